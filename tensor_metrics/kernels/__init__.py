@@ -1,0 +1,1 @@
+"""Token IDs to integers. Nothing in this layer knows a metric."""

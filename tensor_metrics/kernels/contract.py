@@ -1,0 +1,137 @@
+"""What every back end receives and returns. Nothing here is validated: `tokens` has done that."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+MAX_ORDER = 16
+
+# LCS words leave two bits of an int64 free, so that a sum with a carry cannot overflow.
+WORD_BITS = 62
+WORD_MASK = (1 << WORD_BITS) - 1
+
+# The role of a special ID.
+DROP, END, UNKNOWN, SEPARATOR = 1, 2, 3, 4
+
+# What the token rule writes in place of an ID. The two sides get different blanks, for padding
+# and for unknown tokens alike, so a blank never equals anything on the other side.
+PREDS_BLANK, TARGET_BLANK, BREAK = -1, -2, -3
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """The token rule as data: special IDs, ascending, and the role of each.
+
+    Compared by identity, so that a back end can cache its own form of the table cheaply.
+    """
+
+    ids: tuple[int, ...] = ()
+    roles: tuple[int, ...] = ()
+
+
+class Rows(NamedTuple):
+    """One side of a batch before the token rule: `per_sample` rows for each of `samples`.
+
+    Padded rows are a tensor `(samples, width)` or `(samples, per_sample, width)` of any integer
+    dtype and stride. Ragged rows lie end to end in a 1-D int64 tensor, and row `i` is
+    `ids[bounds[i]:bounds[i + 1]]`, so that one long row does not widen the rest.
+    """
+
+    ids: Tensor
+    samples: int
+    per_sample: int
+    width: int
+    bounds: NDArray[np.int64] | None = None
+    mask: Tensor | None = None
+    stand_in: bool = False
+    """Kernels may assume one column and one reference. If the input had none, filler stands in."""
+
+    def never_empty(self, at_least: int = 1) -> "Rows":
+        """These rows, or one column of filler in `at_least` rows for each sample."""
+        if self.width and self.per_sample:
+            return self
+        per_sample = self.per_sample or at_least
+        filler = torch.full((self.samples, per_sample, 1), -1, device=self.ids.device)
+        return Rows(filler, self.samples, per_sample, 1, stand_in=True)
+
+    def to(self, device: torch.device) -> "Rows":
+        mask = None if self.mask is None else self.mask.to(device)
+        return self._replace(ids=self.ids.to(device), mask=mask)
+
+    def masked_ids(self) -> Tensor:
+        """`ids` as int64, negative wherever the mask drops a position."""
+        ids = self.ids if self.ids.dtype is torch.int64 else self.ids.long()
+        return ids if self.mask is None else torch.where(self.mask.bool(), ids, -1)
+
+    def padded(self) -> Tensor:
+        """The rows as int64 `(samples, per_sample, width)`."""
+        ids = self.masked_ids()
+        if self.bounds is not None:
+            bounds = torch.from_numpy(self.bounds).to(ids.device)[:, None]
+            index = bounds[:-1] + torch.arange(self.width, device=ids.device)
+            ids = torch.where(index < bounds[1:], ids[index.clamp(max=len(ids) - 1)], -1)
+        return ids.reshape(self.samples, self.per_sample, self.width)
+
+    def row_bounds(self) -> NDArray[np.int64]:
+        """Where each row starts in the flattened `ids`, and where the last one ends."""
+        if self.bounds is not None:
+            return self.bounds
+        return np.arange(self.samples * self.per_sample + 1, dtype=np.int64) * self.width
+
+
+class Batch(NamedTuple):
+    """Predictions and their references, on one device."""
+
+    preds: Rows
+    target: Rows
+    roles: Roles
+
+
+class Counts(NamedTuple):
+    """A kernel's integers for each sample."""
+
+    values: Tensor
+    """int64 `(samples, k)`, or `(samples, references, k)` where references are taken singly."""
+    lengths: Tensor
+    """int64 `(samples, 1 + references)`: the kept tokens of the prediction, then of each reference."""
+    flags: Tensor | None = None
+    """int32 `(samples, preds width)`: bit `n - 1` is set where the n-gram that starts at that kept
+    token is a clipped match."""
+
+
+class Stream(NamedTuple):
+    """Rows after the token rule, end to end, for questions that span rows.
+
+    An unknown token is negative. So is the filler that follows each row, at least one entry of it.
+    """
+
+    ids: Tensor
+    lengths: Tensor
+    """The kept tokens of each row."""
+    spans: Tensor
+    """The entries of each row in `ids`, filler included."""
+
+    def row_numbers(self) -> Tensor:
+        """The row of each entry."""
+        return torch.repeat_interleave(self.spans, output_size=len(self.ids))
+
+
+class Numbering(NamedTuple):
+    """Compact, exact IDs for a vector of keys. Negative keys get -1 in both fields."""
+
+    ids: Tensor
+    """The first position that holds the same key."""
+    ranks: Tensor
+    """How often the key has occurred earlier in its row."""
+
+
+class Holdings(NamedTuple):
+    """Which rows hold which items, as one entry for each pair, in row order."""
+
+    items: Tensor
+    """From 0 to below the number of entries on both sides together. Negative entries are skipped."""
+    rows: Tensor

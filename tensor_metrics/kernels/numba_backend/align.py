@@ -1,0 +1,61 @@
+"""Pairs equal tokens, last with last, and counts the pairs and their contiguous runs."""
+
+import numpy as np
+from torch import Tensor
+
+from ..contract import PREDS_BLANK, TARGET_BLANK, Batch, Counts
+from .jit import Pointer, choose, clear, helper, shifted
+from .samples import Sample, SampleKernel
+from .table import find, insert, shift_for
+
+
+@helper
+def _class_of(token: int, classes: Pointer, size: int, blank: int) -> int:
+    return classes[token] if 0 <= token < size and classes[token] >= 0 else blank
+
+
+@helper
+def _align(sample: Sample, out: Pointer, outputs: int, classes: Pointer, size: int) -> None:
+    table, length, room = sample.table, sample.length, sample.room
+    keys, reference, reference_length = sample.tokens, sample.references, sample.reference_lengths[0]
+    # `last` and `before` chain the free occurrences of each token. Positions count from 1.
+    partners = sample.narrow
+    last, before = shifted(partners, room), shifted(partners, 2 * room)
+    shift = shift_for(length, sample.slots)
+    clear(partners, length + 1)
+    for stage in range(2 if size else 1):
+        if stage:
+            for index in range(1, length + 1):
+                token = PREDS_BLANK if partners[index] else keys[index]
+                sample.wide[index] = _class_of(token, classes, size, PREDS_BLANK)
+            for index in range(reference_length):
+                reference[index] = _class_of(reference[index], classes, size, TARGET_BLANK)
+            keys = sample.wide
+        clear(table, 1 << (64 - shift))
+        clear(last, length + 1)
+        before[0] = 0
+        for index in range(1, length + 1):
+            token = insert(table, shift, keys, index)
+            before[index], last[token] = last[token], index
+        for index in range(reference_length - 1, -1, -1):
+            token = table[find(table, shift, keys, reference[index])]
+            free = last[token]
+            last[token] = before[free]
+            partners[free] = index + 1
+            reference[index] = choose(free == 0, reference[index], TARGET_BLANK)
+
+    pairs = runs = previous = 0
+    for index in range(1, length + 1):
+        partner = partners[index]
+        pairs += partner != 0
+        runs += (partner != 0) & ((previous == 0) | (partner != previous + 1))
+        previous = partner
+    out[0], out[1] = pairs, runs
+
+
+_kernel = SampleKernel(_align)
+
+
+def align(batch: Batch, classes: Tensor | None) -> Counts:
+    table = np.empty(0, dtype=np.int64) if classes is None else classes.numpy().ravel()
+    return _kernel(batch, 2, table, each_reference=True)

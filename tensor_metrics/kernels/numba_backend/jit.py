@@ -1,0 +1,103 @@
+"""How the Numba kernels are compiled, and the few machine operations that Numba lacks.
+
+Kernels are serial and release the GIL. They allocate nothing and index raw pointers, which skips
+Numba's negative-index and reference-count code: that halves both compile time and run time.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+Pointer = Any
+Array = Any
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile, on first use, a function that Python calls."""
+    return numba.njit(**_OPTIONS)(function)
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call."""
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+
+
+def _operation(result: Callable[..., Any], *arguments: Any) -> Any:
+    """Make an intrinsic from a function that emits LLVM. An argument type of None takes any."""
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def signature(*given: Any) -> Any:
+            wanted = [have if want is None else want for want, have in zip(arguments, given, strict=True)]
+            return result(*wanted)(*wanted), emit
+
+        typers = {
+            1: lambda context, a: signature(a),
+            2: lambda context, a, b: signature(a, b),
+            3: lambda context, a, b, c: signature(a, b, c),
+        }
+        return intrinsic(typers[len(arguments)])
+
+    return decorate
+
+
+def _integer(*arguments: Any) -> Any:
+    return types.int64
+
+
+@_operation(lambda array: types.CPointer(array.dtype), None)
+def address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`address(array)`: a pointer to the first element of a contiguous array."""
+    return context.make_array(signature.args[0])(context, builder, args[0]).data
+
+
+@_operation(lambda pointer, offset: pointer, None, types.int64)
+def shifted(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`shifted(pointer, offset)`: pointer arithmetic."""
+    return builder.gep(args[0], [args[1]])
+
+
+@_operation(_integer, None, types.int64)
+def fetch_add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`fetch_add(pointer, amount)`: add atomically, and return the value before."""
+    return builder.atomic_rmw("add", args[0], args[1], "monotonic")
+
+
+@_operation(_integer, types.int64, types.int64, types.int64)
+def hash_bits(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`hash_bits(key, multiplier, shift)`: the top bits of the product, which may wrap."""
+    return builder.lshr(builder.mul(args[0], args[1]), args[2])
+
+
+@_operation(_integer, types.boolean, types.int64, types.int64)
+def choose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`choose(condition, a, b)`: `a if condition else b`, never compiled to a branch."""
+    chosen = builder.select(*args)
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
+
+
+@_operation(_integer, types.int64)
+def opaque(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`opaque(value)`: the value, hidden from the optimiser so that it stays plain arithmetic."""
+    word = ir.IntType(64)
+    return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", args, side_effect=False)
+
+
+@_operation(_integer, types.int64)
+def popcount(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`popcount(value)`: the number of set bits."""
+    return builder.ctpop(args[0])
+
+
+@_operation(lambda pointer, count: types.void, None, types.int64)
+def clear(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`clear(pointer, count)`: set that many elements to zero."""
+    size = context.get_constant(types.int64, signature.args[0].dtype.bitwidth // 8)
+    numba.core.cgutils.memset(builder, args[0], builder.mul(args[1], size), 0)
+    return context.get_dummy_value()

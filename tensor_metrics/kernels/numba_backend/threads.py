@@ -1,0 +1,44 @@
+"""Runs a serial kernel on several Python threads, which draw rows from one counter.
+
+Numba's own thread pools are either unsafe across a fork or unsafe under concurrent callers.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+# Waking a thread costs about as much as counting this many tokens.
+TOKENS_PER_THREAD = 16_384
+TOKENS_PER_DRAW = 4_096
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="tensor_metrics")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def share_rows(work: Callable[[NDArray[np.int64]], None], rows: int, tokens: int) -> None:
+    """Call `work(queue)` on as many threads as the job repays and PyTorch is allowed.
+
+    `queue` holds the next row, the rows in one draw, and the number of rows.
+    """
+    queue = np.array((0, 1 + rows * TOKENS_PER_DRAW // (tokens + 1), rows), dtype=np.int64)
+    threads = min(tokens // TOKENS_PER_THREAD, rows)
+    if threads < 2:
+        work(queue)
+        return
+    helpers = [_pool().submit(work, queue) for _ in range(min(threads, torch.get_num_threads()) - 1)]
+    work(queue)
+    for helper in helpers:
+        # The queue is empty by now, so a helper that has not started is not needed.
+        if not helper.cancel():
+            helper.result()

@@ -1,0 +1,33 @@
+"""Kernels that compare each prediction with its own references. None reads back from a GPU."""
+
+from torch import Tensor
+
+from .backend import select
+from .contract import Batch, Counts
+
+
+def count_ngrams(batch: Batch, order: int, *, each_reference: bool = False, flags: bool = False) -> Counts:
+    """Clipped matches of orders 1 to `order`.
+
+    An n-gram matches if it has occurred fewer times earlier in the prediction than it occurs in
+    the reference that has it most often or, with `each_reference`, in each reference in turn.
+    `flags` also marks where the matches are, and needs the references taken together.
+    """
+    _, backend = select(batch.preds.ids.device, max(batch.preds.width, batch.target.width))
+    return backend.count_ngrams(batch, order, each_reference, flags)
+
+
+def lcs(batch: Batch) -> Counts:
+    """One value for each reference: the length of its longest common subsequence."""
+    return select(batch.preds.ids.device)[1].lcs(batch)
+
+
+def align(batch: Batch, classes: Tensor | None = None) -> Counts:
+    """Two values for each reference: the token pairs, and the contiguous runs that they form.
+
+    The k-th last occurrence of a token pairs with its k-th last in the reference. `classes`, a
+    non-empty int64 table from ID to class, then pairs the leftovers in the same way by class. An ID
+    beyond the table or with a negative class has none.
+    """
+    device = batch.preds.ids.device
+    return select(device)[1].align(batch, None if classes is None else classes.to(device))

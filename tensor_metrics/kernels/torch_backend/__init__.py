@@ -1,0 +1,24 @@
+"""The back end for any device, and the reference for the others."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .align import align
+from .lcs import lcs
+from .ngrams import count_ngrams
+from .numbering import number
+from .overlap import overlap
+from .rule import stream
+
+__all__ = ["align", "compile_for_host", "count_ngrams", "lcs", "number", "overlap", "probe", "stream"]
+
+
+def compile_for_host(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Without a compiler, a host loop runs as the Python it is."""
+    return function
+
+
+def probe(device: torch.device) -> None:
+    """Plain PyTorch runs wherever the tensors lie."""

@@ -1,0 +1,37 @@
+"""Pairs equal tokens, last with last, and counts the pairs and their contiguous runs."""
+
+import torch
+from torch import Tensor
+
+from ..contract import PREDS_BLANK, TARGET_BLANK, Batch, Counts
+from .numbering import number_all, side_by_side
+from .rule import kept_blocks
+
+
+def _partners(keys: Tensor, rows: Tensor, width: int) -> Tensor:
+    """For each reference position, the prediction's equal token of the same rank, or -1."""
+    ids, ranks = number_all(keys, rows)
+    first = number_all((ids << 32) | ranks, rows).ids[..., width:]
+    return torch.where(first < width, first, -1)
+
+
+def align(batch: Batch, classes: Tensor | None) -> Counts:
+    values, lengths = [], []
+    for preds, references, block_lengths in kept_blocks(batch, each_reference=True):
+        width = preds.shape[-1]
+        # Reversed, last with last is first with first, and runs stay runs.
+        keys, rows = side_by_side(preds.flip(-1), references.flip(-1), each_reference=True)
+        partners = _partners(keys, rows, width)
+        if classes is not None:
+            # Unpaired positions point at entry 0, which is the blank that ended the prediction.
+            taken = torch.zeros_like(keys, dtype=torch.bool).scatter_(-1, partners.clamp(min=0), True)
+            taken[..., width:] = partners >= 0
+            found = classes.take(keys.clamp(0, len(classes) - 1))
+            free = ~taken & (keys >= 0) & (keys < len(classes)) & (found >= 0)
+            keys = torch.where(free, found, torch.where(rows == 0, PREDS_BLANK, TARGET_BLANK))
+            partners = torch.maximum(partners, _partners(keys, rows, width))
+        pairs = (partners >= 0).sum(-1)
+        links = ((partners[..., :-1] >= 0) & (partners.diff() == 1)).sum(-1)
+        values.append(torch.stack([pairs, pairs - links], dim=-1))
+        lengths.append(block_lengths)
+    return Counts(torch.cat(values), torch.cat(lengths))

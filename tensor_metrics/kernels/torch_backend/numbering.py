@@ -1,0 +1,47 @@
+"""Compact IDs by sorting. Shapes are static, so nothing is read back from a GPU."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from ..contract import Numbering
+
+
+def _run_starts(changes: Tensor, index: Tensor) -> Tensor:
+    """For each position, the first of its run. `changes` marks the positions that open a run."""
+    runs = changes.cumsum(-1)
+    starts = index.new_empty((*index.shape[:-1], index.shape[-1] + 1))
+    # Positions that open no run write to entry 0, which is never read.
+    return starts.scatter_(-1, runs * changes, index).gather(-1, runs)
+
+
+def _changes(values: Tensor) -> Tensor:
+    return pad(values[..., 1:] != values[..., :-1], (1, 0), value=True)
+
+
+def number_all(keys: Tensor, rows: Tensor) -> Numbering:
+    """Number keys along the last dimension, negative ones included. `rows` must not descend."""
+    keys, order = keys.sort(stable=True)
+    index = torch.arange(keys.shape[-1], device=keys.device).expand_as(keys)
+    new_key = _changes(keys)
+    ids = order.gather(-1, _run_starts(new_key, index))
+    ranks = index - _run_starts(new_key | _changes(rows.take(order)), index)
+    return Numbering(*(torch.empty_like(order).scatter_(-1, order, field) for field in (ids, ranks)))
+
+
+def number(keys: Tensor, rows: Tensor) -> Numbering:
+    if not len(keys):
+        return Numbering(keys, keys)
+    return Numbering(*(field.masked_fill_(keys < 0, -1) for field in number_all(keys, rows)))
+
+
+def side_by_side(preds: Tensor, references: Tensor, each_reference: bool) -> tuple[Tensor, Tensor]:
+    """Each prediction followed by its references, or by each in turn, and each column's row."""
+    if each_reference:
+        preds, count = preds.expand(-1, references.shape[1], -1), 1
+        joined = torch.cat([preds, references], dim=-1)
+    else:
+        count = references.shape[1]
+        joined = torch.cat([preds[:, 0], references.flatten(1)], dim=-1)
+    columns = torch.arange(-preds.shape[-1], count * references.shape[-1], device=preds.device)
+    return joined, (columns // references.shape[-1] + 1).clamp(min=0)
