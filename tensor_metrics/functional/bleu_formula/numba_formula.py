@@ -1,0 +1,89 @@
+"""BLEU as one compiled loop. On a small batch, PyTorch's operators cost more than the counting."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ...kernels.numba_backend.jit import Array, Pointer, address, helper, kernel, shifted
+from .options import BleuFormula
+
+_NO_LENGTHS = np.empty((0, 0), dtype=np.int64)
+
+
+@helper
+def _closest(lengths: Pointer, count: int) -> int:
+    best, least = 0, 1 << 62
+    for index in range(1, count):
+        excess = lengths[index] - lengths[0]
+        distance = 2 * excess + 1 if excess > 0 else -2 * excess
+        if lengths[index] and distance < least:
+            best, least = lengths[index], distance
+    return best
+
+
+@kernel
+def _row_stats(matches: Array, lengths: Array, stats: Array) -> None:
+    order, sides = matches.shape[1], lengths.shape[1]
+    for row in range(stats.shape[0]):
+        out, length = shifted(address(stats), row * stats.shape[1]), shifted(address(lengths), row * sides)
+        for n in range(order):
+            out[n] = matches[row, n]
+            out[order + n] = (length[0] - n) * (length[0] > n)
+            out[2 * order + n] = length[0] <= n
+        out[3 * order], out[3 * order + 1] = length[0], _closest(length, sides)
+
+
+@kernel
+def _score(values: Array, lengths: Array, table: Array, scores: Array) -> None:
+    order, sides, weights = table.size - 7, lengths.shape[1], address(table)
+    given = shifted(weights, order)
+    nltk, effective_order, add_k, decay, log_zero = given[0], given[1], given[2], given[5], given[6]
+    for row in range(scores.size):
+        stats = shifted(address(values), row * values.shape[1])
+        length = shifted(address(lengths), row * sides) if sides else shifted(stats, 3 * order)
+        if stats[0] == 0:
+            continue
+        floor = given[3] + given[4] * math.log(length[0] * 1.0) if given[4] else given[3]
+        logs = remaining = whole = 0.0
+        for n in range(order):
+            if sides:
+                total = length[0] - n if length[0] > n else nltk
+            else:
+                total = stats[order + n] + nltk * stats[2 * order + n]
+            added = add_k if n else 0.0
+            matches, total = stats[n] + added, total + added
+            if matches == 0:
+                matches = floor = floor / decay
+            whole += weights[n]
+            if not effective_order or (length[0] > n if nltk else total > 0):
+                remaining += weights[n]
+                logs += weights[n] * (math.log(matches / total) if matches > 0 and total > 0 else log_zero)
+        if remaining:
+            brevity = 1 - _closest(length, sides if sides else 2) / length[0]
+            scores[row] = math.exp(logs / remaining * whole + (brevity if brevity < 0 else 0.0))
+
+
+@lru_cache(maxsize=64)
+def _table(formula: BleuFormula) -> NDArray[np.float64]:
+    return np.array(formula.weights + formula.coefficients, dtype=np.float64)
+
+
+def _host(tensor: Tensor) -> NDArray[np.int64]:
+    return np.ascontiguousarray(tensor.numpy())
+
+
+def row_stats(matches: Tensor, lengths: Tensor) -> Tensor:
+    rows, order = matches.shape
+    stats = np.empty((rows, 3 * order + 2), dtype=np.int64)
+    _row_stats(_host(matches), _host(lengths), stats)
+    return torch.from_numpy(stats)
+
+
+def score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
+    scores = np.zeros(values.shape[0])
+    _score(_host(values), _NO_LENGTHS if lengths is None else _host(lengths), _table(formula), scores)
+    return torch.from_numpy(scores).to(dtype)

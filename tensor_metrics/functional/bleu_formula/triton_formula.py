@@ -1,0 +1,116 @@
+"""BLEU in one launch. On a GPU, PyTorch's thirty small operators cost more than the counting."""
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from ...kernels.triton_backend.rule import launching_on
+from .options import BleuFormula
+from .torch_formula import formula_table
+
+BLOCK = 128
+
+
+@triton.jit
+def _closest(lengths: tl.tensor, sides: tl.tensor, inside: tl.tensor) -> tl.tuple:
+    length = tl.load(lengths, inside, 0)
+    best, least = length * 0, length * 0 + (1 << 62)
+    index = sides * 0 + 1
+    while index < sides:
+        other = tl.load(lengths + index, inside, 0)
+        distance = 2 * tl.abs(other - length) + (other > length).to(tl.int64)
+        better = (other > 0) & (distance < least)
+        best, least = tl.where(better, other, best), tl.where(better, distance, least)
+        index += 1
+    return length, best
+
+
+@triton.jit(do_not_specialize=["rows", "sides"])
+def row_stats_kernel(
+    matches: tl.tensor,
+    lengths: tl.tensor,
+    stats: tl.tensor,
+    rows: tl.tensor,
+    sides: tl.tensor,
+    ORDER: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
+    row = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    inside, out = row < rows, stats + row * (3 * ORDER + 2)
+    length, closest = _closest(lengths + row * sides, sides, inside)
+    for n in tl.static_range(ORDER):
+        tl.store(out + n, tl.load(matches + row * ORDER + n, inside), inside)
+        tl.store(out + ORDER + n, tl.maximum(length - n, 0), inside)
+        tl.store(out + 2 * ORDER + n, (length <= n).to(tl.int64), inside)
+    tl.store(out + 3 * ORDER, length, inside)
+    tl.store(out + 3 * ORDER + 1, closest, inside)
+
+
+@triton.jit(do_not_specialize=["rows", "sides"])
+def score_kernel(
+    values: tl.tensor,
+    lengths: tl.tensor,
+    table: tl.tensor,
+    scores: tl.tensor,
+    rows: tl.tensor,
+    sides: tl.tensor,
+    FROM_STATS: tl.constexpr,
+    ORDER: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
+    row = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    inside, given = row < rows, table + ORDER
+    if FROM_STATS:
+        stats = values + row * (3 * ORDER + 2)
+        length, closest = _closest(stats + 3 * ORDER, sides, inside)
+    else:
+        stats = values + row * ORDER
+        length, closest = _closest(lengths + row * sides, sides, inside)
+    size = tl.maximum(length, 1).to(tl.float64)
+    # Vectors, because the interpreter cannot broadcast a comparison of float scalars.
+    nltk, effective_order = size * 0 + tl.load(given), size * 0 + tl.load(given + 1)
+    floor = tl.load(given + 3) + tl.load(given + 4) * tl.log(size)
+    logs, remaining, whole = size * 0, size * 0, size * 0
+    for n in tl.static_range(ORDER):
+        matches = tl.load(stats + n, inside, 0).to(tl.float64)
+        if FROM_STATS:
+            total = tl.load(stats + ORDER + n, inside, 0) + nltk * tl.load(stats + 2 * ORDER + n, inside, 0)
+        else:
+            total = tl.maximum((length - n).to(tl.float64), nltk)
+        if n > 0:
+            matches, total = matches + tl.load(given + 2), total + tl.load(given + 2)
+        floor = tl.where(matches == 0, floor / tl.load(given + 5), floor)
+        matches = tl.where(matches == 0, floor, matches)
+        positive = (matches > 0) & (total > 0)
+        log = tl.log(tl.where(positive, matches, 1) / tl.where(positive, total, 1))
+        counted = (effective_order == 0) | tl.where(nltk != 0, length > n, total > 0)
+        weight = tl.where(counted, tl.load(table + n), 0)
+        logs += weight * tl.where(positive, log, tl.load(given + 6))
+        remaining += weight
+        whole += tl.load(table + n)
+    scored = (tl.load(stats, inside, 0) > 0) & (remaining > 0)
+    exponent = logs / tl.where(scored, remaining, 1) * whole + tl.minimum(1 - closest / size, 0)
+    tl.store(scores + row, tl.where(scored, tl.exp(exponent), 0), inside)
+
+
+def row_stats(matches: Tensor, lengths: Tensor) -> Tensor:
+    rows, order = matches.shape
+    stats = matches.new_empty(rows, 3 * order + 2)
+    with launching_on(matches.device):
+        row_stats_kernel[(-(-rows // BLOCK),)](
+            matches.contiguous(), lengths.contiguous(), stats, rows, lengths.shape[1], order, BLOCK
+        )
+    return stats
+
+
+def score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
+    rows, from_stats = len(values), lengths is None
+    lengths, sides = (None, 2) if lengths is None else (lengths.contiguous(), lengths.shape[1])
+    scores = values.new_empty(rows, dtype=dtype if dtype is torch.float32 else torch.float64)
+    table = formula_table(formula, values.device)
+    with launching_on(values.device):
+        score_kernel[(-(-rows // BLOCK),)](
+            values.contiguous(), lengths, table, scores, rows, sides, from_stats, formula.order, BLOCK
+        )
+    return scores.to(dtype)

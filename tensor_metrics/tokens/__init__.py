@@ -1,0 +1,1 @@
+"""What users pass, checked and turned into the rows and roles that the kernels take."""

@@ -1,0 +1,21 @@
+"""The sizes past which input is refused before any work."""
+
+MAX_LENGTH = 2**20
+MAX_REFERENCES = 1024
+
+
+def check_width(width: int, name: str, limit: int = MAX_LENGTH, metric: str = "a row") -> None:
+    if width > limit:
+        raise ValueError(
+            f"{name} has rows of {width:,} tokens, padding included; the limit for {metric} is "
+            f"{limit:,}. Trim the padding, or split the rows."
+        )
+
+
+def check_rows_per_sample(count: int, name: str, references: bool) -> int:
+    if references and count > MAX_REFERENCES:
+        raise ValueError(
+            f"{name} has {count:,} references for one sample; the limit is {MAX_REFERENCES:,}. "
+            "For many references that all rows share, use pool_bleu."
+        )
+    return count

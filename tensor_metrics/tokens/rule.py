@@ -1,0 +1,142 @@
+"""From the token options to the role of each special ID."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import groupby
+from typing import Any, NamedTuple, TypedDict
+
+from ..kernels.contract import DROP, END, SEPARATOR, UNKNOWN, Roles
+from ..options import plain, whole_number
+
+MAX_ID = 2**63 - 1
+
+Ids = tuple[int, ...]
+
+
+class TokenOptions(TypedDict, total=False):
+    """Which tokens count. IDs need `tokenizer`, or both `pad_token_id` and `eos_token_id`."""
+
+    tokenizer: Any
+    """A Hugging Face tokenizer. Its EOS ends a row, and its other special IDs are dropped."""
+    pad_token_id: int | None
+    eos_token_id: int | Iterable[int] | None
+    unk_token_id: int | None
+    """Keeps its position and matches nothing."""
+    ignore_token_ids: int | Iterable[int] | None
+    """Dropped, whatever other role they have."""
+
+
+class Separators(NamedTuple):
+    """The tokens that end a sentence, as IDs and as words, and what the rule does with them."""
+
+    role: int = SEPARATOR
+    ids: Ids = ()
+    words: tuple[str, ...] = ()
+
+
+_NO_SEPARATORS = Separators()
+
+
+class TokenRule(NamedTuple):
+    roles: Roles
+    stated: bool
+    """Whether the caller has said what padding and EOS are. Without that, IDs are refused."""
+    separators: Separators = _NO_SEPARATORS
+
+    def for_words(self, ids: Mapping[str, int]) -> Roles:
+        """Words have no filler, so only the separators apply to them."""
+        role, separator_ids, words = self.separators
+        if separator_ids and not words:
+            raise ValueError("Words arrived, but the separators are IDs. Name them with separator_tokens=.")
+        return roles_by_priority((role, tuple(ids[word] for word in words if word in ids)))
+
+    def for_ids(self) -> Roles:
+        if self.separators.words and not self.separators.ids:
+            raise ValueError(
+                "Token IDs arrived, but the separators are words. Pass tokenizer=, or separator_token_ids=."
+            )
+        if not self.stated:
+            raise ValueError(
+                "Token IDs arrived, but not which of them are filler. Pass tokenizer=, or both "
+                "pad_token_id= and eos_token_id= (None if there is none). List BOS and any other "
+                "IDs that should not be scored in ignore_token_ids=."
+            )
+        return self.roles
+
+    def describe(self) -> dict[str, str]:
+        """The IDs of each role, as in `{"drop": "0,32000-32099"}`."""
+        names = {END: "eos", UNKNOWN: "unk", DROP: "drop", SEPARATOR: "sep"}
+        table = list(zip(self.roles.ids, self.roles.roles, strict=True))
+        described = {
+            name: _ranges([token for token, its_role in table if its_role == role])
+            for role, name in names.items()
+            if role in self.roles.roles
+        }
+        if self.separators.words:
+            described["sep_words"] = ",".join(map(ascii, self.separators.words))
+        return {"tokens": "ids", **described}
+
+
+def _ranges(ids: list[int]) -> str:
+    runs = ([token for _, token in run] for _, run in groupby(enumerate(ids), lambda at: at[1] - at[0]))
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def id_option(name: str, value: Any, lowest: int = 0) -> Ids:
+    """No ID, one or several, as a tuple."""
+    if type(value) is int and lowest <= value <= MAX_ID:
+        return (value,)
+    if value is None:
+        return ()
+    value = plain(value)
+    several = value if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+    # `[tokenizer.bos_token_id]` holds None where the tokenizer has no BOS.
+    return tuple(whole_number(name, each, lowest, MAX_ID) for each in several if each is not None)
+
+
+def _tokenizer_ids(tokenizer: Any) -> tuple[Ids, Ids, Ids, Ids]:
+    """Its EOS, its pad and BOS, its unknown ID, and all that its `decode` can skip.
+
+    Read on every call: users set the pad token and add special tokens at any time.
+    """
+    if not hasattr(tokenizer, "added_tokens_decoder"):
+        raise TypeError(
+            f"tokenizer is a {type(tokenizer).__name__}; expected a Hugging Face tokenizer (of a "
+            "processor, pass its .tokenizer). Otherwise pass pad_token_id= and eos_token_id=."
+        )
+    if getattr(tokenizer, "is_fast", False):
+        skipped = [token for token, added in tokenizer.added_tokens_decoder.items() if added.special]
+    else:
+        skipped = tokenizer.all_special_ids
+    eos, pad, bos, unknown = (
+        id_option(f"tokenizer.{name}", getattr(tokenizer, name), -MAX_ID)
+        for name in ("eos_token_id", "pad_token_id", "bos_token_id", "unk_token_id")
+    )
+    return eos, pad + bos, unknown, tuple(skipped)
+
+
+@lru_cache(maxsize=64)
+def roles_by_priority(*listed: tuple[int, Ids]) -> Roles:
+    """An ID that is listed twice takes its first role."""
+    table = {token: role for role, ids in reversed(listed) for token in ids if token >= 0}
+    ids = tuple(sorted(token for token, role in table.items() if role))
+    return Roles(ids, tuple(table[token] for token in ids))
+
+
+def token_rule(
+    options: Mapping[str, Any], *, separators: Separators = _NO_SEPARATORS, unknown_role: int = UNKNOWN
+) -> TokenRule:
+    """The rule that `options` state. An `unknown_role` of 0 makes the unknown ID an ordinary token."""
+    ends = id_option("eos_token_id", options.get("eos_token_id"))
+    pads = id_option("pad_token_id", options.get("pad_token_id"), -MAX_ID)
+    unknown = id_option("unk_token_id", options.get("unk_token_id"))
+    ignored = id_option("ignore_token_ids", options.get("ignore_token_ids"), -MAX_ID)
+    stated = "pad_token_id" in options and "eos_token_id" in options
+    skipped: Ids = ()
+    if options.get("tokenizer") is not None:
+        its_ends, its_pads, its_unknown, skipped = _tokenizer_ids(options["tokenizer"])
+        ends, pads, unknown, stated = ends + its_ends, pads + its_pads, unknown + its_unknown, True
+    roles = roles_by_priority(
+        separators[:2], (DROP, ignored), (END, ends), (DROP, pads), (unknown_role, unknown), (DROP, skipped)
+    )
+    return TokenRule(roles, stated, separators)
