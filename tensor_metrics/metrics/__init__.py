@@ -1,0 +1,1 @@
+"""The metrics as TorchMetrics modules. One base holds all state, sync and checkpoint logic."""

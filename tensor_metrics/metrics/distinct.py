@@ -1,0 +1,30 @@
+"""Distinct-n as a module."""
+
+from typing import Unpack
+
+from torch import Tensor
+
+from ..functional.bleu_formula.options import ngram_order
+from ..functional.distinct import DistinctOptions, distinct_share
+from ..options import refuse_unknown
+from .base import MetricOptions
+from .diversity import DiversityMetric
+from .tally import Tally
+
+
+class DistinctMetricOptions(DistinctOptions, MetricOptions, total=False):
+    pass
+
+
+class TensorDistinct(DiversityMetric):
+    """Distinct n-grams over all n-grams, from all batches and ranks. Higher is more diverse."""
+
+    key = "distinct"
+
+    def __init__(self, *, n_gram: int = 2, **options: Unpack[DistinctMetricOptions]) -> None:
+        refuse_unknown(options, DistinctMetricOptions)
+        super().__init__("corpus", options, {"n_gram": ngram_order(n_gram)})
+        self._order = ngram_order(n_gram)
+
+    def _score(self, total: Tally) -> Tensor:
+        return distinct_share(self._kept_rows(total), self._order)
