@@ -1,0 +1,52 @@
+"""Compiles, for named GPUs and without one, each Triton launch that the public calls make."""
+
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.runtime.driver import driver
+from triton.runtime.jit import JITFunction
+
+from tensor_metrics import functional, use_backend
+from tensor_metrics.kernels import triton_backend
+
+from .inputs import RULE
+
+
+class NamedGpu:
+    """Enough of a driver for Triton to specialise and compile a launch as it does on that GPU."""
+
+    def __init__(self, capability):
+        self.capability = capability
+
+    def get_current_device(self):
+        return self.capability
+
+    def get_current_stream(self, device):
+        return 0
+
+    def get_current_target(self):
+        return GPUTarget("cuda", self.capability, 32)
+
+
+def compile_only(kernel, *args, run=JITFunction.run, **options):
+    compiled = run(kernel, *args, **{**options, "warmup": True})
+    assert compiled.asm["cubin"]
+    print(compiled.name, triton.runtime.driver.active.capability)
+
+
+def public_calls():
+    ids = torch.zeros(2, 32, dtype=torch.int64)
+    functional.sentence_bleu(ids, ids, **RULE)
+    functional.corpus_bleu(
+        ids.int(), ids.short(), preds_mask=ids == 0, n_gram=1, score_dtype=torch.float64, **RULE
+    )
+    functional.bleu_token_rewards(ids, ids, target_mask=ids.float(), n_gram=6, **RULE)
+    functional.sentence_rouge(ids, ids, "rougeL", **RULE)
+
+
+if __name__ == "__main__":
+    JITFunction.run, triton_backend.probe = compile_only, lambda device: None
+    for capability in (75, 80, 90):
+        driver.set_active(NamedGpu(capability))
+        with use_backend("triton"):
+            public_calls()

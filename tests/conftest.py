@@ -1,0 +1,61 @@
+import os
+import sys
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+from tensor_metrics import use_backend
+
+# Triton reads this when it is imported. With a GPU the kernels run for real.
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["MPLBACKEND"] = "agg"
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)  # fmt: skip
+settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=1000)
+settings.load_profile("seeded")
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # The workers already fill the cores, and PyTorch's spinning threads would fight over them.
+    torch.set_num_threads(1)
+
+CUDA = torch.cuda.is_available()
+
+
+@pytest.fixture(params=["numba", "torch", "triton", *(["torch on cuda"] if CUDA else [])])
+def device(request):
+    """Forces each back end in turn, and gives the device that it runs on."""
+    backend = request.param.split()[0]
+    if backend == "triton" and sys.platform != "linux":
+        pytest.skip("Triton needs Linux")
+    with use_backend(backend):
+        yield "cuda" if CUDA and request.param in ("triton", "torch on cuda") else "cpu"
+
+
+@pytest.fixture
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+def _tokenizer(name):
+    return pytest.importorskip("transformers").AutoTokenizer.from_pretrained(name)
+
+
+@pytest.fixture(scope="session")
+def t5_tokenizer():
+    return _tokenizer("google-t5/t5-small")
+
+
+@pytest.fixture(scope="session")
+def gpt2_tokenizer():
+    tokenizer = _tokenizer("distilbert/distilgpt2")
+    tokenizer.pad_token, tokenizer.padding_side = tokenizer.eos_token, "left"
+    return tokenizer

@@ -1,0 +1,165 @@
+"""Choosing a back end, falling back, and living inside a training process."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.data import DataLoader
+
+from tensor_metrics import TensorBLEU, functional, use_backend
+from tensor_metrics.functional import sentence_bleu
+from tensor_metrics.kernels.backend import TRITON_MAX_WIDTH, select
+
+from .contract import METRICS
+from .inputs import ROOT, RULE, padded, similar_rows
+
+CUDA = torch.cuda.is_available()
+LARGE = tuple(map(padded, similar_rows(64, 600, exact_length=True)))
+needs_cuda = pytest.mark.skipif(not CUDA, reason="needs CUDA")
+ON_DEVICE = [name for name in METRICS if "text" not in name and name != "rougeLsum"]
+
+
+def run_python(*arguments):
+    environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
+    result = subprocess.run(
+        [sys.executable, *arguments], cwd=ROOT, env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_default_choice():
+    assert select(torch.device("cpu"))[0] == "numba"
+    assert select(torch.device("meta"))[0] == "torch"
+    with pytest.raises(ValueError, match="'numba'"), use_backend("cuda"):
+        pass
+
+
+@needs_cuda
+def test_default_choice_on_cuda():
+    device = torch.device("cuda", 0)
+    assert select(device, TRITON_MAX_WIDTH)[0] == "triton"
+    assert select(device, TRITON_MAX_WIDTH + 1)[0] == "torch"
+
+
+@needs_cuda
+@pytest.mark.parametrize("length", [700, TRITON_MAX_WIDTH - 2, 3 * TRITON_MAX_WIDTH])
+@pytest.mark.parametrize("name", ["sentence_bleu", "sentence_rouge", "sentence_meteor", "bleu_token_rewards"])
+def test_cuda_equals_cpu_on_long_rows(name, length):
+    preds, target = map(padded, similar_rows(40, length, words=50))
+    score = getattr(functional, name)
+    torch.testing.assert_close(
+        score(preds.cuda(), target, **RULE), score(preds, target, **RULE), check_device=False
+    )
+
+
+def test_lazy_imports_and_fallback():
+    program = """
+import sys, warnings, pytest, tensor_metrics
+from tensor_metrics.functional import sentence_bleu
+assert not {"numba", "triton", "sacrebleu", "nltk", "lightning", "trl"} & sys.modules.keys()
+sys.modules["numba"] = None
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    print([sentence_bleu([["a"]], [["a"]]).item() for _ in range(3)], len(caught), caught[0].message)
+for name in ("numba", "triton"):
+    with pytest.raises(RuntimeError, match="cannot start"), tensor_metrics.use_backend(name):
+        sentence_bleu([["a"]], [["a"]])
+"""
+    assert run_python("-c", program).startswith("[1.0, 1.0, 1.0] 1 The numba back end cannot start")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Triton needs Linux")
+def test_triton_compiles_for_three_gpu_generations():
+    compiled = set(run_python("-m", "tests.compile_triton").splitlines())
+    kernels = ["keep_kernel", "count_kernel", "lcs_kernel", "row_stats_kernel", "score_kernel"]
+    assert compiled == {f"{kernel} {capability}" for kernel in kernels for capability in (75, 80, 90)}
+
+
+def test_concurrent_callers(two_threads):
+    expected, threads = sentence_bleu(*LARGE, **RULE), torch.get_num_threads()
+    with ThreadPoolExecutor(6, initializer=torch.set_num_threads, initargs=[2]) as pool:
+        results = list(pool.map(lambda _: sentence_bleu(*LARGE, **RULE), range(60)))
+    assert all(torch.equal(result, expected) for result in results)
+    assert torch.get_num_threads() == threads
+
+
+def score_in_worker(item):
+    torch.set_num_threads(2)
+    return sentence_bleu(*LARGE, **RULE)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_forked_workers_after_the_parent_has_used_threads(two_threads):
+    expected = sentence_bleu(*LARGE, **RULE)
+    loader = DataLoader(
+        range(4), num_workers=2, collate_fn=score_in_worker, multiprocessing_context="fork", timeout=60
+    )
+    assert [torch.equal(result, expected) for result in loader] == [True] * 4
+
+
+def test_another_default_device():
+    expected = sentence_bleu(*LARGE, **RULE)
+    metric, lists = TensorBLEU(reduction="none", **RULE), [side.tolist() for side in LARGE]
+    with torch.device("meta"):
+        assert torch.equal(metric(*lists), expected)
+
+
+@pytest.mark.parametrize("name", ON_DEVICE)
+def test_update_reads_nothing_back(name):
+    """A meta tensor has no values, so any read raises. On CUDA, PyTorch's own detector is used."""
+    entry, device = METRICS[name], "cuda" if CUDA else "meta"
+    metric, (preds, target) = entry.make().to(device), entry.batch(device=device)
+    if name == "pool":
+        metric._move_tables(torch.device(device))
+    metric.update(preds, target)
+    if name == "dureader" and CUDA:
+        pytest.skip("its annotations are lists, which are copied to the device")
+    if CUDA:
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        metric.update(preds, target, preds > 0, target > 0)
+        assert metric(preds, target).device.type == device
+        assert functional.bleu_token_rewards(preds, target, **RULE).shape == preds.shape
+    finally:
+        if CUDA:
+            torch.cuda.set_sync_debug_mode("default")
+
+
+class Operators(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.names = []
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        self.names.append(operator.__name__)
+        return operator(*args, **kwargs or {})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Triton needs Linux")
+def test_sentence_bleu_takes_three_launches(monkeypatch):
+    from torch.utils._python_dispatch import _disable_current_modes
+
+    from tensor_metrics.kernels.triton_backend.ngrams import count_kernel
+
+    preds, target = METRICS["bleu"].batch(range(2), "cuda" if CUDA else "cpu")
+    options = {"preds_mask": preds > 0, "target_mask": target > 0, **RULE}
+    preds, operators, run = preds.int(), Operators(), type(count_kernel).run
+
+    def counted_run(kernel, *args, **kwargs):
+        operators.names.append(kernel.fn.__name__)
+        # The interpreter copies its arguments with operators of its own.
+        with _disable_current_modes():
+            return run(kernel, *args, **kwargs)
+
+    with use_backend("triton"):
+        sentence_bleu(preds, target, **options)
+        monkeypatch.setattr(type(count_kernel), "run", counted_run)
+        with operators:
+            sentence_bleu(preds, target, **options)
+    launches = [name for name in operators.names if not name.startswith(("new_empty", "detach"))]
+    assert launches == ["keep_kernel", "count_kernel", "score_kernel"]

@@ -1,0 +1,170 @@
+import math
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tensor_metrics import TensorDistinct, TensorDuReaderBLEU, TensorPoolBLEU, TensorSelfBLEU
+from tensor_metrics.functional import distinct_ngrams, pairwise_bleu, pool_bleu, self_bleu
+
+from . import oracles
+from .inputs import NO_RULE, RULE, cases, close, padded, rows, similar_rows
+
+recipes = st.sampled_from(
+    [
+        {},
+        {"n_gram": 2, "smoothing": "none"},
+        {"convention": "nltk", "smoothing": "floor"},
+        {"convention": "nltk"},
+    ]
+)
+sets = st.lists(rows, min_size=2, max_size=6).flatmap(
+    lambda drawn: st.sampled_from([drawn, drawn + drawn[:1]])
+)
+
+
+def leave_one_out(preds):
+    kept = [oracles.clean(row, unknown=()) for row in preds]
+    return kept, [oracles.present(kept[:at] + kept[at + 1 :]) for at in range(len(kept))]
+
+
+@given(preds=sets, recipe=recipes)
+def test_self_bleu(device, preds, recipe):
+    expected = oracles.sentence_bleus(*leave_one_out(preds), **recipe)
+    assert self_bleu(padded(preds, device), **recipe, **RULE).tolist() == close(expected)
+
+
+@given(preds=sets, recipe=recipes)
+def test_self_bleu_across_batches(preds, recipe):
+    scores = oracles.sentence_bleus(*leave_one_out(preds), **recipe)
+    corpus = oracles.bleu(*leave_one_out(preds), corpus=True, **recipe)
+    for reduction, expected in (("none", scores), ("mean", sum(scores) / len(scores)), ("corpus", corpus)):
+        metric = TensorSelfBLEU(reduction=reduction, **recipe, **RULE)
+        for row in preds:
+            metric.update([row])
+        assert metric.compute().tolist() == close(expected)
+
+
+def test_self_bleu_within_groups(device):
+    preds, _ = similar_rows(12, 9, words=3)
+    groups = [preds[start : start + 4] for start in (0, 4, 8)]
+    expected = [close(oracles.sentence_bleus(*leave_one_out(group))) for group in groups]
+    assert self_bleu(padded(groups, device), **RULE).tolist() == expected
+    assert self_bleu(padded(groups, device)[:0], **RULE).shape == (0, 4)
+
+
+def test_self_bleu_of_one_row():
+    metric = TensorSelfBLEU(**RULE)
+    with pytest.warns(UserWarning, match="one row"):
+        assert math.isnan(metric([[3, 4]]))
+    metric.update([[3, 4]])
+    assert metric.compute() == 1
+
+
+@given(preds=sets, pool=sets.filter(lambda pool: any(map(oracles.clean, pool))), recipe=recipes)
+def test_pool(device, preds, pool, recipe):
+    clean = oracles.cleaned(preds, [pool] * len(preds))
+    scores = pool_bleu(padded(preds, device), padded(pool, device), **recipe, **RULE)
+    assert scores.tolist() == close(oracles.sentence_bleus(*clean, **recipe))
+    metric = TensorPoolBLEU(padded(pool, device), reduction="corpus", **recipe, **RULE).to(device)
+    assert metric(preds).item() == close(oracles.bleu(*clean, corpus=True, **recipe))
+
+
+def test_pool_of_words():
+    metric = TensorPoolBLEU([["a", "b", "c"], ["d"]], reduction="none", n_gram=1)
+    assert metric([["x", "y", "a"], ["d"]]).tolist() == close([1 / 3, 1])
+    assert metric([["z"]]).tolist() == [0]
+    with pytest.raises(TypeError, match="holds words but preds holds token IDs"):
+        metric.update([[0]])
+
+
+def test_pool_stays_out_of_checkpoints():
+    metric = TensorPoolBLEU(torch.arange(3, 10_003).view(100, 100), **RULE)
+    metric.persistent(True)
+    assert sum(value.numel() for value in metric.state_dict().values()) < 50
+
+
+@given(preds=sets, target=sets, recipe=recipes)
+def test_pairwise(device, preds, target, recipe):
+    expected = [
+        close(
+            oracles.sentence_bleus(
+                *oracles.cleaned([row] * len(target), [[each] for each in target]), **recipe
+            )
+        )
+        for row in preds
+    ]
+    assert pairwise_bleu(padded(preds, device), target, **recipe, **RULE).tolist() == expected
+
+
+def test_pairwise_within_groups(device):
+    preds = padded(similar_rows(6, 9, words=3)[0], device).unflatten(0, (3, 2))
+    target = padded(similar_rows(12, 7, seed=1, words=3)[0], device).unflatten(0, (3, 4))
+    each = torch.stack([pairwise_bleu(*group, **RULE) for group in zip(preds, target, strict=True)])
+    assert torch.equal(pairwise_bleu(preds, target, **RULE), each)
+    assert pairwise_bleu(preds[0, :0], target[0], **RULE).shape == (0, 4)
+
+
+def test_pairwise_in_several_blocks():
+    preds = padded(similar_rows(600, 6, words=3)[0])
+    assert torch.equal(pairwise_bleu(preds, preds, **RULE)[-2:], pairwise_bleu(preds[-2:], preds, **RULE))
+
+
+@given(preds=st.lists(rows, max_size=5), n=st.integers(1, 4))
+def test_distinct(device, preds, n):
+    grams = [gram for row in preds for gram in oracles.ngrams(oracles.clean(row, unknown=()), n)]
+    expected = close(len(set(grams)) / max(len(grams), 1))
+    assert distinct_ngrams(padded(preds, device), n_gram=n, **RULE).item() == expected
+    assert TensorDistinct(n_gram=n, **RULE).to(device)(padded(preds, device)).item() == expected
+
+
+@pytest.mark.parametrize("as_tensors", [False, True])
+@pytest.mark.parametrize("case", cases("dureader"), ids=lambda case: f"{case['score']:.4f}")
+def test_dureader(case, as_tensors):
+    options = {"n_gram": case["n_size"], "alpha": case["alpha"], "beta": case["beta"]}
+    metric = TensorDuReaderBLEU(**options, score_dtype=torch.float64, **NO_RULE)
+    columns = {name: [item[name] for item in case["items"]] for name in case["items"][0]}
+    sides = columns.pop("pred"), columns.pop("refs")
+    metric.update(*(map(padded, sides) if as_tensors else sides), **columns)
+    assert metric.compute().item() == close(case["score"], 1e-12)
+
+
+def test_paddlenlp_sample():
+    preds = [["The", "cat", "The", "cat", "on", "the", "mat"]]
+    target = [[sentence.split() for sentence in ("The cat is on the mat", "There is a cat on the mat")]]
+    assert TensorDuReaderBLEU(score_dtype=torch.float64)(preds, target).item() == close(
+        0.4671379777282001, 1e-12
+    )
+    assert distinct_ngrams(preds, score_dtype=torch.float64).item() == close(0.8333333333333334, 1e-12)
+
+
+def dureader(**annotations):
+    return TensorDuReaderBLEU(**RULE).update([[3], [4]], [[[3], [4]], [[4]]], **annotations)
+
+
+HUGE = torch.zeros(1, 2, dtype=torch.int64).expand(100_000, 2)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: self_bleu([[3]], **RULE), "at least two"),
+        (lambda: self_bleu(torch.ones(4, 1, 3, dtype=torch.int64), **RULE), "in each group"),
+        (lambda: self_bleu([[[3], [4]], [[3]]], **RULE), "of one size"),
+        (lambda: TensorSelfBLEU().update([["a"]]), "takes token IDs"),
+        (lambda: TensorDistinct(**RULE).update([[[3], [4]]]), "one row for each sample"),
+        (lambda: TensorPoolBLEU([], **RULE), "at least one reference"),
+        (lambda: pool_bleu([[3]], [[0, 1]], **RULE), "at least one reference"),
+        (lambda: pairwise_bleu(HUGE, HUGE, **RULE), "too large"),
+        (lambda: pairwise_bleu(HUGE[:4].view(2, 2, 2), HUGE[:2], **RULE), "same groups"),
+        (lambda: dureader(yn_label=[1]), "1 entries for 2 rows"),
+        (lambda: dureader(yn_label=[1, 1], yn_ref=[[1], [1]]), "one for each"),
+        (lambda: dureader(yn_label=[1, 1], yn_ref=[[1, 1], [1, 1]]), "one for each"),
+        (lambda: dureader(yn_label=[1, 1], yn_ref=[1, 1]), "one label for each reference"),
+        (lambda: dureader(entity_ref=[[["a"]], None]), "holds words"),
+    ],
+)
+def test_refusals(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()

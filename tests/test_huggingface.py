@@ -1,0 +1,139 @@
+"""Real models, real tokenizers and the real Trainer."""
+
+import pytest
+import torch
+from torchmetrics import MetricCollection
+
+from tensor_metrics import TensorBLEU, TensorROUGE, TrainerMetrics
+from tensor_metrics.functional import bleu_stats, sentence_bleu, teacher_forced
+
+from . import oracles
+from .inputs import close
+from .processes import on_ranks
+
+transformers = pytest.importorskip("transformers")
+
+PAIRS = [
+    ("Hello.", "Hallo."),
+    ("The house is small and the garden is big.", "Das Haus ist klein, und der Garten ist groß."),
+    ("I like to read books.", "Ich lese gerne Bücher."),
+    ("We will meet tomorrow morning.", "Wir werden uns morgen früh treffen."),
+    ("Thank you very much.", "Vielen herzlichen Dank."),
+]
+SOURCES = [f"translate English to German: {source}" for source, _ in PAIRS]
+REFERENCES = [reference for _, reference in PAIRS]
+
+
+def t5():
+    return transformers.AutoModelForSeq2SeqLM.from_pretrained("google-t5/t5-small")
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_t5_output(t5_tokenizer, beams):
+    inputs = t5_tokenizer(SOURCES, padding=True, return_tensors="pt")
+    output = t5().generate(**inputs, num_beams=beams, max_new_tokens=24)
+    labels = t5_tokenizer(REFERENCES, padding=True, return_tensors="pt")["input_ids"]
+    expected = oracles.sentence_bleus(*oracles.cleaned(output.tolist(), labels[:, None].tolist()))
+    assert sentence_bleu(output, labels, tokenizer=t5_tokenizer).tolist() == close(expected)
+    assert output[0, -1] in (0, 1)
+    assert max(expected) > 0.5
+
+
+def test_left_padded_gpt2_output(gpt2_tokenizer):
+    model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+    inputs = gpt2_tokenizer(["Wow!", "The house is small and the"], padding=True, return_tensors="pt")
+    output = model.generate(**inputs, max_new_tokens=8, pad_token_id=50256)
+    labels = gpt2_tokenizer(["Wow! I am so happy!", "The house is small and the garden"])["input_ids"]
+    assert output[0, 0] == 50256
+    for preds in (output, output[:, inputs["input_ids"].shape[1] :]):
+        clean = oracles.cleaned(preds.tolist(), [[row] for row in labels], pad=(), eos=(50256,), unknown=())
+        assert sentence_bleu(preds, labels, tokenizer=gpt2_tokenizer).tolist() == close(
+            oracles.sentence_bleus(*clean)
+        )
+
+
+def test_teacher_forcing_t5(t5_tokenizer):
+    batch = t5_tokenizer(SOURCES, text_target=REFERENCES, padding=True, return_tensors="pt")
+    labels = batch["labels"].masked_fill_(batch["labels"] == 0, -100)
+    logits = t5()(**batch).logits
+    stats = bleu_stats(
+        *teacher_forced(logits, labels, shift=False, tokenizer=t5_tokenizer), tokenizer=t5_tokenizer
+    )
+    assert stats.preds_length.tolist() == stats.target_length.tolist() == (labels > 1).sum(1).tolist()
+    assert (stats.matches[:, 0] >= ((logits.argmax(-1) == labels) & (labels > 1)).sum(1)).all()
+
+
+class Streamed(torch.utils.data.IterableDataset):
+    def __init__(self, rows):
+        self.rows = rows
+
+    def __iter__(self):
+        return iter(self.rows)
+
+
+def evaluate(folder, streamed=False, **arguments):
+    tokenizer, model = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small"), t5()
+    scores = MetricCollection(
+        {
+            "bleu": TensorBLEU(tokenizer=tokenizer, keep_samples=True),
+            "rouge": TensorROUGE(tokenizer=tokenizer),
+        }
+    )
+    defaults = {"predict_with_generate": True, "generation_max_length": 24, "per_device_eval_batch_size": 2}
+    trainer = transformers.Seq2SeqTrainer(
+        model,
+        transformers.Seq2SeqTrainingArguments(
+            folder, use_cpu=True, report_to="none", **{**defaults, **arguments}
+        ),
+        data_collator=transformers.DataCollatorForSeq2Seq(
+            tokenizer, model, pad_to_multiple_of=32 if streamed else None
+        ),
+        compute_metrics=TrainerMetrics(scores),
+    )
+    rows = [
+        tokenizer(source, text_target=reference)
+        for source, reference in zip(SOURCES, REFERENCES, strict=True)
+    ]
+    if streamed:
+        rows = Streamed(rows)
+    else:
+        trainer.evaluate(rows[:1])
+    return {
+        name: value for name, value in trainer.evaluate(rows).items() if name in ("eval_bleu", "eval_rouge")
+    }
+
+
+@pytest.fixture(scope="module")
+def expected(t5_tokenizer):
+    output = t5().generate(**t5_tokenizer(SOURCES, padding=True, return_tensors="pt"), max_length=24)
+    preds, target = oracles.cleaned(output.tolist(), [[row] for row in t5_tokenizer(REFERENCES)["input_ids"]])
+    rouge = sum(oracles.rouge(*row, "rougeL")[2] for row in zip(preds, target, strict=True)) / len(preds)
+    return close({"eval_bleu": oracles.bleu(preds, target, corpus=True), "eval_rouge": rouge})
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"batch_eval_metrics": True}, {"eval_do_concat_batches": False}], ids=str
+)
+def test_trainer(tmp_path, expected, arguments):
+    assert evaluate(tmp_path, **arguments) == expected
+
+
+def evaluate_on_a_rank(rank, world, folder):
+    # Five rows in steps of four, so the Trainer repeats three of them.
+    ways = [{}, {"batch_eval_metrics": True}, {"streamed": True}]
+    return [evaluate(folder, ddp_backend="gloo", **way) for way in ways]
+
+
+def test_trainer_on_two_processes(tmp_path, expected):
+    assert on_ranks(2, evaluate_on_a_rank, tmp_path, join_group=False) == [[expected] * 3] * 2
+
+
+def test_trainer_without_generation(tmp_path):
+    with pytest.raises(TypeError, match="predict_with_generate=True"):
+        evaluate(tmp_path, predict_with_generate=False)
+
+
+def test_one_metric_is_logged_under_its_key():
+    prediction = transformers.EvalPrediction(torch.tensor([[3, 4]]).numpy(), torch.tensor([[3, 4]]).numpy())
+    metric = TensorROUGE("rouge2", pad_token_id=0, eos_token_id=1)
+    assert TrainerMetrics(metric)(prediction) == {"rouge2": 1.0}

@@ -1,0 +1,124 @@
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+from tensor_metrics.rewards import BLEUReward, METEORReward, RL4LMsReward, ROUGEReward, VerlReward
+
+from . import oracles
+from .inputs import close
+
+EOS = 50256
+
+
+def reply(text):
+    return [{"role": "assistant", "content": text}]
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        "Paris\n",
+        reply("Paris"),
+        [{"role": "user", "content": "Capital?"}, *reply([{"type": "text", "text": "Paris"}])],
+        ["Rome", None, "", " Paris"],
+        [reply("Rome"), reply("Paris")],
+        np.array(["Rome", "Paris"]),
+        [6342],
+        [[5], [6342, EOS]],
+        torch.tensor([6342, -100]),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("completion", [" Paris", reply(" Paris")])
+def test_reference_forms(gpt2_tokenizer, reference, completion):
+    rewards = BLEUReward(gpt2_tokenizer)(
+        prompts=["Q"] * 4,
+        completions=[completion, completion, "", " Rome"],
+        completion_ids=[[6342, EOS], [6342], [EOS], [10598]],
+        reference=[reference, None, reference, "Rome"],
+        trainer_state=None,
+    )
+    assert rewards == [1.0, None, 0.0, 1.0]
+
+
+def test_each_reward_equals_its_oracle(gpt2_tokenizer):
+    completion, references = "the cat sat on a mat", ["the cat is on the mat", "a cat sat"]
+    row, *rows = gpt2_tokenizer([completion, *references])["input_ids"]
+    for reward, expected in (
+        (BLEUReward(gpt2_tokenizer, "gold", n_gram=3), oracles.bleu([row], [rows], corpus=False, n_gram=3)),
+        (ROUGEReward(gpt2_tokenizer, "gold", measure="recall"), oracles.rouge(row, rows, "rougeL")[1]),
+        (METEORReward(gpt2_tokenizer, "gold"), oracles.meteor(row, rows)),
+    ):
+        assert not isinstance(reward, torch.nn.Module)
+        copied = pickle.loads(pickle.dumps(reward))
+        assert copied(completions=[completion], gold=[references]) == close([expected], 1e-12)
+        assert copied.__name__ == reward.__name__
+
+
+@pytest.mark.parametrize("reference", ["a b c", [64, 275, 269], [64, 275, 269, EOS, 198]])
+def test_score_eos(gpt2_tokenizer, reference):
+    ids = [[64, 275, 269, EOS], [64, 275, 269], [64, 275, EOS], [EOS]]
+    rewards = BLEUReward(gpt2_tokenizer, score_eos=True)(
+        completions=["a b c", "a b c", "a b", ""], completion_ids=ids, reference=[reference] * 4
+    )
+    assert rewards == close([*oracles.sentence_bleus(ids[:3], [[ids[0]]] * 3), 0])
+    assert rewards[0] == 1 > rewards[1]
+
+
+def test_names_tell_configurations_apart(gpt2_tokenizer):
+    recipes = [
+        {},
+        {"n_gram": 2},
+        {"smoothing": "floor"},
+        {"column": "b"},
+        {"score_eos": True},
+        {"eos_token_id": 5},
+    ]
+    rewards = [BLEUReward(gpt2_tokenizer, **each) for each in recipes]
+    rewards += [
+        ROUGEReward(gpt2_tokenizer, **each) for each in ({}, {"rouge_key": "rouge1"}, {"measure": "recall"})
+    ]
+    assert len({reward.__name__ for reward in rewards}) == len(rewards)
+
+
+def test_a_repeated_reference_is_encoded_once(gpt2_tokenizer):
+    reward, encoded = BLEUReward(gpt2_tokenizer), []
+    reward.tokenizer = lambda texts, **options: encoded.extend(texts) or gpt2_tokenizer(texts, **options)
+    reward(completions=["a", "b", "c"], reference=["the gold"] * 3)
+    assert encoded.count("the gold") == 1
+
+
+def test_rows_without_anything_to_score(gpt2_tokenizer):
+    reward = BLEUReward(gpt2_tokenizer, score_eos=True)
+    assert reward(completions=["a"], completion_ids=[[64]], reference=[None]) == [None]
+    assert reward(completions=["a", "a"], completion_ids=[[64, EOS]] * 2, reference=["", []]) == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ({"completions": ["a"], "answer": ["a"]}, r"'answer'.*remove_unused_columns"),
+        ({"completions": ["a"], "reference": ["a", "b"]}, "1 rows but the references have 2"),
+        ({"completions": "a", "reference": ["a"]}, "expected a list"),
+        ({"completions": ["a"], "reference": [[5]]}, "completion_ids did not arrive"),
+        ({"completions": ["a"], "reference": [42]}, "text or a conversation"),
+        ({"completions": ["a"], "reference": [["a", [5]]]}, "in one form"),
+        ({"completions": ["a"], "reference": [[{"role": "user", "content": "a"}]]}, "no assistant message"),
+    ],
+)
+def test_refusals(gpt2_tokenizer, call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        BLEUReward(gpt2_tokenizer)(**call)
+
+
+def test_verl_and_rl4lms_call_shapes(gpt2_tokenizer):
+    reward = BLEUReward(gpt2_tokenizer)
+    compute_score = pickle.loads(pickle.dumps(VerlReward(reward)))
+    assert compute_score(data_source="qa", solution_str=" Paris", ground_truth="Paris", extra_info={}) == 1
+    assert compute_score("qa", "Paris", None) == 0
+    assert RL4LMsReward(reward)(["Q"] * 2, ["Paris"] * 2, [["Rome", "Paris"]] * 2, [True, False], None) == [
+        1,
+        0,
+    ]
