@@ -1,5 +1,6 @@
 """Metrics for the Hugging Face `Trainer`."""
 
+import inspect
 import traceback
 from copy import deepcopy
 from typing import Any
@@ -70,7 +71,7 @@ def _repeated_rows(arrived: int) -> int:
     `Seq2SeqTrainer` passes those on, and tells `compute_metrics` nothing by which to know them. The
     data loader knows, so it is taken from the arguments of the `evaluation_loop` that is calling.
     """
-    for frame, _ in traceback.walk_stack(None):
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_code.co_name == "evaluation_loop" and "dataloader" in frame.f_locals:
             loader, trainer = frame.f_locals["dataloader"], frame.f_locals["self"]
             last_step = getattr(loader, "remainder", -1)

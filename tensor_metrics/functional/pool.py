@@ -28,7 +28,7 @@ class ReferencePool:
                 f"references has {len(rows.lengths)} row(s) and no token that counts; a pool needs "
                 "at least one reference."
             )
-        self.rule, self.words = rule, reader.words.ids if reader.words else None
+        self.rule, self.words = rule, dict(reader.words.ids) if reader.words else None
         self.index, self.lengths = index_pool(rows, order), rows.lengths[rows.lengths > 0].unique()
 
     def move_to(self, device: torch.device) -> None:

@@ -41,7 +41,10 @@ def _next_order(ids: Tensor) -> Tensor:
 
 
 def ngram_ids(tokens: Tensor, rows: Tensor, order: int, groups: Tensor | None = None) -> Iterator[Numbering]:
-    """Number a stream's n-grams, for n from 1 to `order`. Different `groups` share no ID."""
+    """Number a stream's n-grams, for n from 1 to `order`. Different `groups` share no ID.
+
+    A caller that sets an ID to -1 in place leaves out the longer n-grams that hold it.
+    """
     if groups is not None:
         tokens = _pair(number(tokens, rows).ids, groups)
     numbering = number(tokens, rows)
@@ -51,10 +54,13 @@ def ngram_ids(tokens: Tensor, rows: Tensor, order: int, groups: Tensor | None = 
         yield numbering
 
 
-def _largest(values: Tensor, ids: Tensor) -> Tensor:
-    """The largest value under each ID, or 0. A last entry takes those of ID -1."""
-    size = len(ids) + 1
-    return values.new_zeros(size).scatter_reduce_(0, ids.remainder(size), values, "amax")
+def _items(ids: Tensor, ranks: Tensor, rows: Tensor) -> Tensor:
+    """An ID for each "k-th occurrence of an n-gram in a row": clipped matches are shared items.
+
+    A first occurrence keeps its n-gram's ID.
+    """
+    firsts = ranks <= 0
+    return torch.where(firsts, ids, number(_pair(ids, ranks).masked_fill_(firsts, -1), rows).ids)
 
 
 def _row_sums(flags: Tensor, spans: Tensor) -> Tensor:
@@ -65,14 +71,16 @@ def match_other_rows(rows: Stream, order: int, group_size: int) -> Tensor:
     """`(rows, order)`: each row's clipped matches in the other rows of its group."""
     row = rows.row_numbers()
     groups = row // group_size if group_size < len(rows.lengths) else None
-    matches = []
+    positions, matches = torch.arange(len(row), device=row.device), []
     for ids, ranks in ngram_ids(rows.ids, row, order, groups):
-        counts = ranks + 1
-        most = _largest(counts, ids).take(ids)
-        # One row that holds the largest count is clipped by the second largest, the rest by the largest.
-        leads = row == _largest(row * (counts == most), ids).take(ids)
-        second = _largest(counts.masked_fill_(leads, 0), ids).take(ids)
-        matches.append(_row_sums((ids >= 0) & (~leads | (ranks < second)), rows.spans))
+        items = _items(ids, ranks, row)
+        # An item's ID is the position of its first holder, so every later holder points elsewhere.
+        # ID -1, and the first holders, write to a spare last entry.
+        shared = torch.zeros(len(items) + 1, dtype=torch.bool, device=items.device)
+        shared.index_put_((items.masked_fill(items == positions, -1),), shared.new_ones(()))
+        shared[-1:].fill_(False)
+        matches.append(_row_sums(shared.take(items), rows.spans))
+        ids.masked_fill_(~shared.take(ids), -1)
     return torch.stack(matches, dim=1)
 
 
@@ -91,7 +99,9 @@ def index_pool(rows: Stream, order: int) -> Pool:
         # Filler gives every stream a negative key, so ID 0 stands for all that is no n-gram.
         distinct, ids = keys.clamp(min=-1).unique(return_inverse=True)
         pool.keys.append(distinct)
-        pool.most.append(_largest(number(keys, row).ranks + 1, ids)[: len(distinct)].clone())
+        pool.most.append(
+            torch.zeros_like(distinct).scatter_reduce_(0, ids, number(keys, row).ranks + 1, "amax")
+        )
         keys = _next_order(ids.masked_fill(ids == 0, -1))
     return pool
 
@@ -100,10 +110,8 @@ def match_pool(rows: Stream, pool: Pool) -> Tensor:
     """`(rows, order)`: each row's clipped matches in the pool, at a cost that follows the rows."""
     row, keys, matches = rows.row_numbers(), rows.ids, []
     for known, most in zip(*pool, strict=True):
-        nearest = torch.searchsorted(known, keys).clamp_(max=len(known) - 1)
-        found = (known.take(nearest) == keys) & (keys >= 0)
-        ids = torch.where(found, nearest, -1)
-        matches.append(_row_sums(found & (number(ids, row).ranks < most.take(nearest)), rows.spans))
+        ids = select(keys.device)[1].locate(known, keys)
+        matches.append(_row_sums((ids >= 0) & (number(ids, row).ranks < most.take(ids)), rows.spans))
         keys = _next_order(ids)
     return torch.stack(matches, dim=1)
 
@@ -117,8 +125,7 @@ def match_pairs(left: Stream, right: Stream, order: int, groups: int) -> Tensor:
     group = torch.cat([left_row // height, right_row // width]) if groups > 1 else None
     out = row.new_zeros(order, len(left.lengths), width)
     for matches, (ids, ranks) in zip(out, ngram_ids(both.ids, row, order, group), strict=True):
-        # An item is the k-th occurrence of an n-gram in a row. Two rows' matches are their shared items.
-        items = number(_pair(ids, ranks), row).ids
+        items = _items(ids, ranks, row)
         held, by_item = items[split:].sort()
         starts = torch.searchsorted(held, torch.arange(len(items) + 1, device=items.device))
         holders = right_row[by_item] % width

@@ -25,6 +25,9 @@ def _union_hits(
     for stop in range(len(reference)):
         if reference[stop] != BREAK:
             continue
+        if stop == start:
+            start += 1
+            continue
         # A zero bit at (position, column) says that this reference position lengthens the LCS there.
         words = (stop - start + WORD_BITS - 1) // WORD_BITS
         picked = len(preds) * words

@@ -37,6 +37,8 @@ def _one_reference(value: Any) -> str | Sequence[int]:
 
 def references_of(value: Any) -> list[Any] | None:
     """A row's references, all as text or all as IDs, or None if it has none to be scored against."""
+    if type(value) is list and value and type(value[0]) is int:
+        return [value]
     value = plain(value)
     if value is None:
         return None

@@ -1,5 +1,6 @@
 """chrF on text."""
 
+import re
 from string import punctuation
 from typing import Any, Unpack
 
@@ -13,14 +14,13 @@ from ..metrics.row_metric import RowMetric
 from ..options import flag, real_number, refuse_unknown, whole_number
 from .sentences import read_sentences
 
+_MARKS = re.escape(punctuation)
+# A mark that ends a word, or one that starts a word which ends in none.
+_SHED_MARK = re.compile(rf"([{_MARKS}](?:(?!\S)|(?<!\S.)(?=\S*[^\s{_MARKS}](?!\S))))")
+
 
 def _words_and_marks(text: str) -> list[str]:
-    """Each word sheds one trailing punctuation mark or, failing that, one leading mark."""
-    words: list[str] = []
-    for word in text.split():
-        cut = -1 if word[-1] in punctuation else 1 if word[0] in punctuation else 0
-        words += (word[:cut], word[cut:]) if cut and len(word) > 1 else (word,)
-    return words
+    return " ".join(_SHED_MARK.split(text)).split()
 
 
 class TextCHRF(RowMetric):

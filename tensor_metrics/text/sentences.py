@@ -37,13 +37,11 @@ class Sentences(NamedTuple):
             bounds = np.fromiter(chain([0], map(len, rows)), np.int64, len(rows) + 1)
             width = int(bounds.max())
             check_width(width, name)
-            sides.append(
-                Rows(encode(rows, name), len(preds), per_sample, width, bounds.cumsum()).never_empty()
-            )
+            sides.append(Rows(encode(rows), len(preds), per_sample, width, bounds.cumsum()).never_empty())
         return Batch(sides[0], sides[1], _NO_SPECIAL_IDS)
 
 
-def _code_points(texts: Sequence[str], name: str) -> Tensor:
+def _code_points(texts: Sequence[str]) -> Tensor:
     encoded = "".join(texts).encode("utf-32-le", "surrogatepass")
     return torch.from_numpy(np.frombuffer(encoded, dtype="<u4").astype(np.int64))
 

@@ -101,7 +101,7 @@ class Reader:
         check_width(width, name)
         if isinstance(first_token(rows), str):
             self.words = self.words or Words(self._known_words)
-            ids, self.has_words = self.words.encode(rows, name), name
+            ids, self.has_words = self.words.encode_checked(rows, name), name
         else:
             ids = pack_ids(rows, int(bounds[-1]), name)
             self.has_ids = name if width else self.has_ids

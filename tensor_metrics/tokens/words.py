@@ -1,7 +1,8 @@
 """IDs for words."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
@@ -10,33 +11,37 @@ from torch import Tensor
 
 
 class Words:
-    """Numbers words as they come. Words in `known` keep their ID there, and it is not changed."""
+    """Numbers words in their order of appearance, after those in `known`, which is not changed."""
 
     def __init__(self, known: Mapping[str, int] | None = None) -> None:
-        self._known = known or {}
-        self.ids: dict[str, int] = {}
+        self._known = known
+        self.ids: defaultdict[str, int] = defaultdict(count().__next__)
 
-    def encode(self, rows: Sequence[Sequence[Any]], name: str) -> Tensor:
+    def encode(self, rows: Sequence[Sequence[str]]) -> Tensor:
         """The IDs of all the rows, end to end."""
-        words, known, ids = list(chain.from_iterable(rows)), self._known, self.ids
-        phrases = set()
+        ids = np.fromiter(map(self.ids.__getitem__, chain.from_iterable(rows)), np.int64)
+        if known := self._known:
+            renumbered = [known.get(word, len(known) + index) for word, index in self.ids.items()]
+            ids = np.array(renumbered, dtype=np.int64)[ids]
+        return torch.from_numpy(ids)
+
+    def encode_checked(self, rows: Sequence[Sequence[Any]], name: str) -> Tensor:
+        """The same for rows from a user. Each distinct word is checked once."""
+        seen = len(self.ids)
         try:
-            # In order of appearance, so that every process gives a pool of words the same IDs.
-            fresh = [str.__str__(word) for word in dict.fromkeys(words) if word not in ids]
+            ids = self.encode(rows)
+            spaced = [word for word in islice(self.ids, seen, None) if len(str.split(word)) > 1]
         except TypeError:
-            stray = next(word for word in words if not isinstance(word, str))
+            stray = next(word for word in chain.from_iterable(rows) if not isinstance(word, str))
             raise TypeError(
                 f"{name} mixes words with {stray!r:.40}; pass only words or only token IDs."
             ) from None
-        for word in fresh:
-            ids[word] = known.get(word, len(known) + len(ids))
-            if len(word.split(maxsplit=1)) > 1:
-                phrases.add(word)
         # A word may hold a space, but a row of nothing else is a list of whole sentences.
+        phrases = set(spaced)
         for row in rows if phrases else ():
             if len(row) and phrases.issuperset(row):
                 raise bare_string(name, row[0])
-        return torch.from_numpy(np.fromiter(map(ids.__getitem__, words), np.int64, len(words)))
+        return ids
 
 
 def bare_string(name: str, text: str | bytes) -> TypeError:

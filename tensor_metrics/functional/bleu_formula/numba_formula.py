@@ -86,4 +86,7 @@ def row_stats(matches: Tensor, lengths: Tensor) -> Tensor:
 def score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
     scores = np.zeros(values.shape[0])
     _score(_host(values), _NO_LENGTHS if lengths is None else _host(lengths), _table(formula), scores)
+    if dtype is torch.float32:
+        # NumPy converts a small batch in a third of PyTorch's time.
+        return torch.from_numpy(scores.astype(np.float32))
     return torch.from_numpy(scores).to(dtype)

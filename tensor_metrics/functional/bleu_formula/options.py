@@ -70,9 +70,12 @@ def bleu_formula(options: Mapping[str, Any], *, corpus: bool = False, default_or
         options.get("smoothing_value"),
         options.get("effective_order"),
     )
-    # An unhashable value must reach the check that names it.
-    resolve = _resolve if all(value.__hash__ for value in scalars) else _resolve.__wrapped__
-    return resolve(weights, corpus, default_order, *scalars)
+    try:
+        return _resolve(weights, corpus, default_order, *scalars)
+    except TypeError:
+        pass
+    # An unhashable value must get past the cache, to the check that names it.
+    return _resolve.__wrapped__(weights, corpus, default_order, *scalars)
 
 
 @lru_cache(maxsize=64, typed=True)

@@ -3,14 +3,24 @@
 import torch
 
 from ..contract import Batch, Roles, Rows
-from .across_rows import number, overlap
+from .across_rows import locate, number, overlap
 from .align import align
 from .jit import kernel as compile_for_host
 from .lcs import lcs
 from .ngrams import count_ngrams
 from .rule import stream
 
-__all__ = ["align", "compile_for_host", "count_ngrams", "lcs", "number", "overlap", "probe", "stream"]
+__all__ = [
+    "align",
+    "compile_for_host",
+    "count_ngrams",
+    "lcs",
+    "locate",
+    "number",
+    "overlap",
+    "probe",
+    "stream",
+]
 
 
 def probe(device: torch.device) -> None:

@@ -1,33 +1,64 @@
-"""Numbering and overlap across the rows of a batch."""
+"""Numbering, look-up and overlap across the rows of a batch."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..contract import Holdings, Numbering
-from .jit import Array, address, kernel
-from .table import insert, slots_for
+from .jit import Array, address, choose, hash_bits, kernel, prefetch, shifted
+from .table import GOLDEN, insert, slots_for
+
+# A large table misses the cache, so each slot is fetched this many keys before it is needed.
+_AHEAD = 16
 
 
 @kernel
 def _number(keys: Array, rows: Array, table: Array, shift: int, out: Array, latest: Array) -> None:
+    key, row, slots, last = address(keys), address(rows), address(table), address(latest)
+    ids, ranks = address(out), shifted(address(out), len(rows))
+    row_start = 0
     for index in range(len(rows)):
+        prefetch(shifted(slots, hash_bits(key[index + 1 + _AHEAD], GOLDEN, shift)))
+        prefetch(shifted(key, slots[hash_bits(key[index + 1 + _AHEAD // 2], GOLDEN, shift)]))
+        if row[index] != row[row_start]:
+            row_start = index
         first = rank = -1
-        if keys[index + 1] >= 0:
-            first, rank = insert(address(table), shift, address(keys), index + 1) - 1, 0
-            if first != index and rows[latest[first]] == rows[index]:
-                rank = out[1, latest[first]] + 1
-            latest[first] = index
-        out[0, index], out[1, index] = first, rank
+        if key[index + 1] >= 0:
+            first = insert(slots, shift, key, index + 1) - 1
+            last[index] = -1
+            rank = ranks[last[first]] + 1 if last[first] >= row_start else 0
+            last[first] = index
+        ids[index], ranks[index] = first, rank
 
 
 def number(keys: Tensor, rows: Tensor) -> Numbering:
-    from_one = np.concatenate([[0], keys.numpy()])
-    slots = slots_for(int(np.count_nonzero(from_one >= 0)))
+    padded = np.concatenate([[-1], keys.numpy(), [-1] * _AHEAD])
+    slots = slots_for(int(np.count_nonzero(padded >= 0)))
     table, latest = np.zeros(slots, dtype=np.int32), np.empty(len(keys), dtype=np.int32)
     out = np.empty((2, len(keys)), dtype=np.int64)
-    _number(from_one, rows.numpy(), table, 65 - slots.bit_length(), out, latest)
+    _number(padded, rows.numpy(), table, 65 - slots.bit_length(), out, latest)
     return Numbering(*torch.from_numpy(out))
+
+
+@kernel
+def _search(ascending: Array, keys: Array, found: Array) -> None:
+    # All the binary searches take each step together, so that their cache misses overlap.
+    known, key, low, size = address(ascending), address(keys), address(found), len(ascending)
+    while size > 1:
+        half = size >> 1
+        for index in range(len(keys)):
+            low[index] += choose(known[low[index] + half] <= key[index], half, 0)
+        size -= half
+    for index in range(len(keys)):
+        low[index] = choose(known[low[index]] == key[index], low[index], -1)
+
+
+def locate(ascending: Tensor, keys: Tensor) -> Tensor:
+    wanted = np.flatnonzero(keys.numpy() >= 0)
+    found, out = np.zeros(len(wanted), dtype=np.int64), np.full(len(keys), -1, dtype=np.int64)
+    _search(ascending.numpy(), keys.numpy()[wanted], found)
+    out[wanted] = found
+    return torch.from_numpy(out)
 
 
 @kernel

@@ -101,3 +101,14 @@ def clear(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = context.get_constant(types.int64, signature.args[0].dtype.bitwidth // 8)
     numba.core.cgutils.memset(builder, args[0], builder.mul(args[1], size), 0)
     return context.get_dummy_value()
+
+
+@_operation(lambda pointer: types.void, None)
+def prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`prefetch(pointer)`: start to load that address into the cache."""
+    byte_pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [byte_pointer, number, number, number])
+    function = numba.core.cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    # For reading, into every cache level, as data.
+    builder.call(function, [builder.bitcast(args[0], byte_pointer), number(0), number(3), number(1)])
+    return context.get_dummy_value()

@@ -23,6 +23,7 @@ def _count(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flags_
     positions, most, seen = shifted(ids, room), shifted(ids, 2 * room), shifted(ids, 3 * room)
     live_counts = shifted(ids, 5 * room)
     reference_positions = shifted(live_counts, references)
+    grams = sample.references
     row_flags = shifted(flags, sample.row * (room - 2))
 
     keys, pairs, live = sample.tokens, sample.wide, sample.length
@@ -48,12 +49,14 @@ def _count(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flags_
             stop, first_written = start + live_counts[reference], written
             counts = seen if reference else most
             clear(seen, live + 1)
+            # A loop of its own, so that cache misses overlap.
+            for index in range(start, stop):
+                grams[index] = table[find(table, shift, keys, grams[index])]
             previous, follows = 0, -1
             for index in range(start, stop):
-                gram = table[find(table, shift, keys, sample.references[index])]
-                position = reference_positions[index]
+                gram, position = grams[index], reference_positions[index]
                 counts[gram] += 1
-                sample.references[written] = (previous << 32) | gram
+                grams[written] = (previous << 32) | gram
                 reference_positions[written] = position
                 written += (follows == position) & (gram != 0)
                 previous, follows = gram, choose(gram == 0, -1, position + 1)

@@ -12,7 +12,7 @@ GOLDEN = 0x9E3779B97F4A7C15 - 2**64
 # Colliding keys move on by a stride that no input can be built against. Results do not depend on it.
 _STRIDE_MULTIPLIER = secrets.randbits(63) | 1
 # Past this size, cache misses cost more than collisions, and the table is allowed to fill up.
-_ROOMY_SLOTS = 1 << 17
+_ROOMY_SLOTS = 1 << 20
 
 
 def slots_for(count: int) -> int:

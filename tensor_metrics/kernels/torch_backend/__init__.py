@@ -8,11 +8,21 @@ import torch
 from .align import align
 from .lcs import lcs
 from .ngrams import count_ngrams
-from .numbering import number
+from .numbering import locate, number
 from .overlap import overlap
 from .rule import stream
 
-__all__ = ["align", "compile_for_host", "count_ngrams", "lcs", "number", "overlap", "probe", "stream"]
+__all__ = [
+    "align",
+    "compile_for_host",
+    "count_ngrams",
+    "lcs",
+    "locate",
+    "number",
+    "overlap",
+    "probe",
+    "stream",
+]
 
 
 def compile_for_host(function: Callable[..., Any]) -> Callable[..., Any]:

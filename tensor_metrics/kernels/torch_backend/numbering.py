@@ -35,6 +35,12 @@ def number(keys: Tensor, rows: Tensor) -> Numbering:
     return Numbering(*(field.masked_fill_(keys < 0, -1) for field in number_all(keys, rows)))
 
 
+def locate(ascending: Tensor, keys: Tensor) -> Tensor:
+    """The index of each key, or -1 if it is negative or missing."""
+    nearest = torch.searchsorted(ascending, keys).clamp_(max=len(ascending) - 1)
+    return torch.where((ascending.take(nearest) == keys) & (keys >= 0), nearest, -1)
+
+
 def side_by_side(preds: Tensor, references: Tensor, each_reference: bool) -> tuple[Tensor, Tensor]:
     """Each prediction followed by its references, or by each in turn, and each column's row."""
     if each_reference:

@@ -64,7 +64,8 @@ def kept_blocks(batch: Batch, each_reference: bool) -> Iterator[tuple[Tensor, Te
     preds, target, roles = batch
     copies = target.per_sample if each_reference else 1
     tokens = copies * preds.width + target.per_sample * target.width
-    size = max(1, _BLOCK_TOKENS.get(preds.ids.device.type, _DEFAULT_BLOCK_TOKENS) // tokens)
+    # Sorting takes a thread for each row, so even long rows go in twos.
+    size = max(2, _BLOCK_TOKENS.get(preds.ids.device.type, _DEFAULT_BLOCK_TOKENS) // tokens)
     for rows, references in zip(preds.padded().split(size), target.padded().split(size), strict=True):
         rows, lengths = keep_tokens(rows, roles, PREDS_BLANK)
         references, reference_lengths = keep_tokens(references, roles, TARGET_BLANK)

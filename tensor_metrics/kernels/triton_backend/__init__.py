@@ -4,11 +4,21 @@ import torch
 import triton
 
 from ..contract import Batch, Roles, Rows
-from ..torch_backend import align, compile_for_host, number, overlap, stream
+from ..torch_backend import align, compile_for_host, locate, number, overlap, stream
 from .lcs import lcs
 from .ngrams import count_ngrams
 
-__all__ = ["align", "compile_for_host", "count_ngrams", "lcs", "number", "overlap", "probe", "stream"]
+__all__ = [
+    "align",
+    "compile_for_host",
+    "count_ngrams",
+    "lcs",
+    "locate",
+    "number",
+    "overlap",
+    "probe",
+    "stream",
+]
 
 
 def probe(device: torch.device) -> None:
