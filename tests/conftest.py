@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 if "PYTEST_XDIST_WORKER" in os.environ:
     # The workers already fill the cores, and PyTorch's spinning threads would fight over them.
     torch.set_num_threads(1)
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 CUDA = torch.cuda.is_available()
 
