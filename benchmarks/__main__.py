@@ -85,11 +85,9 @@ def main() -> None:
         marks = {"paper-grid": grid, "files": arguments.files, "cuda": torch.cuda.is_available()}
         data_file = arguments.out / f"{'-'.join([suite, *filter(marks.get, marks)])}.json"
         source = [path.name for path in arguments.files] if arguments.files else "synthetic"
-        lines = ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
-        data_file.write_text(
-            f'{{"machine": {json.dumps(machine())},\n"input": {json.dumps(source)},\n"rows": [\n{lines}\n]}}\n',
-            "utf-8",
-        )
+        text = json.dumps({"machine": machine(), "input": source, "rows": rows}, ensure_ascii=False)
+        # A line for each row keeps the file's diffs readable.
+        data_file.write_text(text.replace('{"case"', '\n{"case"') + "\n", "utf-8")
         if suite == "bleu":
             plot(data_file)
         print(f"Wrote {data_file}")

@@ -6,6 +6,7 @@ Numba's own thread pools are either unsafe across a fork or unsafe under concurr
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -36,7 +37,11 @@ def share_rows(work: Callable[[NDArray[np.int64]], None], rows: int, tokens: int
     if threads < 2:
         work(queue)
         return
-    helpers = [_pool().submit(work, queue) for _ in range(min(threads, torch.get_num_threads()) - 1)]
+    helpers = []
+    # No thread can start once the interpreter is shutting down. This one then does all the rows.
+    with suppress(RuntimeError):
+        for _ in range(min(threads, torch.get_num_threads()) - 1):
+            helpers.append(_pool().submit(work, queue))
     work(queue)
     for helper in helpers:
         # The queue is empty by now, so a helper that has not started is not needed.
