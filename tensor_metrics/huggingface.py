@@ -2,10 +2,12 @@
 
 import inspect
 import traceback
+import warnings
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 from torchmetrics import Metric, MetricCollection
 
@@ -33,11 +35,14 @@ class TrainerMetrics:
         self._rows = 0
 
     def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, Any]:
-        finished = True
+        loop, finished = _evaluation_loop(), True
+        if loop.get("step") == 0:
+            # An evaluation that was interrupted has left its batches behind.
+            self._reset()
         try:
             batches = _batches(prediction.predictions, prediction.label_ids)
             self._rows += sum(len(preds) for preds, _ in batches)
-            if compute_result and (repeats := _repeated_rows(self._rows)):
+            if compute_result and (repeats := _repeated_rows(loop, self._rows)):
                 batches[-1] = [None if side is None else side[:-repeats] for side in batches[-1]]
             for preds, labels in batches:
                 self._metric.update(preds, labels)
@@ -65,20 +70,29 @@ def _batches(predictions: Any, labels: Any) -> list[list[Any]]:
     return [list(map(unwrap, batch)) for batch in zip(predictions, labels, strict=True)]
 
 
-def _repeated_rows(arrived: int) -> int:
-    """How many rows at the end only fill the last step of several processes.
+def _evaluation_loop() -> dict[str, Any]:
+    """The variables of the `Trainer.evaluation_loop` that is calling, if one is.
 
-    `Seq2SeqTrainer` passes those on, and tells `compute_metrics` nothing by which to know them. The
-    data loader knows, so it is taken from the arguments of the `evaluation_loop` that is calling.
+    The Trainer tells `compute_metrics` neither when an evaluation starts nor how many rows are real.
     """
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_code.co_name == "evaluation_loop" and "dataloader" in frame.f_locals:
-            loader, trainer = frame.f_locals["dataloader"], frame.f_locals["self"]
-            last_step = getattr(loader, "remainder", -1)
-            if last_step <= 0 or trainer.accelerator.num_processes == 1:
-                return 0
-            if hasattr(loader.dataset, "__len__"):
-                return max(0, arrived - len(loader.dataset))
-            step = trainer.args.eval_batch_size * trainer.accelerator.num_processes
-            return max(0, (arrived - 1) % step + 1 - last_step)
-    return 0
+            return frame.f_locals
+    if torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1:
+        warnings.warn(
+            "Not called by a Trainer's evaluation_loop, so rows that it repeats will count.", stacklevel=3
+        )
+    return {}
+
+
+def _repeated_rows(loop: dict[str, Any], arrived: int) -> int:
+    """How many rows at the end only fill the last step of several processes, as `Seq2SeqTrainer`'s do."""
+    loader, trainer = loop.get("dataloader"), loop.get("self")
+    if loader is None or trainer is None or trainer.accelerator.num_processes == 1:
+        return 0
+    if (last_step := getattr(loader, "remainder", -1)) <= 0:
+        return 0
+    if hasattr(loader.dataset, "__len__"):
+        return max(0, arrived - len(loader.dataset))
+    step = trainer.args.eval_batch_size * trainer.accelerator.num_processes
+    return max(0, (arrived - 1) % step + 1 - last_step)

@@ -1,10 +1,11 @@
 """Checks for option values. Each returns the value in a plain Python type, or raises."""
 
 import math
+import sys
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 import torch
 
@@ -26,6 +27,11 @@ def refuse_unknown(options: Mapping[str, Any], schema: Any) -> None:
 def plain(value: Any) -> Any:
     """A tensor or an array as Python lists and numbers, and anything else as it is."""
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def missing(value: Any) -> bool:
+    """None, or the NaN that pandas has in its place."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
@@ -51,7 +57,7 @@ def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int
 def real_number(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name}={value!r} is not valid; expected a number.")
-    if not (math.isfinite(value) and low <= float(value) <= high):
+    if not low <= cast(float, value) <= min(high, sys.float_info.max):
         raise ValueError(f"{name}={value} is out of range; expected a finite number, {_span(low, high)}.")
     return float(value)
 

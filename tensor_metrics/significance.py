@@ -37,7 +37,7 @@ def paired_test(
     (first, first_ids), (second, second_ids) = (
         metric._resampled("paired_test") for metric in (baseline, system)
     )
-    rows = len(first)
+    rows, second = len(first), second.to(first.device)
     if rows != len(second):
         raise ValueError(
             f"baseline has {rows} rows but system has {len(second)}; score the same test set with both."

@@ -32,11 +32,17 @@ def compile_only(kernel, *args, run=JITFunction.run, **options):
     compiled = run(kernel, *args, **{**options, "warmup": True})
     assert compiled.asm["cubin"]
     print(compiled.name, triton.runtime.driver.active.capability)
+    return compiled.hash
 
 
 def public_calls():
-    ids = torch.zeros(2, 32, dtype=torch.int64)
-    functional.sentence_bleu(ids, ids, **RULE)
+    compiled = []
+    JITFunction.run = lambda *args, **options: compiled.append(compile_only(*args, **options))
+    for width, start in ((32, 0), (33, 0), (40, 3)):
+        ids = torch.zeros(2, width, dtype=torch.int64)
+        functional.sentence_bleu(ids[:, start:], ids, **RULE)
+    assert len(set(compiled)) == 3, "a new width must not compile again"
+
     functional.corpus_bleu(
         ids.int(), ids.short(), preds_mask=ids == 0, n_gram=1, score_dtype=torch.float64, **RULE
     )
@@ -45,7 +51,7 @@ def public_calls():
 
 
 if __name__ == "__main__":
-    JITFunction.run, triton_backend.probe = compile_only, lambda device: None
+    triton_backend.probe = lambda device: None
     for capability in (75, 80, 90):
         driver.set_active(NamedGpu(capability))
         with use_backend("triton"):

@@ -157,6 +157,7 @@ def test_the_stated_sizes_work():
         ({"weights": [0.5, -0.5]}, "-0.5"),
         ({"weights": [math.nan]}, "finite"),
         ({"weights": [math.inf]}, "finite"),
+        ({"weights": [10**400]}, "finite"),
         ({"weights": [0, 0]}, "positive"),
         ({"weights": []}, "from 1 to 16"),
         ({"weights": [[1], [0.5, 0.5]]}, "a number"),

@@ -143,6 +143,11 @@ def dureader(**annotations):
     return TensorDuReaderBLEU(**RULE).update([[3], [4]], [[[3], [4]], [[4]]], **annotations)
 
 
+def test_a_row_without_an_opinion_needs_no_labels():
+    metric = TensorDuReaderBLEU(n_gram=1, **RULE)
+    assert metric([[3, 4]], [[[3], [5]]], yn_label=[None], yn_ref=[[]]) == 0.5
+
+
 HUGE = torch.zeros(1, 2, dtype=torch.int64).expand(100_000, 2)
 
 
@@ -162,6 +167,8 @@ HUGE = torch.zeros(1, 2, dtype=torch.int64).expand(100_000, 2)
         (lambda: dureader(yn_label=[1, 1], yn_ref=[[1], [1]]), "one for each"),
         (lambda: dureader(yn_label=[1, 1], yn_ref=[[1, 1], [1, 1]]), "one for each"),
         (lambda: dureader(yn_label=[1, 1], yn_ref=[1, 1]), "one label for each reference"),
+        (lambda: dureader(entity_ref=[["北京"], None]), "list of tokens"),
+        (lambda: TensorSelfBLEU().confidence_interval(), "cannot be resampled"),
         (lambda: dureader(entity_ref=[[["a"]], None]), "holds words"),
     ],
 )

@@ -206,9 +206,11 @@ def test_plot(entry):
 
 def test_built_on_the_meta_device(entry):
     with torch.device("meta"):
-        metric = entry.make()
-    metric.to_empty(device="cpu").update(*entry.batch())
-    assert_same(metric.compute(), entry.expected())
+        emptied, moved, resumed = entry.make(), entry.make(), entry.make()
+    emptied.to_empty(device="cpu").update(*entry.batch())
+    moved.to("cpu").update(*entry.batch())
+    for metric in (emptied, moved, loaded(resumed, saved(entry.fed()))):
+        assert_same(metric.compute(), entry.expected())
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

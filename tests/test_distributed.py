@@ -63,6 +63,14 @@ def scenarios(entry, rank, world, folder, pair):
         again = saved(resumed)
     yield "resumed twice", loaded(entry.make(), again).compute()
 
+    merged = fed(entry, range(7, ROWS) if rank == 1 else ())
+    twin = merged.clone()
+    merged.merge_state(loaded(entry.make(), whole))
+    yield "merged with a loaded whole", merged.compute()
+    with metric.sync_context():
+        twin.merge_state(metric)
+    yield "merged with a synced whole", twin.compute()
+
     spoilt = loaded(entry.make(), share) if rank == 0 else entry.fed()
     yield "saved share", share
     yield "share", outcome(spoilt.compute)
@@ -87,6 +95,7 @@ def work(rank, world, folder):
         "interval": kept.confidence_interval(),
         "p": paired_test(kept, kept.clone()),
     }
+    results["pickled share"] = kept
     return results
 
 
@@ -135,3 +144,8 @@ def test_collections_statistics_and_intervals(ranks):
     }
     for results in ranks:
         assert_same(results["more"], expected)
+
+
+def test_a_share_is_still_one_when_saved_after_the_group_is_gone(ranks):
+    with pytest.raises(RuntimeError, match="one rank's share"):
+        loaded(METRICS["bleu"].make(keep_samples=True), saved(ranks[0]["pickled share"])).compute()

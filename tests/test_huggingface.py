@@ -71,7 +71,7 @@ class Streamed(torch.utils.data.IterableDataset):
         return iter(self.rows)
 
 
-def evaluate(folder, streamed=False, **arguments):
+def evaluate(folder, streamed=False, interrupted=False, **arguments):
     tokenizer, model = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small"), t5()
     scores = MetricCollection(
         {
@@ -94,7 +94,13 @@ def evaluate(folder, streamed=False, **arguments):
         tokenizer(source, text_target=reference)
         for source, reference in zip(SOURCES, REFERENCES, strict=True)
     ]
-    if streamed:
+    if interrupted:
+        steps = iter(range(2))
+        trainer.preprocess_logits_for_metrics = lambda preds, labels: preds * 0 + next(steps)
+        with pytest.raises(StopIteration):
+            trainer.evaluate(rows)
+        trainer.preprocess_logits_for_metrics = None
+    elif streamed:
         rows = Streamed(rows)
     else:
         trainer.evaluate(rows[:1])
@@ -112,7 +118,9 @@ def expected(t5_tokenizer):
 
 
 @pytest.mark.parametrize(
-    "arguments", [{}, {"batch_eval_metrics": True}, {"eval_do_concat_batches": False}], ids=str
+    "arguments",
+    [{}, {"batch_eval_metrics": True, "interrupted": True}, {"eval_do_concat_batches": False}],
+    ids=str,
 )
 def test_trainer(tmp_path, expected, arguments):
     assert evaluate(tmp_path, **arguments) == expected

@@ -10,6 +10,7 @@ from hypothesis import given
 
 from tensor_metrics import functional
 from tensor_metrics.functional import bleu_stats, corpus_bleu, sentence_bleu
+from tensor_metrics.text import TextCHRF
 
 from . import oracles
 from .inputs import NO_RULE, RULE, batches, close, padded, similar_rows
@@ -37,6 +38,7 @@ FORMS = {
     "lists of NumPy integers": on_rows(lambda row: list(np.array(row, dtype=np.uint16))),
     "words": on_rows(lambda row: [f"w{token}" for token in row]),
     "array": lambda rows: padded(rows).numpy(),
+    "long long array": lambda rows: padded(rows, fill=0).numpy().astype(np.ulonglong),
     "read-only array": read_only,
     "reversed big-endian array": lambda rows: padded(rows).flip(-1).numpy().astype(">i4")[..., ::-1],
     "masked array": lambda rows: np.ma.masked_equal(padded(rows, fill=99).numpy().astype(np.uint8), 99),
@@ -163,6 +165,27 @@ def test_one_long_row_does_not_widen_the_others():
     assert peak < 30e6
 
 
+def test_one_sample_with_many_references_does_not_pad_the_others():
+    preds, target = similar_rows(5000, 6, references=1)
+    target[7] = [[3, 4]] * 999 + [preds[7]]
+    preds, texts = padded(preds), [list(map(oracles.text, rows)) for rows in target]
+    calls = [
+        lambda rows: sentence_bleu(preds[rows], target[rows], preds_mask=preds[rows] != 5, **RULE),
+        lambda rows: functional.sentence_rouge(preds[rows], target[rows], accumulate="avg", **RULE).recall,
+        lambda rows: functional.sentence_meteor(preds[rows], target[rows], **RULE),
+        lambda rows: functional.sentence_gleu(preds[rows], target[rows], **RULE),
+        lambda rows: TextCHRF(reduction="none")(["3 4"] * len(texts[rows]), texts[rows]),
+    ]
+    for call in calls:
+        expected = torch.cat([call(slice(10)), call(slice(10, None))])
+        tracemalloc.start()
+        scores = call(slice(None))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert torch.equal(scores, expected)
+        assert peak < 10e6
+
+
 IDS = torch.full((2, 3), 5)
 
 
@@ -198,6 +221,7 @@ IDS = torch.full((2, 3), 5)
         (IDS, IDS, {"preds_mask": torch.ones(2, 2)}, r"\(2, 2\).*\(2, 3\)"),
         (IDS, IDS, {"target_mask": torch.ones(3, 2)}, "shaped like its input"),
         ([[3, 4], [5]], IDS, {"preds_mask": [[1], [1, 1]]}, "shaped like its input"),
+        (IDS, IDS, {"preds_mask": [[1, None, 1]] * 2}, "only booleans"),
         (IDS, IDS, {"preds_mask": IDS}, "other than 0 and 1"),
         (IDS[:1, :1].expand(1, 10**10), IDS[:1], {}, "limit for a row is 1,048,576"),
         (IDS, IDS[:, None].expand(2, 10**9, 3), {}, "limit is 1,024"),

@@ -12,7 +12,7 @@ from .inputs import ROOT
 from .test_examples import examples
 
 LAYERS = [
-    {"version", "options", "fingerprint"},
+    {"version", "options", "fingerprint", "eager"},
     {"kernels"},
     {"tokens"},
     {"functional"},

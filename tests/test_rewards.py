@@ -22,7 +22,8 @@ def reply(text):
         "Paris\n",
         reply("Paris"),
         [{"role": "user", "content": "Capital?"}, *reply([{"type": "text", "text": "Paris"}])],
-        ["Rome", None, "", " Paris"],
+        reply(["Pa", {"text": "ris"}]),
+        ["Rome", float("nan"), None, "", " Paris"],
         [reply("Rome"), reply("Paris")],
         np.array(["Rome", "Paris"]),
         [6342],
@@ -67,6 +68,13 @@ def test_score_eos(gpt2_tokenizer, reference):
     assert rewards[0] == 1 > rewards[1]
 
 
+def test_text_that_spells_an_eos_hides_nothing(gpt2_tokenizer):
+    spelled, plain = BLEUReward(gpt2_tokenizer).score(
+        ["Paris<|endoftext|> junk", "Paris junk"], ["Paris"] * 2
+    )
+    assert spelled == plain < 1
+
+
 def test_names_tell_configurations_apart(gpt2_tokenizer):
     recipes = [
         {},
@@ -103,6 +111,7 @@ def test_rows_without_anything_to_score(gpt2_tokenizer):
         ({"completions": ["a"], "reference": ["a", "b"]}, "1 rows but the references have 2"),
         ({"completions": "a", "reference": ["a"]}, "expected a list"),
         ({"completions": ["a"], "reference": [[5]]}, "completion_ids did not arrive"),
+        ({"completions": ["a"], "reference": [{"text": ["a"]}]}, "Map the column"),
         ({"completions": ["a"], "reference": [42]}, "text or a conversation"),
         ({"completions": ["a"], "reference": [["a", [5]]]}, "in one form"),
         ({"completions": ["a"], "reference": [[{"role": "user", "content": "a"}]]}, "no assistant message"),
@@ -113,11 +122,18 @@ def test_refusals(gpt2_tokenizer, call, message):
         BLEUReward(gpt2_tokenizer)(**call)
 
 
+def test_a_column_that_trl_withholds(gpt2_tokenizer):
+    with pytest.raises(ValueError, match="rename_column"):
+        BLEUReward(gpt2_tokenizer, "completion")(completions=["a"])
+
+
 def test_verl_and_rl4lms_call_shapes(gpt2_tokenizer):
     reward = BLEUReward(gpt2_tokenizer)
     compute_score = pickle.loads(pickle.dumps(VerlReward(reward)))
     assert compute_score(data_source="qa", solution_str=" Paris", ground_truth="Paris", extra_info={}) == 1
-    assert compute_score("qa", "Paris", None) == 0
+    assert compute_score("qa", "Paris", None) == compute_score("qa", "Paris", []) == 0
+    with pytest.raises(ValueError, match="only text"):
+        VerlReward(BLEUReward(gpt2_tokenizer, score_eos=True))
     assert RL4LMsReward(reward)(["Q"] * 2, ["Paris"] * 2, [["Rome", "Paris"]] * 2, [True, False], None) == [
         1,
         0,

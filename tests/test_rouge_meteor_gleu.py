@@ -80,6 +80,8 @@ def test_separators_through_a_tokenizer(gpt2_tokenizer, t5_tokenizer):
     assert sentence_rouge([preds], [target], "rougeLsum", **options).fmeasure == 1
     with pytest.raises(ValueError, match="no token for the separator"):
         TensorROUGE("rougeLsum", tokenizer=t5_tokenizer, separator_tokens="\n")
+    with pytest.raises(ValueError, match="in running text"):
+        TensorROUGE("rougeLsum", tokenizer=gpt2_tokenizer, separator_tokens="\n\n")
 
 
 def test_a_special_id_can_be_a_separator():

@@ -72,9 +72,20 @@ def test_beside_a_torchmetrics_metric():
     assert scores == {"TensorBLEU": 1, "MulticlassAccuracy": 0.5}
 
 
-def test_a_collection_does_not_hide_a_misspelt_mask():
-    with pytest.raises(TypeError, match="Did you mean 'preds_mask'"):
-        MetricCollection([BLEU.make()]).update([[3]], [[3]], pred_mask=[[1]])
+@pytest.mark.parametrize("keyword", ["pred_mask", "mask", "labels_mask"])
+def test_a_collection_does_not_hide_a_misspelt_mask(keyword):
+    with pytest.raises(TypeError, match=r"Did you mean '\w+_mask'"):
+        MetricCollection([BLEU.make()]).update([[3]], [[3]], **{keyword: [[1]]})
+
+
+def test_a_subclass_has_its_own_compute_group():
+    class FirstTwo(TensorBLEU):
+        def update(self, preds, target):
+            super().update([row[:2] for row in preds], target)
+
+    collection = MetricCollection([TensorBLEU(**RULE), FirstTwo(**RULE)])
+    collection.update([[3, 4]], [[3, 4]])
+    assert len(collection.compute_groups) == 2
 
 
 def test_sample_ids_need_kept_samples():

@@ -19,6 +19,10 @@ def test_junk_at_dropped_labels_is_blanked(dtype):
     assert preds.tolist() == target.tolist() == [[3, 4, -100, -100, -100]]
 
 
+def test_an_empty_batch():
+    assert teacher_forced(torch.zeros(0, 3, 5), [], shift=True, **RULE)[0].shape == (0, 2)
+
+
 def test_shift_and_mask():
     labels, mask = torch.tensor([[7, 8, 3, 4], [5, 1, 6, 6]]), [[0, 0, 1, 1], [1, 1, 1, 1]]
     preds, target = teacher_forced(

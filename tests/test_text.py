@@ -94,6 +94,10 @@ def test_refusals(metric, preds, target, message):
         metric().update(preds, target)
 
 
+def test_missing_references_from_pandas():
+    assert TextCHRF(reduction="none")(["a", "b"], [["a", float("nan")], float("nan")]).tolist() == [1, 0]
+
+
 def test_unknown_tokenizer():
     with pytest.raises(ValueError, match="'13a'"):
         TextBLEU(tokenize="moses")

@@ -1,6 +1,5 @@
 """The metrics as functions of one batch. They keep no state and never sync."""
 
-from ..tokens.vocabulary import build_stem_table
 from .bleu import BleuStats, bleu_from_stats, bleu_stats, corpus_bleu, sentence_bleu
 from .distinct import distinct_ngrams
 from .gleu import corpus_gleu, sentence_gleu
@@ -9,6 +8,7 @@ from .meteor import sentence_meteor
 from .pairwise import pairwise_bleu
 from .pool import pool_bleu
 from .rouge import RougeScore, sentence_rouge
+from .stems import build_stem_table
 from .teacher_forcing import teacher_forced
 from .token_rewards import bleu_token_rewards
 

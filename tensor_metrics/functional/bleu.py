@@ -6,15 +6,16 @@ from typing import Any, Literal, NamedTuple, Unpack
 import torch
 from torch import Tensor
 
+from ..eager import eager
 from ..kernels.contract import Counts
 from ..kernels.per_sample import count_ngrams
 from ..options import one_of, refuse_unknown, score_dtype
 from ..tokens.reader import Tokens, read_batch
 from ..tokens.rule import TokenOptions, token_rule
 from ..tokens.tensors import describe
+from ..tokens.uneven import in_even_groups
 from .bleu_formula import row_stats, score_counts, score_stats
 from .bleu_formula.options import BleuOptions, bleu_formula
-from .numerics import eager, widest_float
 
 
 class TokenBleuOptions(BleuOptions, TokenOptions, total=False):
@@ -51,13 +52,26 @@ class Bleu:
     def described(self) -> dict[str, Any]:
         return {**self.rule.describe(), "n_gram": self.formula.order, **self.formula.described}
 
-    def counts(self, preds: Any, target: Any, preds_mask: Any = None, target_mask: Any = None) -> Counts:
+    def _counts(self, preds: Any, target: Any, preds_mask: Any, target_mask: Any) -> Counts:
         return count_ngrams(read_batch(preds, target, preds_mask, target_mask, self.rule), self.formula.order)
 
-    def scores(self, preds: Any, target: Any) -> Tensor:
-        """Each row's score, at full precision."""
-        counts = self.counts(preds, target)
-        return score_counts(counts, self.formula, widest_float(counts.values.device))
+    @in_even_groups
+    def stats(self, preds: Any, target: Any, preds_mask: Any, target_mask: Any) -> Tensor:
+        """Each row's packed statistics."""
+        return row_stats(self._counts(preds, target, preds_mask, target_mask))
+
+    @in_even_groups
+    def scores(
+        self,
+        preds: Any,
+        target: Any,
+        preds_mask: Any = None,
+        target_mask: Any = None,
+        *,
+        dtype: torch.dtype | None = None,
+    ) -> Tensor:
+        """Each row's score, at full precision unless `dtype` is given."""
+        return score_counts(self._counts(preds, target, preds_mask, target_mask), self.formula, dtype)
 
 
 @eager
@@ -77,8 +91,7 @@ def sentence_bleu(
     tensor([1.])
     """
     refuse_unknown(options, TokenBleuOptions)
-    bleu, dtype = Bleu(options), score_dtype(options)
-    return score_counts(bleu.counts(preds, target, preds_mask, target_mask), bleu.formula, dtype)
+    return Bleu(options).scores(preds, target, preds_mask, target_mask, dtype=score_dtype(options))
 
 
 @eager
@@ -93,9 +106,7 @@ def corpus_bleu(
     """The BLEU of all the rows' statistics together, as a scalar. Takes what `sentence_bleu` does."""
     refuse_unknown(options, TokenBleuOptions)
     bleu, dtype = Bleu(options, corpus=True), score_dtype(options)
-    return score_stats(
-        row_stats(bleu.counts(preds, target, preds_mask, target_mask)).sum(0), bleu.formula, dtype
-    )
+    return score_stats(bleu.stats(preds, target, preds_mask, target_mask).sum(0), bleu.formula, dtype)
 
 
 @eager
@@ -111,7 +122,7 @@ def bleu_stats(
     """Each row's counts up to order `n_gram` (4), for `bleu_from_stats` to score."""
     refuse_unknown(options, TokenOptions)
     bleu = Bleu({**options, "n_gram": n_gram})
-    return unpack_stats(row_stats(bleu.counts(preds, target, preds_mask, target_mask)), bleu.formula.order)
+    return unpack_stats(bleu.stats(preds, target, preds_mask, target_mask), bleu.formula.order)
 
 
 @eager

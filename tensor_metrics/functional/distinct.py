@@ -6,13 +6,14 @@ from typing import Unpack
 import torch
 from torch import Tensor
 
+from ..eager import eager
 from ..kernels.across_rows import ngram_ids, stream
-from ..kernels.contract import Stream
+from ..kernels.contract import ORDINARY, Stream
 from ..options import ScoreOptions, refuse_unknown, score_dtype
+from ..tokens.limits import ngram_order
 from ..tokens.reader import Reader, Tokens
 from ..tokens.rule import TokenOptions, token_rule
-from .bleu_formula.options import ngram_order
-from .numerics import as_float, eager
+from .numerics import as_float
 
 
 class DistinctOptions(ScoreOptions, TokenOptions, total=False):
@@ -38,5 +39,5 @@ def distinct_ngrams(
     """
     refuse_unknown(options, DistinctOptions)
     order, dtype = ngram_order(n_gram), score_dtype(options)
-    reader = Reader(token_rule(options, unknown_role=0))
+    reader = Reader(token_rule(options, unknown_role=ORDINARY))
     return distinct_share(stream(reader.read(preds, preds_mask, "preds"), reader.roles), order).to(dtype)

@@ -1,6 +1,7 @@
 """The statistics of PaddleNLP's BLEU for DuReader: BLEU's own, and two bonuses."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..tokens.reader import Reader, pair_up
 from ..tokens.rule import TokenRule
 from ..tokens.tensors import describe
 from .bleu_formula import row_stats, score_stats
-from .bleu_formula.options import BleuFormula
+from .bleu_formula.options import LOG_TINY, BleuFormula, bleu_formula
 from .numerics import as_float
 
 
@@ -37,9 +38,9 @@ def _agreeing(
     """`target`, with only the references whose label is the prediction's."""
     agrees = np.zeros((target.samples, target.per_sample), dtype=bool)
     for row, (label, theirs) in enumerate(zip(labels, reference_labels, strict=True)):
-        if theirs is None:
-            continue
         label, theirs = plain(label), plain(theirs)
+        if theirs is None or (label is None and theirs == []):
+            continue
         if not isinstance(theirs, Sequence) or isinstance(theirs, str):
             raise TypeError(
                 f"yn_ref[{row}] is {theirs!r}; expected a list with one label for each reference."
@@ -76,6 +77,12 @@ def dureader_stats(
         None if label is not None and theirs is not None else entity
         for label, theirs, entity in zip(labels, reference_labels, entities, strict=True)
     ]
+    for row, listed in enumerate(entities):
+        if isinstance(listed, Sequence) and any(isinstance(entity, str) for entity in listed):
+            raise TypeError(
+                f"entity_ref[{row}] holds strings; each entity must be a list of tokens. For PaddleNLP's "
+                "characters, pass [list(entity) for entity in entities]."
+            )
     entity_rows = reader.read(entities, None, "entity_ref", "references")
     batch = pair_up(rows, references, reader.roles)
     counts = count_ngrams(batch, order)
@@ -84,6 +91,14 @@ def dureader_stats(
         count_ngrams(pair_up(rows, side, batch.roles), order).values for side in (agreeing, entity_rows)
     ]
     return torch.cat([row_stats(counts), *bonuses], dim=1)
+
+
+def dureader_formula(options: Mapping[str, Any], corpus: bool) -> BleuFormula:
+    """Unsmoothed by default, with the smallest float in place of a precision of 0, as in PaddleNLP."""
+    if options.get("smoothing", "auto") not in ("auto", "none"):
+        return bleu_formula(options, corpus=corpus)
+    formula = bleu_formula({**options, "smoothing": "none"}, corpus=corpus)
+    return replace(formula, coefficients=formula.coefficients._replace(log_zero=LOG_TINY))
 
 
 def dureader_score(stats: Tensor, formula: BleuFormula, alpha: float, beta: float) -> Tensor:

@@ -6,13 +6,15 @@ from typing import Any, Unpack
 import torch
 from torch import Tensor
 
+from ..eager import eager
 from ..kernels.contract import MAX_ORDER
 from ..kernels.per_sample import count_ngrams
 from ..options import ScoreOptions, refuse_unknown, score_dtype, whole_number
 from ..tokens.reader import Tokens, read_batch
 from ..tokens.rule import TokenOptions, token_rule
+from ..tokens.uneven import in_even_groups
 from .best_reference import best_reference
-from .numerics import as_float, eager
+from .numerics import as_float
 
 
 class GleuOptions(ScoreOptions, TokenOptions, total=False):
@@ -30,6 +32,7 @@ class Gleu:
         self.min_len = whole_number("min_len", options.get("min_len", 1), 1, self.max_len)
         self.rule = token_rule(options)
 
+    @in_even_groups
     def stats(self, preds: Any, target: Any, preds_mask: Any, target_mask: Any) -> Tensor:
         """`(batch, 2)`: the matches with the best reference, and the larger n-gram total of the two."""
         batch = read_batch(preds, target, preds_mask, target_mask, self.rule)

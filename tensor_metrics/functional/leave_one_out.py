@@ -4,8 +4,9 @@ from typing import Unpack
 
 from torch import Tensor
 
+from ..eager import eager
 from ..kernels.across_rows import match_other_rows, stream
-from ..kernels.contract import Counts, Stream
+from ..kernels.contract import ORDINARY, Counts, Stream
 from ..options import refuse_unknown, score_dtype
 from ..tokens.reader import Reader, Tokens
 from ..tokens.rule import token_rule
@@ -13,7 +14,6 @@ from .bleu import TokenBleuOptions
 from .bleu_formula import score_counts
 from .bleu_formula.options import bleu_formula
 from .nearest_lengths import with_neighbours
-from .numerics import eager
 
 
 def self_counts(rows: Stream, order: int, group_size: int) -> Counts:
@@ -36,7 +36,7 @@ def self_bleu(
     """
     refuse_unknown(options, TokenBleuOptions)
     formula, dtype = bleu_formula(options), score_dtype(options)
-    reader = Reader(token_rule(options, unknown_role=0))
+    reader = Reader(token_rule(options, unknown_role=ORDINARY))
     rows = reader.read(preds, preds_mask, "preds", "groups")
     shape = (rows.samples, rows.per_sample) if reader.grouped else (rows.samples,)
     if shape[-1] < 2:

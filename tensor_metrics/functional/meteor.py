@@ -6,13 +6,15 @@ from typing import Any, Unpack
 import torch
 from torch import Tensor
 
+from ..eager import eager
 from ..fingerprint import tensor_digest
 from ..kernels.per_sample import align
 from ..options import ScoreOptions, real_number, refuse_unknown, score_dtype
-from ..tokens.reader import Reader, Tokens, pair_up
+from ..tokens.reader import Tokens, read_batch
 from ..tokens.rule import TokenOptions, token_rule
 from ..tokens.tensors import integer_vector
-from .numerics import as_float, eager
+from ..tokens.uneven import in_even_groups
+from .numerics import as_float
 
 
 class MeteorOptions(ScoreOptions, TokenOptions, total=False):
@@ -43,13 +45,11 @@ class Meteor:
         stems = {} if self.stems is None else {"stems": tensor_digest(self.stems)}
         return {**self.rule.describe(), "alpha": self.alpha, "beta": self.beta, "gamma": self.gamma, **stems}
 
+    @in_even_groups
     def scores(self, preds: Any, target: Any, preds_mask: Any = None, target_mask: Any = None) -> Tensor:
         """Each row's score against its best reference, at full precision."""
-        reader = Reader(self.rule)
-        rows = reader.read(preds, preds_mask, "preds")
-        batch = pair_up(rows, reader.read(target, target_mask, "target", "references"), reader.roles)
-        if reader.has_words and self.stems is not None:
-            raise TypeError(f"{reader.has_words} holds words, but stem_table maps token IDs. Pass IDs.")
+        ids_only = "" if self.stems is None else "stem_table maps token IDs"
+        batch = read_batch(preds, target, preds_mask, target_mask, self.rule, ids_only)
         counts = align(batch, self.stems)
         (pairs, chunks), lengths = as_float(counts.values).unbind(-1), as_float(counts.lengths)
         mean = pairs / (self.alpha * lengths[:, 1:] + (1 - self.alpha) * lengths[:, :1])

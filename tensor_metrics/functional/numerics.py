@@ -1,14 +1,7 @@
-"""What keeps scores the same under any default dtype, autocast or `torch.compile`."""
-
-from collections.abc import Callable
-from functools import wraps
-from typing import ParamSpec, TypeVar
+"""Arithmetic that gives the same scores under any default dtype, and in any order."""
 
 import torch
 from torch import Tensor
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 _LIMB = 2.0**31
 
@@ -34,14 +27,3 @@ def to_fixed_point(scores: Tensor) -> Tensor:
 def from_fixed_point(limbs: Tensor) -> Tensor:
     high, low = as_float(limbs).unbind(-1)
     return high.add(low, alpha=1 / _LIMB) / _LIMB
-
-
-def eager(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Keep `torch.compile` out of a function. `torch.compiler.disable` would slow every import."""
-
-    @wraps(function)
-    def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        run = torch.compiler.disable(function) if torch.compiler.is_compiling() else function
-        return run(*args, **kwargs)
-
-    return call

@@ -6,6 +6,7 @@ from typing import Unpack
 import torch
 from torch import Tensor
 
+from ..eager import eager
 from ..kernels.across_rows import match_pairs, stream
 from ..kernels.contract import Counts
 from ..options import refuse_unknown, score_dtype
@@ -14,7 +15,6 @@ from ..tokens.rule import token_rule
 from .bleu import TokenBleuOptions
 from .bleu_formula import score_counts
 from .bleu_formula.options import bleu_formula
-from .numerics import eager
 
 # Pairs × orders: 2 GiB of counts, which is 8,192 × 8,192 rows for BLEU-4.
 MAX_COUNTS = 2**28

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 import torch
 from torch import Tensor
 
+from ..eager import eager
 from ..kernels.across_rows import Pool, index_pool, match_pool, stream
 from ..kernels.contract import Counts
 from ..options import refuse_unknown, score_dtype
@@ -14,7 +15,6 @@ from .bleu import TokenBleuOptions
 from .bleu_formula import score_counts
 from .bleu_formula.options import bleu_formula
 from .nearest_lengths import with_neighbours
-from .numerics import eager
 
 
 class ReferencePool:
@@ -37,8 +37,7 @@ class ReferencePool:
 
     def counts(self, preds: Any, mask: Any, follow_preds: bool = False) -> Counts:
         """Count on the pool's device or, with `follow_preds`, move the pool to that of `preds`."""
-        reader = Reader(self.rule, self.words)
-        reader.has_ids = None if self.words else "references"
+        reader = Reader(self.rule, self.words, pool=True)
         rows = reader.read(preds, mask, "preds")
         if follow_preds:
             self.move_to(rows.ids.device)

@@ -6,16 +6,18 @@ from typing import Any, Literal, NamedTuple, Unpack
 import torch
 from torch import Tensor
 
-from ..kernels.contract import DROP, SEPARATOR
+from ..eager import eager
+from ..kernels.contract import DROP, SEPARATOR, Batch, Counts
 from ..kernels.lcs_union import lcs_union
 from ..kernels.per_sample import count_ngrams, lcs
 from ..options import ScoreOptions, one_of, refuse_unknown, score_dtype
 from ..tokens.limits import check_width
 from ..tokens.reader import Tokens, read_batch
-from ..tokens.rule import Separators, TokenOptions, id_option, token_rule
-from ..tokens.vocabulary import separator_ids
+from ..tokens.rule import TokenOptions, token_rule
+from ..tokens.separators import read_separators
+from ..tokens.uneven import in_even_groups
 from .best_reference import best_reference
-from .numerics import as_float, eager
+from .numerics import as_float
 
 ROUGE_KEYS = (*(f"rouge{order}" for order in range(1, 10)), "rougeL", "rougeLsum")
 # These cost the product of the two lengths.
@@ -43,33 +45,32 @@ class Rouge:
     def __init__(self, rouge_key: str, options: Mapping[str, Any]) -> None:
         self.key = one_of("rouge_key", rouge_key, ROUGE_KEYS)
         self.accumulate = one_of("accumulate", options.get("accumulate", "best"), ("best", "avg"))
-        ids = id_option("separator_token_ids", options.get("separator_token_ids"))
-        words = _separator_words(options.get("separator_tokens"))
-        if self.key == "rougeLsum" and not (ids or words):
+        # The other types do not score the breaks either, so one set of options serves them all.
+        separators = read_separators(options, SEPARATOR if self.key == "rougeLsum" else DROP)
+        if self.key == "rougeLsum" and not (separators.ids or separators.words):
             raise ValueError(
                 "rougeLsum needs the sentence breaks, or it would equal rougeL. Pass "
                 "separator_token_ids=[...] or, for words or with tokenizer=, separator_tokens='\\n'."
             )
-        if words and options.get("tokenizer") is not None:
-            ids += separator_ids(options["tokenizer"], words)
-        # The other types do not score the breaks either, so one set of options serves them all.
-        role = SEPARATOR if self.key == "rougeLsum" else DROP
-        self.rule = token_rule(options, separators=Separators(role, ids, words))
+        self.rule = token_rule(options, separators=separators)
 
     @property
     def described(self) -> dict[str, Any]:
         return {**self.rule.describe(), "type": self.key, "accumulate": self.accumulate}
 
+    def _count(self, batch: Batch) -> tuple[Counts, int]:
+        """The hits with each reference, and the length of the unit that they are in."""
+        if self.key not in MAX_WIDTHS:
+            order = int(self.key[-1])
+            return count_ngrams(batch, order, each_reference=True), order
+        check_width(batch.preds.width, "preds", MAX_WIDTHS[self.key], self.key)
+        check_width(batch.target.width, "target", MAX_WIDTHS[self.key], self.key)
+        return lcs(batch) if self.key == "rougeL" else lcs_union(batch), 1
+
+    @in_even_groups
     def scores(self, preds: Any, target: Any, preds_mask: Any = None, target_mask: Any = None) -> Tensor:
         """Precision, recall and F-measure, `(batch, 3)`, at full precision."""
-        batch = read_batch(preds, target, preds_mask, target_mask, self.rule)
-        if self.key in MAX_WIDTHS:
-            check_width(batch.preds.width, "preds", MAX_WIDTHS[self.key], self.key)
-            check_width(batch.target.width, "target", MAX_WIDTHS[self.key], self.key)
-            order, counts = 1, lcs(batch) if self.key == "rougeL" else lcs_union(batch)
-        else:
-            order = int(self.key[-1])
-            counts = count_ngrams(batch, order, each_reference=True)
+        counts, order = self._count(read_batch(preds, target, preds_mask, target_mask, self.rule))
         hits, sizes = as_float(counts.values[..., -1]), (counts.lengths - (order - 1)).clamp_(min=1)
         precision, recall = hits / sizes[:, :1], hits / sizes[:, 1:]
         fmeasure = (2 * precision * recall / (precision + recall)).nan_to_num_()
@@ -79,16 +80,6 @@ class Rouge:
         # Added in order, so that absent references cannot change how the sum rounds.
         present = (counts.lengths[:, 1:] > 0).sum(1, keepdim=True).clamp_(min=1)
         return sum(scores.unbind(1)) / present
-
-
-def _separator_words(value: Any) -> tuple[str, ...]:
-    words = () if value is None else value if isinstance(value, list | tuple | set) else (value,)
-    if not all(isinstance(word, str) and word for word in words):
-        raise TypeError(
-            f"separator_tokens={value!r} is not valid; expected a string or a list of them. "
-            "IDs go in separator_token_ids."
-        )
-    return tuple(sorted(set(words)))
 
 
 @eager

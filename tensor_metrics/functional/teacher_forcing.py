@@ -5,13 +5,13 @@ from typing import Unpack
 import torch
 from torch import Tensor
 
-from ..kernels.contract import UNKNOWN
-from ..kernels.torch_backend.rule import kept_positions, roles_of
+from ..eager import eager
+from ..kernels.contract import ORDINARY, UNKNOWN
+from ..kernels.per_sample import kept_positions, roles_of
 from ..options import flag, refuse_unknown
 from ..tokens.reader import Reader, Tokens
 from ..tokens.rule import MAX_ID, TokenOptions, token_rule
 from ..tokens.tensors import describe
-from .numerics import eager
 
 BLANK = -100
 # No vocabulary reaches this ID, so it is kept by every rule and equals no label.
@@ -49,18 +49,17 @@ def teacher_forced(
         )
     reader = Reader(token_rule(options))
     rows = reader.read(labels, mask, "labels").to(logits.device)
-    if reader.has_words:
-        raise TypeError("labels holds words; expected token IDs.")
+    reader.refuse_words("logits predict token IDs")
     if (rows.samples, rows.width) != (len(logits), max(logits.shape[1], 1)) and len(logits) + rows.samples:
         raise ValueError(
             f"logits {describe(logits)}, but labels has shape {(rows.samples, rows.width)}. Pass both "
             "whole, with the vocabulary last, and let shift= align them."
         )
-    target, preds = rows.padded()[:, 0, : logits.shape[1]], _argmax(logits.detach())
+    target, preds = rows.padded()[:, 0, : logits.shape[1]].expand(logits.shape[:2]), _argmax(logits.detach())
     # The rule reads the labels before the shift, which could cut off the token that an EOS follows.
     kept = kept_positions(roles_of(target, reader.roles))
     if shift:
         preds, target, kept = preds[:, :-1], target[:, 1:], kept[:, 1:]
     role = roles_of(preds, reader.roles)
-    preds = torch.where((role == 0) | (role == UNKNOWN), preds, WRONG)
+    preds = torch.where((role == ORDINARY) | (role == UNKNOWN), preds, WRONG)
     return torch.where(kept, preds, BLANK), torch.where(kept, target, BLANK)

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ..eager import eager
 from ..kernels.contract import Counts
-from ..kernels.per_sample import count_ngrams
-from ..kernels.torch_backend.rule import kept_positions, roles_of
+from ..kernels.per_sample import count_ngrams, kept_positions, roles_of
 from ..options import refuse_unknown, score_dtype
 from ..tokens.reader import Tokens, read_batch
 from ..tokens.rule import token_rule
@@ -16,7 +16,6 @@ from .bleu import TokenBleuOptions
 from .bleu_formula import score_counts
 from .bleu_formula.options import bleu_formula
 from .nearest_lengths import with_neighbours
-from .numerics import eager, widest_float
 
 
 def _prefix_counts(counts: Counts, flags: Tensor) -> Counts:
@@ -56,7 +55,7 @@ def bleu_token_rewards(
     batch = read_batch(preds, target, preds_mask, target_mask, token_rule(options))
     counts = count_ngrams(batch, formula.order, flags=True)
     assert counts.flags is not None
-    scores = score_counts(_prefix_counts(counts, counts.flags), formula, widest_float(counts.flags.device))
+    scores = score_counts(_prefix_counts(counts, counts.flags), formula)
     kept = kept_positions(roles_of(batch.preds.padded()[:, 0], batch.roles))
     # A dropped position has the prefix of the one before it, so its difference is 0.
     so_far = pad(scores.view(kept.shape), (1, 0)).gather(1, pad(kept.cumsum(1), (1, 0)))

@@ -14,8 +14,8 @@ MAX_ORDER = 16
 WORD_BITS = 62
 WORD_MASK = (1 << WORD_BITS) - 1
 
-# The role of a special ID.
-DROP, END, UNKNOWN, SEPARATOR = 1, 2, 3, 4
+# The role of an ID.
+ORDINARY, DROP, END, UNKNOWN, SEPARATOR = range(5)
 
 # What the token rule writes in place of an ID. The two sides get different blanks, for padding
 # and for unknown tokens alike, so a blank never equals anything on the other side.

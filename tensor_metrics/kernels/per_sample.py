@@ -4,6 +4,10 @@ from torch import Tensor
 
 from .backend import select
 from .contract import Batch, Counts
+from .torch_backend.rule import kept_positions, roles_of
+
+# Questions about a token's original position have one answer, in PyTorch, on every device.
+__all__ = ["align", "count_ngrams", "kept_positions", "lcs", "roles_of"]
 
 
 def count_ngrams(batch: Batch, order: int, *, each_reference: bool = False, flags: bool = False) -> Counts:

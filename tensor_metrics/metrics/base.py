@@ -8,15 +8,14 @@ from typing import Any, ClassVar
 
 from torch import Tensor
 from torchmetrics.utilities import rank_zero_warn
-from torchmetrics.utilities.exceptions import TorchMetricsUserError
 
+from ..eager import eager
 from ..fingerprint import recipe
-from ..functional.numerics import eager
 from ..options import ScoreOptions, flag, one_of, score_dtype
 from ..tokens.reader import Tokens
 from ..tokens.tensors import integer_vector
 from ..version import __version__
-from .state import TallyState
+from .state import LedgerState
 from .tally import Tally
 
 
@@ -40,10 +39,14 @@ _PASSED_ON = TorchMetricsOptions.__optional_keys__ - ScoreOptions.__optional_key
 
 @cache
 def _likely_meant(keyword: str) -> list[str]:
+    if keyword in ("mask", "predictions_mask"):
+        return ["preds_mask"]
+    if keyword in ("labels_mask", "references_mask"):
+        return ["target_mask"]
     return get_close_matches(keyword, ("preds_mask", "target_mask", "sample_ids"), n=1, cutoff=0.85)
 
 
-class TensorMetric(TallyState):
+class TensorMetric(LedgerState):
     """A subclass counts a batch in `update`, hands that to `_add`, and scores a tally in `_score`."""
 
     is_differentiable = False
@@ -96,10 +99,7 @@ class TensorMetric(TallyState):
 
     def _add(self, stats: Tensor, sample_ids: Tokens | None, tokens: Tensor | None = None) -> None:
         """Add a batch's `(rows, statistics)`. State changes only once nothing more can raise."""
-        if self._is_synced:
-            raise TorchMetricsUserError(
-                "The metric is synced, so this batch would be lost. Call unsync() first."
-            )
+        self._refuse_if_synced()
         device, ids = self._device, None
         if sample_ids is not None:
             if not self.keep_samples:
@@ -116,7 +116,7 @@ class TensorMetric(TallyState):
         batch = Tally.of(
             stats.to(device), self.keep_samples, ids, None if tokens is None else tokens.to(device)
         )
-        self._store(self._own.plus(batch), self._restored)
+        self._store(self._ledger.plus(batch, self._beside_other_ranks()))
         self.__dict__["_update_count"] += 1
 
     @eager
@@ -137,17 +137,17 @@ class TensorMetric(TallyState):
     @eager
     def forward(self, *args: Any, **kwargs: Any) -> Tensor:
         """Add a batch as `update` does, and return the score of that batch alone."""
-        state, before = self.__dict__, (self._own, self._restored)
+        state, before = self.__dict__, self._ledger
         settings = {name: state[name] for name in ("_to_sync", "_update_count")}
-        self._clear()
+        self._store(self._empty())
         try:
             self.update(*args, **kwargs)
             state["_to_sync"] = self.dist_sync_on_step
-            value, batch = self.compute(), self._own
+            value, batch = self.compute(), self._ledger
         finally:
-            self._store(*before)
+            self._store(before)
             state.update(settings)
-        self._store(before[0].plus(batch), before[1])
+        self._store(before.merged(batch, self._fingerprint))
         state.update(_update_count=settings["_update_count"] + 1, _forward_cache=value)
         return value
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Unpack
 from torch import Tensor
 
 from ..functional.bleu import Bleu, BleuStats, TokenBleuOptions, unpack_stats
-from ..functional.bleu_formula import row_stats, score_stats
+from ..functional.bleu_formula import score_stats
 from ..functional.bleu_formula.options import BleuFormula
 from ..options import refuse_unknown
 from .base import MetricOptions
@@ -62,4 +62,4 @@ class TensorBLEU(BleuMetric):
         self._bleu = bleu
 
     def _count(self, preds: Any, target: Any, preds_mask: Any, target_mask: Any) -> Tensor:
-        return row_stats(self._bleu.counts(preds, target, preds_mask, target_mask))
+        return self._bleu.stats(preds, target, preds_mask, target_mask)

@@ -4,9 +4,9 @@ from typing import Unpack
 
 from torch import Tensor
 
-from ..functional.bleu_formula.options import ngram_order
 from ..functional.distinct import DistinctOptions, distinct_share
 from ..options import refuse_unknown
+from ..tokens.limits import ngram_order
 from .base import MetricOptions
 from .diversity import DiversityMetric
 from .tally import Tally

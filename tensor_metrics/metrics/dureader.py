@@ -1,14 +1,12 @@
 """PaddleNLP's BLEU for DuReader, as a module."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Unpack
 
 from torch import Tensor
 
-from ..functional.bleu_formula.options import LOG_TINY, bleu_formula
-from ..functional.dureader import dureader_score, dureader_stats
-from ..functional.numerics import eager
+from ..eager import eager
+from ..functional.dureader import dureader_formula, dureader_score, dureader_stats
 from ..options import real_number, refuse_unknown
 from ..tokens.reader import Tokens
 from ..tokens.rule import token_rule
@@ -33,12 +31,7 @@ class TensorDuReaderBLEU(RowMetric):
         **options: Unpack[BleuMetricOptions],
     ) -> None:
         refuse_unknown(options, BleuMetricOptions)
-        if options.get("smoothing", "auto") == "auto":
-            options["smoothing"] = "none"
-        rule, formula = token_rule(options), bleu_formula(options, corpus=reduction == "corpus")
-        if options["smoothing"] == "none":
-            # PaddleNLP puts the smallest float in place of a precision of 0.
-            formula = replace(formula, coefficients=formula.coefficients._replace(log_zero=LOG_TINY))
+        rule, formula = token_rule(options), dureader_formula(options, corpus=reduction == "corpus")
         bonuses = {"alpha": real_number("alpha", alpha), "beta": real_number("beta", beta)}
         super().__init__(
             reduction,

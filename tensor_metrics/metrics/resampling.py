@@ -26,7 +26,7 @@ def coin_flips(generator: np.random.Generator, resamples: int, rows: int) -> NDA
 
 
 def resampled_sums(stats: Tensor, draw: Draw, resamples: int, seed: int) -> Tensor:
-    """`(resamples, k)` on the CPU: the rows of `stats`, summed with the weights that `draw` gives."""
+    """`(resamples, k)`: the rows of `stats`, summed with the weights that `draw` gives."""
     whole_number("resamples", resamples, 1)
     generator = np.random.default_rng(whole_number("seed", seed, 0))
     # Sums of integers in float64 are exact up to 2⁵³, and autocast leaves float64 alone.
@@ -35,4 +35,4 @@ def resampled_sums(stats: Tensor, draw: Draw, resamples: int, seed: int) -> Tens
         torch.from_numpy(draw(generator, min(block, resamples - done), len(stats))).double() @ values
         for done in range(0, resamples, block)
     ]
-    return torch.cat(sums).long()
+    return torch.cat(sums).long().to(stats.device)

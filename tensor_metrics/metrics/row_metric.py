@@ -7,7 +7,8 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor
 
-from ..functional.numerics import eager, from_fixed_point, to_fixed_point
+from ..eager import eager
+from ..functional.numerics import from_fixed_point, to_fixed_point
 from ..options import real_number
 from ..tokens.reader import Tokens
 from .base import TensorMetric
@@ -89,7 +90,7 @@ class RowMetric(TensorMetric):
             raise ValueError(f"{purpose} needs at least one row; call update first.")
         if self.reduction == "none" and not self._counts_scores:
             stats = to_fixed_point(self._row_scores(stats))
-        return stats.cpu(), total.joined(total.sample_ids).cpu()
+        return stats, total.joined(total.sample_ids).cpu()
 
     def confidence_interval(
         self, *, confidence: float = 0.95, resamples: int = 1000, seed: int = DEFAULT_SEED

@@ -1,6 +1,7 @@
 """Per-sentence scores as reward functions for TRL, verl and RL4LMs."""
 
 from .adapters import RL4LMsReward, VerlReward
-from .reward import BLEUReward, METEORReward, Reward, ROUGEReward
+from .metrics import BLEUReward, METEORReward, ROUGEReward
+from .reward import Reward
 
 __all__ = ["BLEUReward", "METEORReward", "RL4LMsReward", "ROUGEReward", "Reward", "VerlReward"]

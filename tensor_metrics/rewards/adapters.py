@@ -6,11 +6,15 @@ from typing import Any
 from .reward import Reward
 
 
-class VerlReward:
-    """A reward as verl's `compute_score`. verl needs a number, so a row without a reference earns 0."""
-
+class _TextAdapter:
     def __init__(self, reward: Reward) -> None:
+        if reward.score_eos:
+            raise ValueError("score_eos=True needs the completion's IDs, and this trainer passes only text.")
         self.reward = reward
+
+
+class VerlReward(_TextAdapter):
+    """A reward as verl's `compute_score`. verl needs a number, so a row without a reference earns 0."""
 
     def __call__(
         self, data_source: Any, solution_str: str, ground_truth: Any, extra_info: Any = None, **unused: Any
@@ -18,11 +22,8 @@ class VerlReward:
         return self.reward.score([solution_str], [ground_truth])[0] or 0.0
 
 
-class RL4LMsReward:
+class RL4LMsReward(_TextAdapter):
     """A reward as RL4LMs' `BatchedRewardFunction`. Only the steps that end an episode earn anything."""
-
-    def __init__(self, reward: Reward) -> None:
-        self.reward = reward
 
     def __call__(
         self,

@@ -1,19 +1,30 @@
-"""Rewards in the call shape of TRL's `reward_funcs`."""
+"""A per-sentence score in the call shape of TRL's `reward_funcs`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, islice
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
-from ..fingerprint import digest
-from ..functional.bleu import Bleu, TokenBleuOptions
-from ..functional.meteor import Meteor, MeteorOptions
-from ..functional.rouge import Rouge, RougeOptions, RougeScore
-from ..options import flag, one_of, plain, refuse_unknown, score_dtype
+from ..fingerprint import digest, recipe
+from ..kernels.contract import END
+from ..options import flag, plain, score_dtype
+from ..tokens.rule import TokenRule
+from ..tokens.tokenizer import special_ids
 from .ends import EndMarker
 from .rows import references_of, text_of
+
+_WITHHELD_BY_TRL = ("prompt", "completion", "completion_ids")
+
+
+class Scorer(Protocol):
+    rule: TokenRule
+
+    @property
+    def described(self) -> Mapping[str, Any]: ...
+
+    def scores(self, preds: Any, target: Any) -> Tensor: ...
 
 
 class Reward:
@@ -24,30 +35,34 @@ class Reward:
     """
 
     def __init__(
-        self,
-        key: str,
-        scorer: Bleu | Rouge | Meteor,
-        column: str,
-        score_eos: bool,
-        options: Mapping[str, Any],
+        self, key: str, scorer: Scorer, column: str, score_eos: bool, options: Mapping[str, Any]
     ) -> None:
         if not isinstance(column, str):
             raise TypeError(f"column={column!r:.40} is not valid; expected the name of the reference column.")
-        self.tokenizer, self.column, self._scorer = options["tokenizer"], column, scorer
-        self._dtype = score_dtype({"score_dtype": torch.float64, **options})
-        self._end_marker = EndMarker(scorer.rule, options) if flag("score_eos", score_eos) else None
-        # TRL logs rewards with equal names as one curve.
-        settings = [
-            key,
+        self.tokenizer, self.column, self.score_eos = (
+            options["tokenizer"],
             column,
-            score_eos,
-            scorer.described,
-            self.tokenizer is not None and len(self.tokenizer),
-        ]
-        self.__name__ = f"{key}_{digest(ascii(settings))[:6]}"
+            flag("score_eos", score_eos),
+        )
+        self._scorer, self._dtype = scorer, score_dtype({"score_dtype": torch.float64, **options})
+        self._end_marker = EndMarker(scorer.rule, options) if score_eos else None
+        specials = () if self.tokenizer is None else special_ids(self.tokenizer).skipped
+        self._special_ends = set(scorer.rule.ids_of(END)).intersection(specials)
+        vocabulary = None if self.tokenizer is None else len(self.tokenizer)
+        self._recipe = recipe(
+            {
+                "metric": key,
+                "column": column,
+                "score_eos": score_eos,
+                "vocabulary": vocabulary,
+                **scorer.described,
+            }
+        )
+        # TRL logs rewards with equal names as one curve.
+        self.__name__ = f"{key}_{digest(self._recipe)[:6]}"
 
-    def _scores(self, preds: Sequence[Any], target: Sequence[Any]) -> Tensor:
-        return self._scorer.scores(preds, target)
+    def __repr__(self) -> str:
+        return f"<{self.__name__} {self._recipe}>"
 
     def __call__(
         self,
@@ -57,9 +72,11 @@ class Reward:
         **columns: Any,
     ) -> list[float | None]:
         if self.column not in columns:
+            fix = "Name the references' column with column=, and keep remove_unused_columns=False"
+            if self.column in _WITHHELD_BY_TRL:
+                fix = f"TRL withholds that name: use dataset.rename_column({self.column!r}, 'reference')"
             raise ValueError(
-                f"The column {self.column!r} did not arrive; these did: {sorted(columns)}. "
-                "Name the references' column with column=, and keep remove_unused_columns=False."
+                f"The column {self.column!r} did not arrive; these did: {sorted(columns)}. {fix}."
             )
         return self.score(completions, columns[self.column], completion_ids)
 
@@ -70,99 +87,66 @@ class Reward:
         completion_ids: Sequence[Sequence[int]] | None = None,
     ) -> list[float | None]:
         """The rewards, outside any trainer. Each argument has one entry for each row."""
-        texts, references, ids = plain(completions), plain(references), plain(completion_ids)
-        for name, given in (("references", references), ("completions", texts), ("completion_ids", ids)):
-            if (given is not None or name == "references") and (
-                isinstance(given, str) or not isinstance(given, Sequence)
-            ):
-                raise TypeError(f"{name} is {given!r:.40}; expected a list with one entry for each row.")
-            if given is not None and len(given) != len(references):
-                raise ValueError(f"{name} has {len(given)} rows but the references have {len(references)}.")
+        found = list(map(references_of, _rows(references, "references")))
+        rewards: list[float | None] = [None if each is None else 0.0 for each in found]
+        target = {row: each for row, each in enumerate(found) if each}
+        as_text = [isinstance(each[0], str) for each in target.values()]
+        texts = _rows(completions, "completions", len(found), needed=any(as_text))
+        ids = _rows(completion_ids, "completion_ids", len(found), needed=self.score_eos or not all(as_text))
 
-        target = {row: found for row, found in enumerate(map(references_of, references)) if found}
-        preds = {
-            row: text_of(_needed(texts, "completions", "references as text")[row])
-            if isinstance(found[0], str)
-            else _needed(ids, "completion_ids", "references as token IDs")[row]
-            for row, found in target.items()
-        }
-        encode = self._encoder(chain(preds.values(), *target.values()))
-        rows, flat = list(map(encode, preds.values())), list(map(encode, chain(*target.values())))
+        preds = [text_of(texts[row]) if text else ids[row] for row, text in zip(target, as_text, strict=True)]
+        rows, samples = self._as_ids(preds, list(target.values()))
         if self._end_marker:
-            ended = [
-                self._end_marker.ended(plain(_needed(ids, "completion_ids", "score_eos")[row]))
-                for row in preds
-            ]
-            rows, flat = (
-                self._end_marker.marked(rows, ended),
-                self._end_marker.marked(flat, [True] * len(flat)),
+            rows = self._end_marker.mark_rows(
+                rows, [self._end_marker.ended(plain(ids[row])) for row in target]
             )
-        if len(flat) > len(rows):
-            remaining = iter(flat)
-            flat = [list(islice(remaining, len(found))) for found in target.values()]
-        scores = dict(zip(target, self._scores(rows, flat).to(self._dtype).tolist(), strict=True))
-        return list(map(scores.get, range(len(references))))
-
-    def _encoder(self, rows: Any) -> Callable[[Any], Any]:
-        """Encodes each distinct text among `rows` once, and lets IDs through."""
-        texts = list(dict.fromkeys(row for row in rows if isinstance(row, str)))
-        if texts and self.tokenizer is None:
-            raise ValueError("References arrived as text, and there is no tokenizer to encode them.")
-        quietly = {"add_special_tokens": False, "return_attention_mask": False, "verbose": False}
-        encoded = dict(
-            zip(texts, self.tokenizer(texts, **quietly)["input_ids"] if texts else (), strict=True)
-        )
-        return lambda row: encoded[row] if isinstance(row, str) else row
-
-
-def _needed(value: Any, name: str, reason: str) -> Any:
-    if value is None:
-        raise ValueError(f"{name} did not arrive, and is needed for {reason}.")
-    return value
-
-
-class BLEUReward(Reward):
-    """Sentence BLEU as a reward. Takes the options of `sentence_bleu`.
-
-    `score_eos=True` appends an end token to each reference and to each completion that ended.
-    """
-
-    def __init__(
-        self, tokenizer: Any, column: str = "reference", *, score_eos: bool = False, **options: Any
-    ) -> None:
-        options["tokenizer"] = tokenizer
-        refuse_unknown(options, TokenBleuOptions)
-        super().__init__("bleu", Bleu(options), column, score_eos, options)
-
-
-class ROUGEReward(Reward):
-    """One measure of one ROUGE type as a reward. Takes the options of `sentence_rouge`."""
-
-    def __init__(
-        self,
-        tokenizer: Any,
-        column: str = "reference",
-        *,
-        rouge_key: str = "rougeL",
-        measure: Literal["precision", "recall", "fmeasure"] = "fmeasure",
-        score_eos: bool = False,
-        **options: Any,
-    ) -> None:
-        options["tokenizer"] = tokenizer
-        refuse_unknown(options, RougeOptions)
-        self._measure = RougeScore._fields.index(one_of("measure", measure, RougeScore._fields))
-        super().__init__(f"{rouge_key}_{measure}", Rouge(rouge_key, options), column, score_eos, options)
+            samples = self._end_marker.mark_references(samples)
+        if all(len(each) == 1 for each in samples):
+            # Flat rows are read several times faster than nested ones.
+            samples = [each[0] for each in samples]
+        for row, score in zip(target, self._scores(rows, samples).to(self._dtype).tolist(), strict=True):
+            rewards[row] = score
+        return rewards
 
     def _scores(self, preds: Sequence[Any], target: Sequence[Any]) -> Tensor:
-        return super()._scores(preds, target)[:, self._measure]
+        return self._scorer.scores(preds, target)
+
+    def _as_ids(self, preds: list[Any], target: list[list[Any]]) -> tuple[list[Any], list[Any]]:
+        encoded = self._encode(row for row in chain(preds, *target) if isinstance(row, str))
+        if not encoded:
+            return preds, target
+
+        def as_ids(rows: list[Any]) -> list[Any]:
+            return [encoded[row] if isinstance(row, str) else row for row in rows]
+
+        return as_ids(preds), list(map(as_ids, target))
+
+    def _encode(self, texts: Iterable[str]) -> dict[str, list[int]]:
+        distinct = list(dict.fromkeys(texts))
+        if not distinct:
+            return {}
+        if self.tokenizer is None:
+            raise ValueError("References arrived as text, and there is no tokenizer to encode them.")
+        rows = self.tokenizer(distinct, add_special_tokens=False, return_attention_mask=False, verbose=False)
+        # Text that spells an EOS ends nothing, or a policy could hide junk behind one.
+        ends = self._special_ends
+        return {
+            text: ids if ends.isdisjoint(ids) else [token for token in ids if token not in ends]
+            for text, ids in zip(distinct, rows["input_ids"], strict=True)
+        }
 
 
-class METEORReward(Reward):
-    """METEOR as a reward. Takes the options of `sentence_meteor`."""
-
-    def __init__(
-        self, tokenizer: Any, column: str = "reference", *, score_eos: bool = False, **options: Any
-    ) -> None:
-        options["tokenizer"] = tokenizer
-        refuse_unknown(options, MeteorOptions)
-        super().__init__("meteor", Meteor(options), column, score_eos, options)
+def _rows(value: Any, name: str, count: int | None = None, needed: bool = True) -> Sequence[Any]:
+    if value is None:
+        if needed:
+            raise ValueError(
+                f"{name} did not arrive. Text references need completions; IDs and score_eos "
+                "need completion_ids."
+            )
+        return ()
+    value = plain(value)
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        raise TypeError(f"{name} is {value!r:.40}; expected a list with one entry for each row.")
+    if count is not None and len(value) != count:
+        raise ValueError(f"{name} has {len(value)} rows but the references have {count}.")
+    return value

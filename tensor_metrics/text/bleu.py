@@ -12,6 +12,7 @@ from ..kernels.per_sample import count_ngrams
 from ..metrics.base import MetricOptions
 from ..metrics.bleu import BleuMetric, Reduction
 from ..options import flag, one_of, refuse_unknown
+from ..tokens.uneven import in_even_groups
 from .sentences import read_sentences
 
 
@@ -46,11 +47,12 @@ class TextBLEU(BleuMetric):
         **options: Unpack[TextBleuOptions],
     ) -> None:
         refuse_unknown(options, TextBleuOptions)
-        _tokenizer(tokenize)
+        _tokenizer(str(tokenize))
         counted = {"tokens": "text", "tokenize": tokenize, "lowercase": flag("lowercase", lowercase)}
         super().__init__(reduction, options, bleu_formula(options, corpus=reduction == "corpus"), counted)
         self._tokenize, self._lowercase = tokenize, lowercase
 
+    @in_even_groups
     def _count(self, preds: Any, target: Any, preds_mask: Any, target_mask: Any) -> Tensor:
         sentences, tokenizer = (
             read_sentences(preds, target, preds_mask, target_mask),

@@ -12,6 +12,7 @@ from ..metrics.base import MetricOptions
 from ..metrics.bleu import Reduction
 from ..metrics.row_metric import RowMetric
 from ..options import flag, real_number, refuse_unknown, whole_number
+from ..tokens.uneven import in_even_groups
 from .sentences import read_sentences
 
 _MARKS = re.escape(punctuation)
@@ -60,6 +61,7 @@ class TextCHRF(RowMetric):
         self._char_order, self._word_order, self._beta = char_order, word_order, float(beta)
         self._lowercase, self._whitespace = lowercase, whitespace
 
+    @in_even_groups
     def _count(self, preds: Any, target: Any, preds_mask: Any, target_mask: Any) -> Tensor:
         sentences = read_sentences(preds, target, preds_mask, target_mask)
         sentences = sentences.map(str.lower) if self._lowercase else sentences

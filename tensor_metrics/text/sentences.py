@@ -1,6 +1,6 @@
 """From strings to the rows that the kernels take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..kernels.contract import Batch, Roles, Rows
+from ..options import missing
 from ..tokens.limits import check_rows_per_sample, check_width
 from ..tokens.tensors import describe, unwrap
 from ..tokens.words import Words
@@ -62,20 +63,21 @@ def _listed(value: Any, name: str) -> Sequence[Any]:
 def read_sentences(preds: Any, target: Any, preds_mask: Any, target_mask: Any) -> Sentences:
     if preds_mask is not None or target_mask is not None:
         raise TypeError("A mask arrived with text, which has no padding to mask. Leave the masks out.")
-    preds = _listed(preds, "preds")
+    preds, target = _listed(preds, "preds"), _listed(target, "target")
     samples = [
-        (sample,) if isinstance(sample, str | None) else _listed(sample, "A row of target")
-        for sample in _listed(target, "target")
+        (row,) if isinstance(row, str) or missing(row) else _listed(row, "A row of target") for row in target
     ]
     if len(preds) != len(samples):
         fix = "pass one string, or one list of references, for each prediction"
-        if samples and all(not isinstance(row, str | None) and len(row) == len(preds) for row in target):
+        if samples and all(
+            isinstance(row, Sized) and not isinstance(row, str) and len(row) == len(preds) for row in target
+        ):
             fix = "it looks like sacreBLEU's layout, one list for each reference. Pass list(zip(*target))"
         raise ValueError(f"preds has {len(preds)} rows but target has {len(samples)}; {fix}.")
     per_sample = check_rows_per_sample(max(map(len, samples), default=1) or 1, "target", references=True)
     filler = [None] * per_sample
-    references = [
-        "" if text is None else text for sample in samples for text in chain(sample, filler[len(sample) :])
+    references: list[Any] = [
+        "" if missing(text) else text for sample in samples for text in chain(sample, filler[len(sample) :])
     ]
     for name, texts in (("preds", preds), ("target", references)):
         for text in texts:

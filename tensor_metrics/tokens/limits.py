@@ -1,7 +1,16 @@
 """The sizes past which input is refused before any work."""
 
+from typing import Any
+
+from ..kernels.contract import MAX_ORDER
+from ..options import whole_number
+
 MAX_LENGTH = 2**20
 MAX_REFERENCES = 1024
+
+
+def ngram_order(value: Any, name: str = "n_gram") -> int:
+    return whole_number(name, value, 1, MAX_ORDER)
 
 
 def check_width(width: int, name: str, limit: int = MAX_LENGTH, metric: str = "a row") -> None:

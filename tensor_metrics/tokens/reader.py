@@ -28,26 +28,33 @@ _SHAPES = {
 class Reader:
     """Reads the inputs of one call, which must be all IDs or all words."""
 
-    def __init__(self, rule: TokenRule, known_words: Mapping[str, int] | None = None) -> None:
-        self._rule = rule
-        self._known_words = known_words
+    def __init__(
+        self, rule: TokenRule, pool_words: Mapping[str, int] | None = None, *, pool: bool = False
+    ) -> None:
+        """With `pool`, the references were read earlier: as `pool_words`, or else as IDs."""
+        self._rule, self._pool_words = rule, pool_words
         self.words: Words | None = None
-        self.has_words: str | None = "references" if known_words else None
-        self.has_ids: str | None = None
+        # The name of an input that held each kind.
+        self._with_words: str | None = "references" if pool_words else None
+        self._with_ids: str | None = "references" if pool and not pool_words else None
         self.grouped: dict[str, list[int] | None] = {}
         """The inputs that had several rows for each sample. For lists, how many each sample brought."""
 
     @property
     def roles(self) -> Roles:
         """The rule for what has been read."""
-        if self.has_words and self.has_ids:
+        if self._with_words and self._with_ids:
             raise TypeError(
-                f"{self.has_words} holds words but {self.has_ids} holds token IDs, so nothing could "
+                f"{self._with_words} holds words but {self._with_ids} holds token IDs, so nothing could "
                 "match. Pass IDs on both sides, or words on both."
             )
-        if self.has_ids:
+        if self._with_ids:
             return self._rule.for_ids()
         return self._rule.roles if self.words is None else self._rule.for_words(self.words.ids)
+
+    def refuse_words(self, reason: str) -> None:
+        if self._with_words:
+            raise TypeError(f"{self._with_words} holds words, but {reason}.")
 
     def read(self, value: Any, mask: Any, name: str, form: Form = "rows") -> Rows:
         value = unwrap(value)
@@ -81,7 +88,7 @@ class Reader:
             raise ValueError(f"{name} {describe(ids)}; expected the dimensions {_SHAPES[form]}. {fix}.")
         check_width(rows.width, name)
         if rows.samples and rows.width:
-            self.has_ids = name
+            self._with_ids = name
         return rows
 
     def _ragged(self, value: Any, name: str, form: Form) -> Rows:
@@ -100,11 +107,11 @@ class Reader:
         width = int((bounds[1:] - bounds[:-1]).max(initial=0))
         check_width(width, name)
         if isinstance(first_token(rows), str):
-            self.words = self.words or Words(self._known_words)
-            ids, self.has_words = self.words.encode_checked(rows, name), name
+            self.words = self.words or Words(self._pool_words)
+            ids, self._with_words = self.words.encode_checked(rows, name), name
         else:
             ids = pack_ids(rows, int(bounds[-1]), name)
-            self.has_ids = name if width else self.has_ids
+            self._with_ids = name if width else self._with_ids
         return Rows(ids, len(value), max(counts) if counts else 1, width, bounds)
 
 
@@ -121,7 +128,10 @@ def _read_mask(mask: Any, rows: Rows, name: str, form: Form) -> Tensor:
         masks, _, bounds = layout(mask, f"{name}_mask", form == "references")
         arrived = f"has {len(mask)} entries, with rows of lengths {np.diff(bounds[:9]).tolist()}"
         fits = len(mask) == rows.samples and np.array_equal(bounds, rows.row_bounds())
-        parts = [torch.as_tensor(row, device=rows.ids.device) for row in masks if len(row)]
+        try:
+            parts = [torch.as_tensor(row, device=rows.ids.device) for row in masks if len(row)]
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise TypeError(f"{name}_mask must hold only booleans, or 0 and 1: {error}") from None
         mask = torch.cat(parts) if parts else rows.ids.new_empty(0)
     if not fits or mask.numel() != rows.ids.numel():
         lengths = np.diff(rows.row_bounds()[:9]).tolist()
@@ -131,11 +141,19 @@ def _read_mask(mask: Any, rows: Rows, name: str, form: Form) -> Tensor:
     return mask if mask.shape == rows.ids.shape else mask.reshape(rows.ids.shape)
 
 
-def read_batch(preds: Any, target: Any, preds_mask: Any, target_mask: Any, rule: TokenRule) -> Batch:
-    """Predictions and their references, on the device of the predictions."""
+def read_batch(
+    preds: Any, target: Any, preds_mask: Any, target_mask: Any, rule: TokenRule, ids_only: str = ""
+) -> Batch:
+    """Predictions and their references, on the device of the predictions.
+
+    `ids_only` is the reason to refuse words, if there is one.
+    """
     reader = Reader(rule)
     rows = reader.read(preds, preds_mask, "preds")
-    return pair_up(rows, reader.read(target, target_mask, "target", "references"), reader.roles)
+    references = reader.read(target, target_mask, "target", "references")
+    if ids_only:
+        reader.refuse_words(ids_only)
+    return pair_up(rows, references, reader.roles)
 
 
 def pair_up(preds: Rows, target: Rows, roles: Roles) -> Batch:

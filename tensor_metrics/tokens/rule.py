@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from ..kernels.contract import DROP, END, SEPARATOR, UNKNOWN, Roles
 from ..options import plain, whole_number
+from .tokenizer import special_ids
 
 MAX_ID = 2**63 - 1
 
@@ -63,21 +64,25 @@ class TokenRule(NamedTuple):
             )
         return self.roles
 
+    def ids_of(self, role: int) -> Ids:
+        return tuple(
+            token for token, its in zip(self.roles.ids, self.roles.roles, strict=True) if its == role
+        )
+
+    def only(self, *roles: int) -> "TokenRule":
+        """The same rule, with the IDs of any other role as ordinary tokens."""
+        return TokenRule(roles_by_priority(*((role, self.ids_of(role)) for role in roles)), self.stated)
+
     def describe(self) -> dict[str, str]:
         """The IDs of each role, as in `{"drop": "0,32000-32099"}`."""
         names = {END: "eos", UNKNOWN: "unk", DROP: "drop", SEPARATOR: "sep"}
-        table = list(zip(self.roles.ids, self.roles.roles, strict=True))
-        described = {
-            name: _ranges([token for token, its_role in table if its_role == role])
-            for role, name in names.items()
-            if role in self.roles.roles
-        }
+        described = {name: _ranges(ids) for role, name in names.items() if (ids := self.ids_of(role))}
         if self.separators.words:
             described["sep_words"] = ",".join(map(ascii, self.separators.words))
         return {"tokens": "ids", **described}
 
 
-def _ranges(ids: list[int]) -> str:
+def _ranges(ids: Ids) -> str:
     runs = ([token for _, token in run] for _, run in groupby(enumerate(ids), lambda at: at[1] - at[0]))
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
@@ -94,27 +99,6 @@ def id_option(name: str, value: Any, lowest: int = 0) -> Ids:
     return tuple(whole_number(name, each, lowest, MAX_ID) for each in several if each is not None)
 
 
-def _tokenizer_ids(tokenizer: Any) -> tuple[Ids, Ids, Ids, Ids]:
-    """Its EOS, its pad and BOS, its unknown ID, and all that its `decode` can skip.
-
-    Read on every call: users set the pad token and add special tokens at any time.
-    """
-    if not hasattr(tokenizer, "added_tokens_decoder"):
-        raise TypeError(
-            f"tokenizer is a {type(tokenizer).__name__}; expected a Hugging Face tokenizer (of a "
-            "processor, pass its .tokenizer). Otherwise pass pad_token_id= and eos_token_id=."
-        )
-    if getattr(tokenizer, "is_fast", False):
-        skipped = [token for token, added in tokenizer.added_tokens_decoder.items() if added.special]
-    else:
-        skipped = tokenizer.all_special_ids
-    eos, pad, bos, unknown = (
-        id_option(f"tokenizer.{name}", getattr(tokenizer, name), -MAX_ID)
-        for name in ("eos_token_id", "pad_token_id", "bos_token_id", "unk_token_id")
-    )
-    return eos, pad + bos, unknown, tuple(skipped)
-
-
 @lru_cache(maxsize=64)
 def roles_by_priority(*listed: tuple[int, Ids]) -> Roles:
     """An ID that is listed twice takes its first role."""
@@ -126,7 +110,7 @@ def roles_by_priority(*listed: tuple[int, Ids]) -> Roles:
 def token_rule(
     options: Mapping[str, Any], *, separators: Separators = _NO_SEPARATORS, unknown_role: int = UNKNOWN
 ) -> TokenRule:
-    """The rule that `options` state. An `unknown_role` of 0 makes the unknown ID an ordinary token."""
+    """The rule that `options` state. The diversity metrics give the unknown ID the role ORDINARY."""
     ends = id_option("eos_token_id", options.get("eos_token_id"))
     pads = id_option("pad_token_id", options.get("pad_token_id"), -MAX_ID)
     unknown = id_option("unk_token_id", options.get("unk_token_id"))
@@ -134,8 +118,12 @@ def token_rule(
     stated = "pad_token_id" in options and "eos_token_id" in options
     skipped: Ids = ()
     if options.get("tokenizer") is not None:
-        its_ends, its_pads, its_unknown, skipped = _tokenizer_ids(options["tokenizer"])
-        ends, pads, unknown, stated = ends + its_ends, pads + its_pads, unknown + its_unknown, True
+        its = special_ids(options["tokenizer"])
+        ends += id_option("tokenizer.eos_token_id", its.eos, -MAX_ID)
+        pads += id_option("tokenizer.pad_token_id", its.pad, -MAX_ID)
+        pads += id_option("tokenizer.bos_token_id", its.bos, -MAX_ID)
+        unknown += id_option("tokenizer.unk_token_id", its.unknown, -MAX_ID)
+        skipped, stated = its.skipped, True
     roles = roles_by_priority(
         separators[:2], (DROP, ignored), (END, ends), (DROP, pads), (unknown_role, unknown), (DROP, skipped)
     )

@@ -23,7 +23,8 @@ def unwrap(value: Any) -> Any:
     array = np.asarray(np.ma.filled(value.astype(np.int64), -1) if _masked_ids(value) else value)
     if array.dtype.kind not in "biuf":
         return array.tolist()
-    return torch.from_numpy(np.require(array, array.dtype.newbyteorder("="), ["C", "W"]))
+    native = np.dtype(f"{array.dtype.kind}{array.itemsize}")
+    return torch.from_numpy(np.require(array, native, ["C", "W"]).view(native))
 
 
 def _masked_ids(value: Any) -> bool:
@@ -66,5 +67,5 @@ def integer_vector(value: Any, name: str, meaning: str) -> Tensor:
     if isinstance(vector, Sequence) and all(hasattr(type(item), "__index__") for item in vector):
         vector = torch.tensor(list(map(index, vector)), dtype=torch.int64, device="cpu")
     if not isinstance(vector, Tensor) or vector.ndim != 1 or (len(vector) and vector.dtype not in _INTEGERS):
-        raise TypeError(f"{name} {describe(vector)}; expected a vector of integers: {meaning}.")
+        raise TypeError(f"{name} is {value!r:.60}; expected a vector of integers: {meaning}.")
     return vector.long()

@@ -22,21 +22,23 @@ def _implementation(backend: str) -> ModuleType:
     return importlib.import_module(f".{backend}_formula", __package__)
 
 
+def _formula_for(values: Tensor) -> ModuleType:
+    return _implementation("torch" if values.is_floating_point() else select(values.device)[0])
+
+
 def row_stats(counts: Counts) -> Tensor:
     """The packed statistics of each row."""
-    return _implementation(select(counts.values.device)[0]).row_stats(counts.values, counts.lengths)
+    return _formula_for(counts.values).row_stats(counts.values, counts.lengths)
 
 
-def score_counts(counts: Counts, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
+def score_counts(counts: Counts, formula: BleuFormula, dtype: torch.dtype | None = None) -> Tensor:
     """The score of each row, without its statistics in between."""
-    return _implementation(select(counts.values.device)[0]).score(
-        counts.values, counts.lengths, formula, dtype
-    )
+    values, lengths, _ = counts
+    return _formula_for(values).score(values, lengths, formula, dtype or widest_float(values.device))
 
 
 def score_stats(stats: Tensor, formula: BleuFormula, dtype: torch.dtype | None = None) -> Tensor:
     """The scores of packed statistics, with any leading dimensions. They may be sums, or floats."""
-    backend = "torch" if stats.is_floating_point() else select(stats.device)[0]
     rows = stats.reshape(-1, stats.shape[-1])
-    scores = _implementation(backend).score(rows, None, formula, dtype or widest_float(stats.device))
+    scores = _formula_for(rows).score(rows, None, formula, dtype or widest_float(rows.device))
     return scores.view(stats.shape[:-1])

@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...kernels.numba_backend.jit import Array, Pointer, address, helper, kernel, shifted
-from .options import BleuFormula
+from .options import (
+    ADD_K,
+    COEFFICIENTS,
+    DECAY,
+    EFFECTIVE_ORDER,
+    FLOOR,
+    FLOOR_PER_LOG_LENGTH,
+    LOG_ZERO,
+    NLTK,
+    BleuFormula,
+)
 
 _NO_LENGTHS = np.empty((0, 0), dtype=np.int64)
 
@@ -39,15 +49,18 @@ def _row_stats(matches: Array, lengths: Array, stats: Array) -> None:
 
 @kernel
 def _score(values: Array, lengths: Array, table: Array, scores: Array) -> None:
-    order, sides, weights = table.size - 7, lengths.shape[1], address(table)
+    order, sides, weights = table.size - COEFFICIENTS, lengths.shape[1], address(table)
     given = shifted(weights, order)
-    nltk, effective_order, add_k, decay, log_zero = given[0], given[1], given[2], given[5], given[6]
+    nltk, effective_order, add_k = given[NLTK], given[EFFECTIVE_ORDER], given[ADD_K]
+    decay, log_zero = given[DECAY], given[LOG_ZERO]
     for row in range(scores.size):
         stats = shifted(address(values), row * values.shape[1])
         length = shifted(address(lengths), row * sides) if sides else shifted(stats, 3 * order)
         if stats[0] == 0:
             continue
-        floor = given[3] + given[4] * math.log(length[0] * 1.0) if given[4] else given[3]
+        floor = given[FLOOR]
+        if given[FLOOR_PER_LOG_LENGTH]:
+            floor += given[FLOOR_PER_LOG_LENGTH] * math.log(length[0] * 1.0)
         logs = remaining = whole = 0.0
         for n in range(order):
             if sides:

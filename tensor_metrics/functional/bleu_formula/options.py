@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from ...kernels.contract import MAX_ORDER
-from ...options import ScoreOptions, flag, one_of, plain, real_number, whole_number
+from ...options import ScoreOptions, flag, one_of, plain, real_number
+from ...tokens.limits import ngram_order
 
 LOG_TINY = math.log(sys.float_info.min)
 # Finite, so that a weight of 0 still removes its order.
-_LOG_ZERO = -1e30
+_LOG_NOTHING = -1e30
 _DEFAULT_VALUES = {"floor": 0.1, "add-k": 1.0}
 
 
@@ -39,6 +39,10 @@ class Coefficients(NamedTuple):
     """What stands for the logarithm of a precision that is still 0."""
 
 
+# Where the fused formulas find each coefficient, after the weights.
+NLTK, EFFECTIVE_ORDER, ADD_K, FLOOR, FLOOR_PER_LOG_LENGTH, DECAY, LOG_ZERO, COEFFICIENTS = range(8)
+
+
 @dataclass(frozen=True, eq=False)
 class BleuFormula:
     """Compared by identity, so that a back end can cache its own form cheaply."""
@@ -52,17 +56,13 @@ class BleuFormula:
         return len(self.weights)
 
 
-def ngram_order(value: Any, name: str = "n_gram") -> int:
-    return whole_number(name, value, 1, MAX_ORDER)
-
-
 def bleu_formula(options: Mapping[str, Any], *, corpus: bool = False, default_order: int = 4) -> BleuFormula:
     weights = options.get("weights")
     if weights is not None:
         weights = plain(weights)
         if not isinstance(weights, Iterable) or isinstance(weights, str | Mapping):
             raise TypeError(f"weights={weights!r} is not valid; expected one number for each order.")
-        weights = tuple(real_number("A weight in weights", weight) for weight in weights)
+        weights = tuple(real_number(f"weights[{at}]", weight) for at, weight in enumerate(weights))
     scalars = (
         options.get("n_gram"),
         options.get("convention", "sacrebleu"),
@@ -120,7 +120,7 @@ def _resolve(
         floor={"floor": value, "exp": 1.0}.get(smoothing, 0.0),
         floor_per_log_length=0.2 if smoothing == "method4" else 0.0,
         decay=2.0 if smoothing in ("exp", "method4") else 1.0,
-        log_zero=(0.0 if smoothing in ("floor", "method4") else LOG_TINY) if nltk else _LOG_ZERO,
+        log_zero=(0.0 if smoothing in ("floor", "method4") else LOG_TINY) if nltk else _LOG_NOTHING,
     )
     described = {
         "weights": "uniform"

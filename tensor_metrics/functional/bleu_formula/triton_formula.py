@@ -6,10 +6,13 @@ import triton.language as tl
 from torch import Tensor
 
 from ...kernels.triton_backend.rule import launching_on
-from .options import BleuFormula
+from .options import COEFFICIENTS, BleuFormula
 from .torch_formula import formula_table
 
 BLOCK = 128
+NLTK, EFFECTIVE_ORDER, ADD_K, FLOOR, FLOOR_PER_LOG_LENGTH, DECAY, LOG_ZERO = map(
+    tl.constexpr, range(COEFFICIENTS)
+)
 
 
 @triton.jit
@@ -69,8 +72,8 @@ def score_kernel(
         length, closest = _closest(lengths + row * sides, sides, inside)
     size = tl.maximum(length, 1).to(tl.float64)
     # Vectors, because the interpreter cannot broadcast a comparison of float scalars.
-    nltk, effective_order = size * 0 + tl.load(given), size * 0 + tl.load(given + 1)
-    floor = tl.load(given + 3) + tl.load(given + 4) * tl.log(size)
+    nltk, effective_order = size * 0 + tl.load(given + NLTK), size * 0 + tl.load(given + EFFECTIVE_ORDER)
+    floor = tl.load(given + FLOOR) + tl.load(given + FLOOR_PER_LOG_LENGTH) * tl.log(size)
     logs, remaining, whole = size * 0, size * 0, size * 0
     for n in tl.static_range(ORDER):
         matches = tl.load(stats + n, inside, 0).to(tl.float64)
@@ -79,14 +82,14 @@ def score_kernel(
         else:
             total = tl.maximum((length - n).to(tl.float64), nltk)
         if n > 0:
-            matches, total = matches + tl.load(given + 2), total + tl.load(given + 2)
-        floor = tl.where(matches == 0, floor / tl.load(given + 5), floor)
+            matches, total = matches + tl.load(given + ADD_K), total + tl.load(given + ADD_K)
+        floor = tl.where(matches == 0, floor / tl.load(given + DECAY), floor)
         matches = tl.where(matches == 0, floor, matches)
         positive = (matches > 0) & (total > 0)
         log = tl.log(tl.where(positive, matches, 1) / tl.where(positive, total, 1))
         counted = (effective_order == 0) | tl.where(nltk != 0, length > n, total > 0)
         weight = tl.where(counted, tl.load(table + n), 0)
-        logs += weight * tl.where(positive, log, tl.load(given + 6))
+        logs += weight * tl.where(positive, log, tl.load(given + LOG_ZERO))
         remaining += weight
         whole += tl.load(table + n)
     scored = (tl.load(stats, inside, 0) > 0) & (remaining > 0)

@@ -68,16 +68,32 @@ def _keep_row(
     return length
 
 
-@triton.jit(do_not_specialize=["references", "preds_width", "target_width", "specials", "outputs"])
+_INPUTS = ["preds", "preds_mask", "target", "target_mask"]
+_SIZES = ["references", "preds_width", "target_width", "specials", "outputs"]
+
+
+# Widths change from batch to batch, and each new specialisation would stall a step to compile.
+@triton.jit(
+    do_not_specialize=_SIZES + [f"{name}_{stride}" for name in _INPUTS for stride in ("sample", "row")],
+    do_not_specialize_on_alignment=_INPUTS,
+)
 def keep_kernel(
     preds: tl.tensor,
-    preds_strides: tl.tuple,
+    preds_sample: tl.tensor,
+    preds_row: tl.tensor,
+    preds_step: tl.tensor,
     preds_mask: tl.tensor,
-    preds_mask_strides: tl.tuple,
+    preds_mask_sample: tl.tensor,
+    preds_mask_row: tl.tensor,
+    preds_mask_step: tl.tensor,
     target: tl.tensor,
-    target_strides: tl.tuple,
+    target_sample: tl.tensor,
+    target_row: tl.tensor,
+    target_step: tl.tensor,
     target_mask: tl.tensor,
-    target_mask_strides: tl.tuple,
+    target_mask_sample: tl.tensor,
+    target_mask_row: tl.tensor,
+    target_mask_step: tl.tensor,
     table: tl.tensor,
     tokens: tl.tensor,
     lengths: tl.tensor,
@@ -96,8 +112,8 @@ def keep_kernel(
     out = tokens + sample * (preds_width + references * target_width)
     if reference < 0:
         length = _keep_row(
-            preds + sample * preds_strides[0], preds_strides[2],
-            preds_mask + sample * preds_mask_strides[0], preds_mask_strides[2],
+            preds + sample * preds_sample, preds_step,
+            preds_mask + sample * preds_mask_sample, preds_mask_step,
             preds_width, table, specials, out, PREDS_BLANK, PREDS_MASKED, BLOCK,
         )  # fmt: skip
         start = outputs * 0
@@ -107,9 +123,9 @@ def keep_kernel(
             start += BLOCK
     else:
         length = _keep_row(
-            target + sample * target_strides[0] + reference * target_strides[1], target_strides[2],
-            target_mask + sample * target_mask_strides[0] + reference * target_mask_strides[1],
-            target_mask_strides[2],
+            target + sample * target_sample + reference * target_row, target_step,
+            target_mask + sample * target_mask_sample + reference * target_mask_row,
+            target_mask_step,
             target_width, table, specials, out + preds_width + reference * target_width,
             TARGET_BLANK, TARGET_MASKED, BLOCK,
         )  # fmt: skip
@@ -122,7 +138,7 @@ def _side(rows: Rows) -> tuple[list[Any], bool]:
     arguments: list[Any] = []
     for tensor in (ids, ids if mask is None else mask):
         strides = tensor.stride()
-        arguments += [tensor, (strides[0], strides[-2], strides[-1])]
+        arguments += [tensor, strides[0], strides[-2], strides[-1]]
     return arguments, mask is not None
 
 
