@@ -8,18 +8,22 @@ from ..contract import Holdings, Numbering
 from .jit import Array, address, choose, hash_bits, kernel, prefetch, shifted
 from .table import GOLDEN, insert, slots_for
 
-# A large table misses the cache, so each slot is fetched this many keys before it is needed.
-_AHEAD = 16
+# A large table misses the cache, so a key's slot is fetched this many keys early, and what the slot
+# points to half as many.
+_AHEAD = 32
 
 
 @kernel
-def _number(keys: Array, rows: Array, table: Array, shift: int, out: Array, latest: Array) -> None:
+def _number(
+    keys: Array, rows: Array, table: Array, shift: int, latest: Array, ids: Array, ranks: Array
+) -> None:
     key, row, slots, last = address(keys), address(rows), address(table), address(latest)
-    ids, ranks = address(out), shifted(address(out), len(rows))
     row_start = 0
     for index in range(len(rows)):
         prefetch(shifted(slots, hash_bits(key[index + 1 + _AHEAD], GOLDEN, shift)))
-        prefetch(shifted(key, slots[hash_bits(key[index + 1 + _AHEAD // 2], GOLDEN, shift)]))
+        soon = slots[hash_bits(key[index + 1 + _AHEAD // 2], GOLDEN, shift)]
+        prefetch(shifted(key, soon))
+        prefetch(shifted(last, soon))
         if row[index] != row[row_start]:
             row_start = index
         first = rank = -1
@@ -35,9 +39,9 @@ def number(keys: Tensor, rows: Tensor) -> Numbering:
     padded = np.concatenate([[-1], keys.numpy(), [-1] * _AHEAD])
     slots = slots_for(int(np.count_nonzero(padded >= 0)))
     table, latest = np.zeros(slots, dtype=np.int32), np.empty(len(keys), dtype=np.int32)
-    out = np.empty((2, len(keys)), dtype=np.int64)
-    _number(padded, rows.numpy(), table, 65 - slots.bit_length(), out, latest)
-    return Numbering(*torch.from_numpy(out))
+    ids, ranks = (np.empty(len(keys), dtype=np.int64) for _ in range(2))
+    _number(padded, rows.numpy(), table, 65 - slots.bit_length(), latest, ids, ranks)
+    return Numbering(torch.from_numpy(ids), torch.from_numpy(ranks))
 
 
 @kernel

@@ -21,7 +21,7 @@ def _count(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flags_
     room, table, references = sample.room, sample.table, sample.reference_count
     ids = sample.narrow
     positions, most, seen = shifted(ids, room), shifted(ids, 2 * room), shifted(ids, 3 * room)
-    live_counts = shifted(ids, 5 * room)
+    live_counts = shifted(ids, 4 * room)
     reference_positions = shifted(live_counts, references)
     grams = sample.references
     row_flags = shifted(flags, sample.row * (room - 2))

@@ -13,7 +13,7 @@ from .rule import host_arrays, keep_tokens, rule_table
 from .table import slots_for
 from .threads import share_rows
 
-_NARROW_ARRAYS = 5
+_NARROW_ARRAYS = 4
 
 
 class Sample(NamedTuple):
@@ -34,7 +34,7 @@ class Sample(NamedTuple):
     wide: Pointer
     """int64 scratch of `room` entries."""
     narrow: Pointer
-    """int32 scratch: five arrays of `room`, then an entry for each reference and each of its tokens."""
+    """int32 scratch: four arrays of `room`, then an entry for each reference and each of its tokens."""
 
 
 class SampleKernel:
