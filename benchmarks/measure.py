@@ -5,6 +5,7 @@ import gc
 import re
 import statistics
 import sys
+import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,8 @@ class Contender:
     """Whether its result must equal that of the first exact contender."""
     skipped: str | None = None
     device: str = "cpu"
+    traced: bool = False
+    """Whether all its memory is NumPy's. Tracing is exact, where the resident set blurs a megabyte."""
 
 
 def seconds(contender: Contender) -> float:
@@ -47,6 +50,11 @@ def result_and_peak(contender: Contender) -> tuple[Any, float | None]:
         torch.cuda.reset_peak_memory_stats()
         before = torch.cuda.memory_allocated()
         return contender.call(), (torch.cuda.max_memory_allocated() - before) / 1e6
+    if contender.traced:
+        tracemalloc.start()
+        result, (_, peak) = contender.call(), tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return result, peak / 1e6
     if sys.platform != "linux":
         return contender.call(), None
     gc.collect()

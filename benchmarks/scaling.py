@@ -35,6 +35,7 @@ def run(workload: Workload) -> Iterator[Row]:
                             *(side.to(device) for side in workload(batch, length)),
                         ),
                         device=device,
+                        traced=backend == "numba",
                     )
                     for batch, length in sizes
                 ]
