@@ -11,8 +11,6 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric, MetricCollection
 
-from .tokens.tensors import unwrap
-
 
 class TrainerMetrics:
     """A `compute_metrics` for a metric or a collection, with `batch_eval_metrics` on or off.
@@ -67,7 +65,7 @@ def _batches(predictions: Any, labels: Any) -> list[list[Any]]:
             "The Trainer's predictions are logits, not token IDs. Use Seq2SeqTrainer with "
             "predict_with_generate=True."
         )
-    return [list(map(unwrap, batch)) for batch in zip(predictions, labels, strict=True)]
+    return list(map(list, zip(predictions, labels, strict=True)))
 
 
 def _evaluation_loop() -> dict[str, Any]:

@@ -80,10 +80,7 @@ class Rows(NamedTuple):
         """Where each row starts in the flattened `ids`, and where the last one ends."""
         if self.bounds is not None:
             return self.bounds
-        rows = self.samples * self.per_sample
-        if not self.width:
-            return np.zeros(rows + 1, dtype=np.int64)
-        return np.arange(0, rows * self.width + 1, self.width, dtype=np.int64)
+        return np.arange(self.samples * self.per_sample + 1, dtype=np.int64) * self.width
 
 
 class Batch(NamedTuple):

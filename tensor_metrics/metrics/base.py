@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, get_args
 
 from torch import Tensor
 from torchmetrics.utilities import rank_zero_warn
@@ -17,6 +17,8 @@ from ..tokens.tensors import integer_vector
 from ..version import __version__
 from .state import LedgerState
 from .tally import Tally
+
+Reduction = Literal["corpus", "mean", "none"]
 
 
 class TorchMetricsOptions(ScoreOptions, total=False):
@@ -57,7 +59,7 @@ class TensorMetric(LedgerState):
 
     key: str
     """The metric's short name in signatures and logs."""
-    reductions: ClassVar[tuple[str, ...]] = ("corpus", "mean", "none")
+    reductions: ClassVar[tuple[str, ...]] = get_args(Reduction)
     _keeps_tokens: ClassVar[bool] = False
 
     def __init__(

@@ -1,7 +1,7 @@
 """BLEU as a module."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 from torch import Tensor
 
@@ -9,10 +9,8 @@ from ..functional.bleu import Bleu, BleuStats, TokenBleuOptions, unpack_stats
 from ..functional.bleu_formula import score_stats
 from ..functional.bleu_formula.options import BleuFormula
 from ..options import refuse_unknown
-from .base import MetricOptions
+from .base import MetricOptions, Reduction
 from .row_metric import RowMetric
-
-Reduction = Literal["corpus", "mean", "none"]
 
 
 class BleuMetricOptions(TokenBleuOptions, MetricOptions, total=False):

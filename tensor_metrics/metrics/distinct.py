@@ -23,8 +23,9 @@ class TensorDistinct(DiversityMetric):
 
     def __init__(self, *, n_gram: int = 2, **options: Unpack[DistinctMetricOptions]) -> None:
         refuse_unknown(options, DistinctMetricOptions)
-        super().__init__("corpus", options, {"n_gram": ngram_order(n_gram)})
-        self._order = ngram_order(n_gram)
+        order = ngram_order(n_gram)
+        super().__init__("corpus", options, {"n_gram": order})
+        self._order = order
 
     def _score(self, total: Tally) -> Tensor:
         return distinct_share(self._kept_rows(total), self._order)

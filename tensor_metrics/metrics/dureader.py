@@ -10,7 +10,8 @@ from ..functional.dureader import dureader_formula, dureader_score, dureader_sta
 from ..options import real_number, refuse_unknown
 from ..tokens.reader import Tokens
 from ..tokens.rule import token_rule
-from .bleu import BleuMetricOptions, Reduction
+from .base import Reduction
+from .bleu import BleuMetricOptions
 from .row_metric import RowMetric
 
 

@@ -1,12 +1,12 @@
 """GLEU as a module."""
 
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 from torch import Tensor
 
 from ..functional.gleu import Gleu, GleuOptions, gleu_score
 from ..options import refuse_unknown
-from .base import MetricOptions
+from .base import MetricOptions, Reduction
 from .row_metric import RowMetric
 
 
@@ -19,9 +19,7 @@ class TensorGLEU(RowMetric):
 
     key = "gleu"
 
-    def __init__(
-        self, *, reduction: Literal["corpus", "mean", "none"] = "corpus", **options: Unpack[GleuMetricOptions]
-    ) -> None:
+    def __init__(self, *, reduction: Reduction = "corpus", **options: Unpack[GleuMetricOptions]) -> None:
         refuse_unknown(options, GleuMetricOptions)
         gleu = Gleu(options)
         counted = {**gleu.rule.describe(), "min_len": gleu.min_len, "max_len": gleu.max_len}

@@ -30,6 +30,12 @@ def _problem(saved: Tensor, fingerprint: int) -> str | None:
     return None
 
 
+def _usable(saved: Tensor, fingerprint: int) -> Tally:
+    if problem := _problem(saved, fingerprint):
+        raise UnusableStateError(f"The metric has loaded counts {problem}; or call reset() to count afresh.")
+    return record.decode(saved)
+
+
 class Ledger(NamedTuple):
     own: Tally
     """What this rank has counted."""
@@ -63,13 +69,7 @@ class Ledger(NamedTuple):
         return Ledger(total, self.restored[:0], self.partial)
 
     def total(self, fingerprint: int) -> Tally:
-        if not self.restored.numel():
-            return self.own
-        if problem := _problem(self.restored, fingerprint):
-            raise UnusableStateError(
-                f"The metric has loaded counts {problem}; or call reset() to count afresh."
-            )
-        return record.decode(self.restored).plus(self.own)
+        return _usable(self.restored, fingerprint).plus(self.own) if self.restored.numel() else self.own
 
     def gathered(self, fingerprint: int, gather: Callable[[Tensor], list[Tensor]]) -> "Ledger":
         """All ranks' ledgers as one. Each sends one message, never empty, so idle ranks are ordinary."""
@@ -86,15 +86,13 @@ class Ledger(NamedTuple):
 
     def merged(self, other: "Ledger", fingerprint: int) -> "Ledger":
         """The sum of two ledgers. What either had restored is still common to all ranks."""
-        merged = self.plus(other.own.to(self.restored.device), bool(other.partial.numel()))
+        device = self.restored.device
+        merged = self.plus(other.own.to(device), bool(other.partial.numel()))
         if not other.restored.numel():
             return merged
-        nothing = Ledger.empty(len(self.own.sums) - 1, self.restored.device)
-        ours, theirs = (
-            nothing._replace(restored=side.restored.to(self.restored.device)).total(fingerprint)
-            for side in (self, other)
-        )
-        return merged._replace(restored=record.encode(ours.plus(theirs), fingerprint))
+        records = filter(torch.numel, (self.restored, other.restored.to(device)))
+        common = reduce(Tally.plus, [_usable(saved, fingerprint) for saved in records])
+        return merged._replace(restored=record.encode(common, fingerprint))
 
     def saved(self, fingerprint: int, whole: bool, updates: int) -> Tensor:
         """One record of it all. An unusable record is saved as it came, and so stays unusable."""

@@ -12,7 +12,8 @@ from ..functional.pool import ReferencePool
 from ..options import refuse_unknown
 from ..tokens.reader import Tokens
 from ..tokens.rule import token_rule
-from .bleu import BleuMetric, BleuMetricOptions, Reduction
+from .base import Reduction
+from .bleu import BleuMetric, BleuMetricOptions
 
 
 class TensorPoolBLEU(BleuMetric):

@@ -12,7 +12,8 @@ from ..functional.bleu_formula.options import bleu_formula
 from ..functional.leave_one_out import self_counts
 from ..functional.numerics import from_fixed_point, to_fixed_point
 from ..options import refuse_unknown
-from .bleu import BleuMetricOptions, Reduction
+from .base import Reduction
+from .bleu import BleuMetricOptions
 from .diversity import DiversityMetric
 from .tally import Tally
 

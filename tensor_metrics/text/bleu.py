@@ -9,8 +9,8 @@ from torch import Tensor
 from ..functional.bleu_formula import row_stats
 from ..functional.bleu_formula.options import BleuOptions, bleu_formula
 from ..kernels.per_sample import count_ngrams
-from ..metrics.base import MetricOptions
-from ..metrics.bleu import BleuMetric, Reduction
+from ..metrics.base import MetricOptions, Reduction
+from ..metrics.bleu import BleuMetric
 from ..options import flag, one_of, refuse_unknown
 from ..tokens.uneven import in_even_groups
 from .sentences import read_sentences

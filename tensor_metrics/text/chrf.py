@@ -8,8 +8,7 @@ from torch import Tensor
 
 from ..functional.chrf import chrf_score, chrf_stats
 from ..kernels.contract import MAX_ORDER
-from ..metrics.base import MetricOptions
-from ..metrics.bleu import Reduction
+from ..metrics.base import MetricOptions, Reduction
 from ..metrics.row_metric import RowMetric
 from ..options import flag, real_number, refuse_unknown, whole_number
 from ..tokens.uneven import in_even_groups

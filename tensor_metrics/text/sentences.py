@@ -10,7 +10,8 @@ from torch import Tensor
 
 from ..kernels.contract import Batch, Roles, Rows
 from ..options import missing
-from ..tokens.limits import check_rows_per_sample, check_width
+from ..tokens.limits import check_rows_per_sample
+from ..tokens.ragged import bounds_of, checked_width
 from ..tokens.tensors import describe, unwrap
 from ..tokens.words import Words
 
@@ -35,10 +36,9 @@ class Sentences(NamedTuple):
     def _batch(self, preds: Sequence[Any], references: Sequence[Any], encode: Callable[..., Tensor]) -> Batch:
         sides = []
         for name, rows, per_sample in (("preds", preds, 1), ("target", references, self.per_sample)):
-            bounds = np.fromiter(chain([0], map(len, rows)), np.int64, len(rows) + 1)
-            width = int(bounds.max())
-            check_width(width, name)
-            sides.append(Rows(encode(rows), len(preds), per_sample, width, bounds.cumsum()).never_empty())
+            bounds = bounds_of(rows)
+            width = checked_width(bounds, name)
+            sides.append(Rows(encode(rows), len(preds), per_sample, width, bounds).never_empty())
         return Batch(sides[0], sides[1], _NO_SPECIAL_IDS)
 
 

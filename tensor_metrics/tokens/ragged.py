@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .limits import check_rows_per_sample
+from .limits import check_rows_per_sample, check_width
 from .tensors import describe, integer_ids, unwrap
 from .words import bare_string
 
@@ -76,8 +76,19 @@ def layout(value: Any, name: str, references: bool) -> Layout:
         counts = list(map(len, samples))
         filler = [()] * check_rows_per_sample(max(counts), name, references)
         rows = [row for sample in samples for row in chain(sample, filler[len(sample) :])]
-    bounds = np.fromiter(chain([0], map(len, rows)), np.int64, len(rows) + 1).cumsum()
-    return Layout(rows, counts, bounds)
+    return Layout(rows, counts, bounds_of(rows))
+
+
+def bounds_of(rows: Sequence[Any]) -> NDArray[np.int64]:
+    """Where each row starts when they lie end to end, and where the last one ends."""
+    return np.fromiter(chain([0], map(len, rows)), np.int64, len(rows) + 1).cumsum()
+
+
+def checked_width(bounds: NDArray[np.int64], name: str) -> int:
+    """The length of the longest row, if it is within the limit."""
+    width = int((bounds[1:] - bounds[:-1]).max(initial=0))
+    check_width(width, name)
+    return width
 
 
 def first_token(rows: Sequence[Any]) -> Any:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..kernels.contract import Batch, Roles, Rows
 from .limits import check_rows_per_sample, check_width
-from .ragged import first_token, layout, pack_ids
+from .ragged import checked_width, first_token, layout, pack_ids
 from .rule import TokenRule
 from .tensors import checked_mask, describe, integer_ids, unwrap
 from .words import Words
@@ -104,8 +104,7 @@ class Reader:
                     f"{name} has groups of {min(counts)} to {max(counts)} rows; groups must be of one size."
                 )
             self.grouped[name] = counts
-        width = int((bounds[1:] - bounds[:-1]).max(initial=0))
-        check_width(width, name)
+        width = checked_width(bounds, name)
         if isinstance(first_token(rows), str):
             self.words = self.words or Words(self._pool_words)
             ids, self._with_words = self.words.encode_checked(rows, name), name

@@ -20,6 +20,7 @@ from .options import (
     NLTK,
     BleuFormula,
 )
+from .torch_formula import formula_table
 
 _NO_LENGTHS = np.empty((0, 0), dtype=np.int64)
 
@@ -82,7 +83,7 @@ def _score(values: Array, lengths: Array, table: Array, scores: Array) -> None:
 
 @lru_cache(maxsize=64)
 def _table(formula: BleuFormula) -> NDArray[np.float64]:
-    return np.array(formula.weights + formula.coefficients, dtype=np.float64)
+    return formula_table(formula, torch.device("cpu")).numpy()
 
 
 def _host(tensor: Tensor) -> NDArray[np.int64]:

@@ -6,13 +6,18 @@ import triton.language as tl
 from torch import Tensor
 
 from ...kernels.triton_backend.rule import launching_on
-from .options import COEFFICIENTS, BleuFormula
+from . import options
+from .options import BleuFormula
 from .torch_formula import formula_table
 
 BLOCK = 128
-NLTK, EFFECTIVE_ORDER, ADD_K, FLOOR, FLOOR_PER_LOG_LENGTH, DECAY, LOG_ZERO = map(
-    tl.constexpr, range(COEFFICIENTS)
-)
+NLTK = tl.constexpr(options.NLTK)
+EFFECTIVE_ORDER = tl.constexpr(options.EFFECTIVE_ORDER)
+ADD_K = tl.constexpr(options.ADD_K)
+FLOOR = tl.constexpr(options.FLOOR)
+FLOOR_PER_LOG_LENGTH = tl.constexpr(options.FLOOR_PER_LOG_LENGTH)
+DECAY = tl.constexpr(options.DECAY)
+LOG_ZERO = tl.constexpr(options.LOG_ZERO)
 
 
 @triton.jit

@@ -106,7 +106,7 @@ class SampleKernel:
 
         def work(queue: NDArray[np.int64]) -> None:
             wide = np.empty(2 * room + reference_room, dtype=np.int64)
-            narrow = np.empty(slots + _NARROW_ARRAYS * room + 2 * reference_room, dtype=np.int32)
+            narrow = np.empty(slots + _NARROW_ARRAYS * room + reference_room, dtype=np.int32)
             self._run(
                 preds_ids, preds_bounds, target_ids, target_bounds, rule,
                 lengths, values, extra, queue, wide, narrow, together, room, slots,
