@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 
 from tensor_metrics import use_backend
 
+from .inputs import load_tokenizer
+
 # Triton reads this when it is imported. With a GPU the kernels run for real.
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
@@ -46,17 +48,13 @@ def two_threads():
     torch.set_num_threads(before)
 
 
-def _tokenizer(name):
-    return pytest.importorskip("transformers").AutoTokenizer.from_pretrained(name)
-
-
 @pytest.fixture(scope="session")
 def t5_tokenizer():
-    return _tokenizer("google-t5/t5-small")
+    return load_tokenizer("google-t5/t5-small")
 
 
 @pytest.fixture(scope="session")
 def gpt2_tokenizer():
-    tokenizer = _tokenizer("distilbert/distilgpt2")
+    tokenizer = load_tokenizer("distilbert/distilgpt2")
     tokenizer.pad_token, tokenizer.padding_side = tokenizer.eos_token, "left"
     return tokenizer

@@ -59,3 +59,7 @@ def cases(name):
 
 def close(expected, tolerance=1e-6):
     return pytest.approx(expected, abs=tolerance, rel=0)
+
+
+def load_tokenizer(name):
+    return pytest.importorskip("transformers").AutoTokenizer.from_pretrained(name)

@@ -6,19 +6,30 @@ from torchmetrics import MetricCollection
 from torchmetrics.classification import MulticlassAccuracy
 from torchmetrics.wrappers import BootStrapper, MetricTracker, MinMaxMetric, Running
 
+import tensor_metrics
 from tensor_metrics import TensorBLEU, __version__
 from tensor_metrics.functional import corpus_bleu
 from tensor_metrics.text import TextBLEU
 
 from .contract import METRICS
-from .inputs import RULE, cases, close, padded
+from .inputs import RULE, cases, close, load_tokenizer, padded
 
 BLEU = METRICS["bleu"]
 
 
+def as_when_saved(name, saved):
+    if "class" not in saved:
+        return METRICS[name].make()
+    options = dict(saved["options"])
+    if "tokenizer" in options:
+        options["tokenizer"] = load_tokenizer(options["tokenizer"])
+    module = tensor_metrics.text if saved["class"].startswith("Text") else tensor_metrics
+    return getattr(module, saved["class"])(**options)
+
+
 @pytest.mark.parametrize(("name", "saved"), cases("saved_state_v1").items())
 def test_state_saved_in_format_1_loads(name, saved):
-    metric = METRICS[name].make()
+    metric = as_when_saved(name, saved)
     metric.load_state_dict({"tally": torch.tensor(saved["tally"])})
     assert metric.compute().tolist() == close(saved["score"])
 
