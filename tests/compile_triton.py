@@ -7,7 +7,7 @@ from triton.runtime.driver import driver
 from triton.runtime.jit import JITFunction
 
 from tensor_metrics import functional, use_backend
-from tensor_metrics.kernels import triton_backend
+from tensor_metrics.kernels import backend, triton_backend
 
 from .inputs import RULE
 
@@ -51,7 +51,7 @@ def public_calls():
 
 
 if __name__ == "__main__":
-    triton_backend.probe = lambda device: None
+    triton_backend.check_device = backend.prove = lambda *unused: None
     for capability in (75, 80, 90):
         driver.set_active(NamedGpu(capability))
         with use_backend("triton"):

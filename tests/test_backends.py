@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader
 
 from tensor_metrics import TensorBLEU, functional, use_backend
 from tensor_metrics.functional import sentence_bleu
-from tensor_metrics.kernels.backend import TRITON_MAX_WIDTH, select
+from tensor_metrics.kernels.backend import select
 
 from .contract import METRICS
 from .inputs import ROOT, RULE, padded, similar_rows
@@ -32,22 +32,24 @@ def run_python(*arguments):
     return result.stdout
 
 
+def chosen(device):
+    return select(torch.device(device), "count_ngrams").__name__.split(".")[-1].removesuffix("_backend")
+
+
 def test_default_choice():
-    assert select(torch.device("cpu"))[0] == "numba"
-    assert select(torch.device("meta"))[0] == "torch"
+    assert chosen("cpu") == "numba"
+    assert chosen("meta") == "torch"
     with pytest.raises(ValueError, match="'numba'"), use_backend("cuda"):
         pass
 
 
 @needs_cuda
 def test_default_choice_on_cuda():
-    device = torch.device("cuda", 0)
-    assert select(device, TRITON_MAX_WIDTH)[0] == "triton"
-    assert select(device, TRITON_MAX_WIDTH + 1)[0] == "torch"
+    assert chosen("cuda:0") == "triton"
 
 
 @needs_cuda
-@pytest.mark.parametrize("length", [700, TRITON_MAX_WIDTH - 2, 3 * TRITON_MAX_WIDTH])
+@pytest.mark.parametrize("length", [700, 4094, 12_288])
 @pytest.mark.parametrize("name", ["sentence_bleu", "sentence_rouge", "sentence_meteor", "bleu_token_rewards"])
 def test_cuda_equals_cpu_on_long_rows(name, length):
     preds, target = map(padded, similar_rows(40, length, words=50))

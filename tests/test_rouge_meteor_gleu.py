@@ -166,3 +166,9 @@ def test_gleu(batch, orders):
     assert sentence_gleu(*batch, **orders, **RULE).tolist() == close(expected)
     assert corpus_gleu(*batch, **orders, **RULE).item() == close(oracles.gleu(preds, target, **orders))
     assert TensorGLEU(**orders, **RULE)(*batch).item() == close(oracles.gleu(preds, target, **orders))
+
+
+@pytest.mark.parametrize("key", ["rouge1", "rougeL", "rougeLsum"])
+def test_a_separator_does_not_start_a_row(device, key):
+    preds = padded([[7, 1, 5, 6]], device)
+    assert sentence_rouge(preds, [[5, 6]], key, separator_token_ids=7, **RULE).fmeasure == 1

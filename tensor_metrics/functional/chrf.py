@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ..kernels.contract import Batch
+from ..kernels.contract import Sides
 from ..kernels.per_sample import count_ngrams
 from .best_reference import best_reference
 from .numerics import as_float
 
 
-def chrf_stats(batches: Sequence[tuple[Batch, int]], beta: float) -> Tensor:
+def chrf_stats(batches: Sequence[tuple[Sides, int]], beta: float) -> Tensor:
     """Each row's n-grams, its best reference's, and their matches: three counts for each order.
 
     `batches` holds the same rows in each kind of unit, with the highest order of that kind.

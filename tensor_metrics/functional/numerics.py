@@ -3,16 +3,10 @@
 import torch
 from torch import Tensor
 
+from ..kernels.numerics import as_float as as_float
+from ..kernels.numerics import widest_float as widest_float
+
 _LIMB = 2.0**31
-
-
-def widest_float(device: torch.device) -> torch.dtype:
-    """The dtype that formulas work in. Apple GPUs have no float64."""
-    return torch.float32 if device.type == "mps" else torch.float64
-
-
-def as_float(counts: Tensor) -> Tensor:
-    return counts.to(widest_float(counts.device))
 
 
 def to_fixed_point(scores: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..eager import eager
-from ..kernels.contract import DROP, SEPARATOR, Batch, Counts
+from ..kernels.contract import DROP, SEPARATOR, Counts, Sides
 from ..kernels.lcs_union import lcs_union
 from ..kernels.per_sample import count_ngrams, lcs
 from ..options import ScoreOptions, one_of, refuse_unknown, score_dtype
@@ -58,7 +58,7 @@ class Rouge:
     def described(self) -> dict[str, Any]:
         return {**self.rule.describe(), "type": self.key, "accumulate": self.accumulate}
 
-    def _count(self, batch: Batch) -> tuple[Counts, int]:
+    def _count(self, batch: Sides) -> tuple[Counts, int]:
         """The hits with each reference, and the length of the unit that they are in."""
         if self.key not in MAX_WIDTHS:
             order = int(self.key[-1])

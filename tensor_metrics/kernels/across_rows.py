@@ -16,7 +16,7 @@ MAX_STREAM = 2**31 - 2
 
 def stream(rows: Rows, roles: Roles) -> Stream:
     """Apply the token rule, and lay the rows end to end."""
-    return select(rows.ids.device)[1].stream(rows, roles)
+    return select(rows.ids.device, "stream").stream(rows, roles)
 
 
 def join(*streams: Stream) -> Stream:
@@ -27,7 +27,7 @@ def number(keys: Tensor, rows: Tensor) -> Numbering:
     """Give equal keys the same ID, and rank the repeats within each row."""
     if len(keys) > MAX_STREAM:
         raise ValueError(f"{len(keys):,} tokens arrived; at most {MAX_STREAM:,} are compared at once.")
-    return select(keys.device)[1].number(keys, rows)
+    return select(keys.device, "number").number(keys, rows)
 
 
 def _pair(first: Tensor, second: Tensor) -> Tensor:
@@ -110,7 +110,7 @@ def match_pool(rows: Stream, pool: Pool) -> Tensor:
     """`(rows, order)`: each row's clipped matches in the pool, at a cost that follows the rows."""
     row, keys, matches = rows.row_numbers(), rows.ids, []
     for known, most in zip(*pool, strict=True):
-        ids = select(keys.device)[1].locate(known, keys)
+        ids = select(keys.device, "locate").locate(known, keys)
         matches.append(_row_sums((ids >= 0) & (number(ids, row).ranks < most.take(ids)), rows.spans))
         keys = _next_order(ids)
     return torch.stack(matches, dim=1)
@@ -129,5 +129,5 @@ def match_pairs(left: Stream, right: Stream, order: int, groups: int) -> Tensor:
         held, by_item = items[split:].sort()
         starts = torch.searchsorted(held, torch.arange(len(items) + 1, device=items.device))
         holders = right_row[by_item] % width
-        select(out.device)[1].overlap(Holdings(items[:split], left_row), starts, holders, matches)
+        select(out.device, "overlap").overlap(Holdings(items[:split], left_row), starts, holders, matches)
     return out

@@ -2,30 +2,46 @@
 
 import importlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from types import ModuleType
-from typing import Literal, get_args
+from functools import cache, wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 import torch
 
-Backend = Literal["torch", "numba", "triton"]
+from . import torch_backend
+from .proofs import prove
+from .protocol import Backend, Name
 
-# Triton's n-gram count is quadratic in length. Wider rows go to PyTorch's sort.
-TRITON_MAX_WIDTH = 4096
+PLAIN: Backend = torch_backend
+HOST = torch.device("cpu")
 
-_PREFERRED: dict[str, Backend] = {"cpu": "numba", "cuda": "triton"}
-_forced: ContextVar[Backend | None] = ContextVar("tensor_metrics_backend", default=None)
-_started: dict[tuple[Backend, torch.device], ModuleType | Exception] = {}
-_warned: set[Backend] = set()
+if TYPE_CHECKING:
+    from . import numba_backend, triton_backend
+
+    _held_to_the_protocol: tuple[Backend, ...] = (numba_backend, triton_backend)
+
+Loop = TypeVar("Loop", bound=Callable[..., Any])
+
+_PREFERRED: dict[str, Name] = {"cpu": "numba", "cuda": "triton"}
+_forced: ContextVar[Name | None] = ContextVar("tensor_metrics_backend", default=None)
+_started: dict[tuple[Name | None, torch.device, str], Backend] = {}
+_failed: dict[tuple[Name, torch.device], Exception] = {}
+_warned: set[Name] = set()
 
 
 @contextmanager
-def use_backend(name: Backend) -> Iterator[None]:
+def use_backend(name: Name) -> Iterator[None]:
     """Force a back end in this thread or task. It then runs or raises, and never falls back."""
-    if name not in get_args(Backend):
-        raise ValueError(f"Unknown back end {name!r}; choose one of {get_args(Backend)}.")
+    if name not in get_args(Name):
+        raise ValueError(f"Unknown back end {name!r}; choose one of {get_args(Name)}.")
+    with _forcing(name):
+        yield
+
+
+@contextmanager
+def _forcing(name: Name | None) -> Iterator[None]:
     token = _forced.set(name)
     try:
         yield
@@ -33,33 +49,53 @@ def use_backend(name: Backend) -> Iterator[None]:
         _forced.reset(token)
 
 
-def _start(name: Backend, device: torch.device) -> ModuleType | Exception:
-    if (name, device) not in _started:
+@contextmanager
+def on_host() -> Iterator[None]:
+    """For work that only the host can do. Forcing Triton, which cannot run there, does not apply to it."""
+    forced = _forced.get()
+    with _forcing(None if forced == "triton" else forced):
+        yield
+
+
+def select(device: torch.device, kernel: str) -> Backend:
+    """The back end whose `kernel` serves tensors on `device`. Its first use there checks its answer."""
+    key = _forced.get(), device, kernel
+    if key not in _started:
+        _started[key] = _start(*key)
+    return _started[key]
+
+
+def _start(forced: Name | None, device: torch.device, kernel: str) -> Backend:
+    name = forced or _PREFERRED.get(device.type, "torch")
+    if name == "torch":
+        return PLAIN
+    if (name, device) not in _failed:
         try:
-            module = importlib.import_module(f".{name}_backend", __package__)
-            module.probe(device)
-            _started[name, device] = module
+            backend = cast(Backend, importlib.import_module(f".{name}_backend", __package__))
+            backend.check_device(device)
+            prove(backend, kernel, device)
+            return backend
         except torch.OutOfMemoryError:
             raise
         except Exception as error:  # A missing compiler or a version clash may raise anything.
-            _started[name, device] = error
-    return _started[name, device]
-
-
-def select(device: torch.device, width: int = 0) -> tuple[Backend, ModuleType]:
-    """The back end for tensors on `device`. Give the rows' `width` for an n-gram count."""
-    forced = _forced.get()
-    name = forced or _PREFERRED.get(device.type, "torch")
-    if name == "triton" and not forced and width > TRITON_MAX_WIDTH:
-        name = "torch"
-    started = _start(name, device)
-    if isinstance(started, ModuleType):
-        return name, started
-    reason = f"The {name} back end cannot start on {device}: {type(started).__name__}: {started}"
+            _failed[name, device] = error
+    cause = _failed[name, device]
+    reason = f"The {name} back end cannot start on {device}: {type(cause).__name__}: {cause}"
     if forced:
-        raise RuntimeError(reason) from started
+        raise RuntimeError(reason) from cause
     if name not in _warned:
         _warned.add(name)
         warnings.warn(f"{reason}. Using plain PyTorch, which is as exact but slower.", stacklevel=2)
-    with use_backend("torch"):
-        return select(device)
+    return PLAIN
+
+
+def host_loop(function: Loop) -> Loop:
+    """A loop over NumPy arrays, written once: Numba compiles it, and without Numba it runs as Python."""
+    compiled = cache(lambda compile_for_host: compile_for_host(function))
+
+    @wraps(function)
+    def call(*args: Any) -> Any:
+        with on_host():
+            return compiled(select(HOST, "compile_for_host").compile_for_host)(*args)
+
+    return cast(Loop, call)

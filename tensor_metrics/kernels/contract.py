@@ -83,7 +83,7 @@ class Rows(NamedTuple):
         return np.arange(self.samples * self.per_sample + 1, dtype=np.int64) * self.width
 
 
-class Batch(NamedTuple):
+class Sides(NamedTuple):
     """Predictions and their references, on one device."""
 
     preds: Rows

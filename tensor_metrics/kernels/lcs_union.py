@@ -1,20 +1,17 @@
 """The union of sentence-level longest common subsequences. Its backtracking runs on the host."""
 
-from collections.abc import Callable
-from functools import cache
-from typing import Any
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from .across_rows import join, number, stream
-from .backend import select
-from .contract import BREAK, WORD_BITS, WORD_MASK, Batch, Counts
+from .backend import host_loop, on_host
+from .contract import BREAK, WORD_BITS, WORD_MASK, Counts, Sides
 
 Integers = NDArray[np.int64]
 
 
+@host_loop
 def _union_hits(
     preds: Integers, reference: Integers, left: Integers, masks: Integers, columns: Integers
 ) -> int:
@@ -72,20 +69,16 @@ def _union_hits(
     return hits
 
 
-@cache
-def _compiled(compile_for_host: Callable[..., Any]) -> Callable[..., int]:
-    return compile_for_host(_union_hits)
-
-
-def lcs_union(batch: Batch) -> Counts:
+@on_host()
+def lcs_union(sides: Sides) -> Counts:
     """One value for each reference, as ROUGE-Lsum defines its hits. Lengths leave out the breaks.
 
     Each sentence of the reference is matched with each of the prediction. A reference position
     that any of those LCSs picks is a hit, while the prediction has that token left.
     """
-    device, host = batch.preds.ids.device, torch.device("cpu")
-    samples, references = batch.preds.samples, batch.target.per_sample
-    both = join(*(stream(rows.to(host), batch.roles) for rows in (batch.preds, batch.target)))
+    device, host = sides.preds.ids.device, torch.device("cpu")
+    samples, references = sides.preds.samples, sides.target.per_sample
+    both = join(*(stream(rows.to(host), sides.roles) for rows in (sides.preds, sides.target)))
     row = both.row_numbers()
     breaks, starts = both.ids == BREAK, both.spans.cumsum(0) - both.spans
     ids = number(both.ids, row).ids
@@ -97,10 +90,9 @@ def lcs_union(batch: Batch) -> Counts:
 
     left, masks = np.zeros((2, len(ids) - BREAK), dtype=np.int64)
     longest = int(np.diff(np.flatnonzero(tokens == BREAK), prepend=-1).max(initial=0))
-    columns = np.empty((batch.preds.width + 1) * (longest // WORD_BITS + 1) + longest, dtype=np.int64)
-    union_hits = _compiled(select(host)[1].compile_for_host)
+    columns = np.empty((sides.preds.width + 1) * (longest // WORD_BITS + 1) + longest, dtype=np.int64)
     hits = [
-        union_hits(rows[index // references], reference, left, masks, columns)
+        _union_hits(rows[index // references], reference, left, masks, columns)
         for index, reference in enumerate(rows[samples:])
     ]
     lengths = both.lengths.index_add(0, row, breaks.long(), alpha=-1)

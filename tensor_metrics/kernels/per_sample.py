@@ -3,35 +3,34 @@
 from torch import Tensor
 
 from .backend import select
-from .contract import Batch, Counts
+from .contract import Counts, Sides
 from .torch_backend.rule import kept_positions, roles_of
 
 # Questions about a token's original position have one answer, in PyTorch, on every device.
 __all__ = ["align", "count_ngrams", "kept_positions", "lcs", "roles_of"]
 
 
-def count_ngrams(batch: Batch, order: int, *, each_reference: bool = False, flags: bool = False) -> Counts:
+def count_ngrams(sides: Sides, order: int, *, each_reference: bool = False, flags: bool = False) -> Counts:
     """Clipped matches of orders 1 to `order`.
 
     An n-gram matches if it has occurred fewer times earlier in the prediction than it occurs in
     the reference that has it most often or, with `each_reference`, in each reference in turn.
     `flags` also marks where the matches are, and needs the references taken together.
     """
-    _, backend = select(batch.preds.ids.device, max(batch.preds.width, batch.target.width))
-    return backend.count_ngrams(batch, order, each_reference, flags)
+    return select(sides.preds.ids.device, "count_ngrams").count_ngrams(sides, order, each_reference, flags)
 
 
-def lcs(batch: Batch) -> Counts:
+def lcs(sides: Sides) -> Counts:
     """One value for each reference: the length of its longest common subsequence."""
-    return select(batch.preds.ids.device)[1].lcs(batch)
+    return select(sides.preds.ids.device, "lcs").lcs(sides)
 
 
-def align(batch: Batch, classes: Tensor | None = None) -> Counts:
+def align(sides: Sides, classes: Tensor | None = None) -> Counts:
     """Two values for each reference: the token pairs, and the contiguous runs that they form.
 
     The k-th last occurrence of a token pairs with its k-th last in the reference. `classes`, a
     non-empty int64 table from ID to class, then pairs the leftovers in the same way by class. An ID
     beyond the table or with a negative class has none.
     """
-    device = batch.preds.ids.device
-    return select(device)[1].align(batch, None if classes is None else classes.to(device))
+    device = sides.preds.ids.device
+    return select(device, "align").align(sides, None if classes is None else classes.to(device))

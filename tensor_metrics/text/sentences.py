@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..kernels.contract import Batch, Roles, Rows
+from ..kernels.contract import Roles, Rows, Sides
 from ..options import missing
 from ..tokens.limits import check_rows_per_sample
 from ..tokens.ragged import bounds_of, checked_width
@@ -27,19 +27,19 @@ class Sentences(NamedTuple):
     def map(self, change: Callable[[str], str]) -> "Sentences":
         return Sentences(list(map(change, self.preds)), list(map(change, self.references)), self.per_sample)
 
-    def characters(self) -> Batch:
+    def characters(self) -> Sides:
         return self._batch(self.preds, self.references, _code_points)
 
-    def words(self, split: Callable[[str], list[str]]) -> Batch:
+    def words(self, split: Callable[[str], list[str]]) -> Sides:
         return self._batch(list(map(split, self.preds)), list(map(split, self.references)), Words().encode)
 
-    def _batch(self, preds: Sequence[Any], references: Sequence[Any], encode: Callable[..., Tensor]) -> Batch:
+    def _batch(self, preds: Sequence[Any], references: Sequence[Any], encode: Callable[..., Tensor]) -> Sides:
         sides = []
         for name, rows, per_sample in (("preds", preds, 1), ("target", references, self.per_sample)):
             bounds = bounds_of(rows)
             width = checked_width(bounds, name)
             sides.append(Rows(encode(rows), len(preds), per_sample, width, bounds).never_empty())
-        return Batch(sides[0], sides[1], _NO_SPECIAL_IDS)
+        return Sides(sides[0], sides[1], _NO_SPECIAL_IDS)
 
 
 def _code_points(texts: Sequence[str]) -> Tensor:

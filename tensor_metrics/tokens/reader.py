@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..kernels.contract import Batch, Roles, Rows
+from ..kernels.contract import Roles, Rows, Sides
 from .limits import check_rows_per_sample, check_width
 from .ragged import checked_width, first_token, layout, pack_ids
 from .rule import TokenRule
@@ -142,7 +142,7 @@ def _read_mask(mask: Any, rows: Rows, name: str, form: Form) -> Tensor:
 
 def read_batch(
     preds: Any, target: Any, preds_mask: Any, target_mask: Any, rule: TokenRule, ids_only: str = ""
-) -> Batch:
+) -> Sides:
     """Predictions and their references, on the device of the predictions.
 
     `ids_only` is the reason to refuse words, if there is one.
@@ -155,7 +155,7 @@ def read_batch(
     return pair_up(rows, references, reader.roles)
 
 
-def pair_up(preds: Rows, target: Rows, roles: Roles) -> Batch:
+def pair_up(preds: Rows, target: Rows, roles: Roles) -> Sides:
     if preds.samples != target.samples:
         raise ValueError(
             f"preds has {preds.samples} rows but target has {target.samples}; batch sizes must be "
@@ -163,4 +163,4 @@ def pair_up(preds: Rows, target: Rows, roles: Roles) -> Batch:
             "references go inside each sample: (batch, references, length)."
         )
     device = preds.ids.device
-    return Batch(preds, target if target.ids.device == device else target.to(device), roles)
+    return Sides(preds, target if target.ids.device == device else target.to(device), roles)

@@ -3,10 +3,10 @@
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+from ...kernels.bleu_formula import BleuFormula, Coefficients
 from ...options import ScoreOptions, flag, one_of, plain, real_number
 from ...tokens.limits import ngram_order
 
@@ -24,36 +24,6 @@ class BleuOptions(ScoreOptions, total=False):
     smoothing_value: float | None
     effective_order: bool | None
     convention: Literal["sacrebleu", "nltk"]
-
-
-class Coefficients(NamedTuple):
-    """The j-th order that lacks matches gets `floor / decay**j` in their place."""
-
-    nltk: float
-    effective_order: float
-    add_k: float
-    floor: float
-    floor_per_log_length: float
-    decay: float
-    log_zero: float
-    """What stands for the logarithm of a precision that is still 0."""
-
-
-# Where the fused formulas find each coefficient, after the weights.
-NLTK, EFFECTIVE_ORDER, ADD_K, FLOOR, FLOOR_PER_LOG_LENGTH, DECAY, LOG_ZERO, COEFFICIENTS = range(8)
-
-
-@dataclass(frozen=True, eq=False)
-class BleuFormula:
-    """Compared by identity, so that a back end can cache its own form cheaply."""
-
-    weights: tuple[float, ...]
-    coefficients: Coefficients
-    described: Mapping[str, Any]
-
-    @property
-    def order(self) -> int:
-        return len(self.weights)
 
 
 def bleu_formula(options: Mapping[str, Any], *, corpus: bool = False, default_order: int = 4) -> BleuFormula:

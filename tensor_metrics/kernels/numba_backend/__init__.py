@@ -2,9 +2,9 @@
 
 import torch
 
-from ..contract import Batch, Roles, Rows
 from .across_rows import locate, number, overlap
 from .align import align
+from .bleu import bleu_score, bleu_stats
 from .jit import kernel as compile_for_host
 from .lcs import lcs
 from .ngrams import count_ngrams
@@ -12,20 +12,19 @@ from .rule import stream
 
 __all__ = [
     "align",
+    "bleu_score",
+    "bleu_stats",
+    "check_device",
     "compile_for_host",
     "count_ngrams",
     "lcs",
     "locate",
     "number",
     "overlap",
-    "probe",
     "stream",
 ]
 
 
-def probe(device: torch.device) -> None:
-    """Raise unless a kernel compiles and runs."""
+def check_device(device: torch.device) -> None:
     if device.type != "cpu":
         raise RuntimeError("it takes CPU tensors")
-    rows = Rows(torch.zeros(1, 1, dtype=torch.int64, device=device), 1, 1, 1)
-    count_ngrams(Batch(rows, rows, Roles()), 1, False, False)

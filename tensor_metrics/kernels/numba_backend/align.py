@@ -3,7 +3,7 @@
 import numpy as np
 from torch import Tensor
 
-from ..contract import PREDS_BLANK, TARGET_BLANK, Batch, Counts
+from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
 from .jit import Pointer, choose, clear, helper, shifted
 from .samples import Sample, SampleKernel
 from .table import find, insert, shift_for
@@ -56,6 +56,6 @@ def _align(sample: Sample, out: Pointer, outputs: int, classes: Pointer, size: i
 _kernel = SampleKernel(_align)
 
 
-def align(batch: Batch, classes: Tensor | None) -> Counts:
+def align(sides: Sides, classes: Tensor | None) -> Counts:
     table = np.empty(0, dtype=np.int64) if classes is None else classes.numpy().ravel()
-    return _kernel(batch, 2, table, each_reference=True)
+    return _kernel(sides, 2, table, each_reference=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..contract import WORD_BITS, WORD_MASK, Batch, Counts
+from ..contract import WORD_BITS, WORD_MASK, Counts, Sides
 from .jit import Pointer, clear, helper, popcount, shifted
 from .samples import Sample, SampleKernel
 from .table import find, insert, shift_for
@@ -42,5 +42,5 @@ def _lcs(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_size:
 _kernel = SampleKernel(_lcs)
 
 
-def lcs(batch: Batch) -> Counts:
-    return _kernel(batch, 1, np.empty(0, dtype=np.int64), each_reference=True)
+def lcs(sides: Sides) -> Counts:
+    return _kernel(sides, 1, np.empty(0, dtype=np.int64), each_reference=True)

@@ -8,7 +8,7 @@ entry is always written, and the write position advances only if the entry is wa
 import numpy as np
 import torch
 
-from ..contract import Batch, Counts
+from ..contract import Counts, Sides
 from .jit import Pointer, choose, clear, helper, shifted
 from .samples import Sample, SampleKernel
 from .table import find, insert, shift_for
@@ -87,8 +87,8 @@ def _count(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flags_
 _kernel = SampleKernel(_count)
 
 
-def count_ngrams(batch: Batch, order: int, each_reference: bool, flags: bool) -> Counts:
+def count_ngrams(sides: Sides, order: int, each_reference: bool, flags: bool) -> Counts:
     if not flags:
-        return _kernel(batch, order, _NO_FLAGS, each_reference)
-    marks = torch.zeros(batch.preds.samples, batch.preds.width, dtype=torch.int32, device="cpu")
-    return _kernel(batch, order, marks.numpy().ravel(), each_reference)._replace(flags=marks)
+        return _kernel(sides, order, _NO_FLAGS, each_reference)
+    marks = torch.zeros(sides.preds.samples, sides.preds.width, dtype=torch.int32, device="cpu")
+    return _kernel(sides, order, marks.numpy().ravel(), each_reference)._replace(flags=marks)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..contract import BREAK, DROP, END, PREDS_BLANK, UNKNOWN, Roles, Rows, Stream
+from ..contract import BREAK, DROP, END, PREDS_BLANK, SEPARATOR, UNKNOWN, Roles, Rows, Stream
 from .jit import Array, Pointer, address, helper, kernel, shifted
 
 # The rule's table opens with one bit for each value of an ID's low 16 bits, set if a special ID
@@ -49,7 +49,7 @@ def keep_tokens(ids: Pointer, bounds: Pointer, rule: Pointer, blank: int, kept: 
                 last_special, role = token, special[count + low] * (special[low] == token)
             if role == END and length:
                 break
-            if role == END or role == DROP:  # noqa: SIM109
+            if role == END or role == DROP or (role == SEPARATOR and not length):  # noqa: SIM109
                 continue
             if role:
                 token = blank if role == UNKNOWN else BREAK

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..contract import PREDS_BLANK, TARGET_BLANK, Batch, Counts
+from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
 from .jit import Array, Pointer, address, fetch_add, kernel, opaque, shifted
 from .rule import host_arrays, keep_tokens, rule_table
 from .table import slots_for
@@ -94,8 +94,8 @@ class SampleKernel:
 
         self._run = run
 
-    def __call__(self, batch: Batch, outputs: int, extra: NDArray[Any], each_reference: bool) -> Counts:
-        preds, target, roles = batch
+    def __call__(self, sides: Sides, outputs: int, extra: NDArray[Any], each_reference: bool) -> Counts:
+        preds, target, roles = sides
         preds_ids, preds_bounds = host_arrays(preds)
         target_ids, target_bounds = host_arrays(target)
         groups, together = (target.per_sample, 1) if each_reference else (1, target.per_sample)

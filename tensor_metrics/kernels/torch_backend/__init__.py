@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from .align import align
+from .bleu import bleu_score, bleu_stats
 from .lcs import lcs
 from .ngrams import count_ngrams
 from .numbering import locate, number
@@ -14,13 +15,15 @@ from .rule import stream
 
 __all__ = [
     "align",
+    "bleu_score",
+    "bleu_stats",
+    "check_device",
     "compile_for_host",
     "count_ngrams",
     "lcs",
     "locate",
     "number",
     "overlap",
-    "probe",
     "stream",
 ]
 
@@ -30,5 +33,5 @@ def compile_for_host(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-def probe(device: torch.device) -> None:
+def check_device(device: torch.device) -> None:
     """Plain PyTorch runs wherever the tensors lie."""

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..contract import PREDS_BLANK, TARGET_BLANK, Batch, Counts
+from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
 from .numbering import number_all, side_by_side
 from .rule import kept_blocks
 
@@ -15,9 +15,9 @@ def _partners(keys: Tensor, rows: Tensor, width: int) -> Tensor:
     return torch.where(first < width, first, -1)
 
 
-def align(batch: Batch, classes: Tensor | None) -> Counts:
+def align(sides: Sides, classes: Tensor | None) -> Counts:
     values, lengths = [], []
-    for preds, references, block_lengths in kept_blocks(batch, each_reference=True):
+    for preds, references, block_lengths in kept_blocks(sides, each_reference=True):
         width = preds.shape[-1]
         # Reversed, last with last is first with first, and runs stay runs.
         keys, rows = side_by_side(preds.flip(-1), references.flip(-1), each_reference=True)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..contract import PREDS_BLANK, TARGET_BLANK, WORD_BITS, WORD_MASK, Batch, Counts
+from ..contract import PREDS_BLANK, TARGET_BLANK, WORD_BITS, WORD_MASK, Counts, Sides
 from .rule import kept_blocks
 
 
@@ -28,9 +28,9 @@ def _lcs(pattern: Tensor, pattern_blank: int, text: Tensor, text_blank: int) -> 
     return ((unmatched[..., None] & bits) == 0).sum((-2, -1))
 
 
-def lcs(batch: Batch) -> Counts:
+def lcs(sides: Sides) -> Counts:
     values, lengths = [], []
-    for preds, references, block_lengths in kept_blocks(batch, each_reference=True):
+    for preds, references, block_lengths in kept_blocks(sides, each_reference=True):
         # Steps are launches, so the longer side goes into the bits.
         if preds.shape[-1] >= references.shape[-1]:
             values.append(_lcs(preds, PREDS_BLANK, references, TARGET_BLANK))

@@ -2,15 +2,15 @@
 
 import torch
 
-from ..contract import Batch, Counts
+from ..contract import Counts, Sides
 from .numbering import number_all, side_by_side
 from .rule import kept_blocks
 
 
-def count_ngrams(batch: Batch, order: int, each_reference: bool, flags: bool) -> Counts:
-    width = batch.preds.width
+def count_ngrams(sides: Sides, order: int, each_reference: bool, flags: bool) -> Counts:
+    width = sides.preds.width
     values, lengths, marks = [], [], []
-    for preds, references, block_lengths in kept_blocks(batch, each_reference):
+    for preds, references, block_lengths in kept_blocks(sides, each_reference):
         # Every row ends in its side's blank, so an n-gram that runs over the end matches nothing.
         keys, rows = side_by_side(preds, references, each_reference)
         matched = []

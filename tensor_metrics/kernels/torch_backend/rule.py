@@ -14,9 +14,9 @@ from ..contract import (
     SEPARATOR,
     TARGET_BLANK,
     UNKNOWN,
-    Batch,
     Roles,
     Rows,
+    Sides,
     Stream,
 )
 
@@ -43,8 +43,9 @@ def kept_positions(role: Tensor) -> Tensor:
     """Which positions of each row count, given their roles."""
     ends = role == END
     candidates = ~ends & (role != DROP)
-    ended = (ends & (candidates.cumsum(-1) > 0)).cumsum(-1) > 0
-    return candidates & ~ended
+    # A separator is not scored, so it does not start a row.
+    started = (candidates & (role != SEPARATOR)).cumsum(-1) > 0
+    return candidates & started & ((ends & started).cumsum(-1) == 0)
 
 
 def keep_tokens(ids: Tensor, roles: Roles, blank: int) -> tuple[Tensor, Tensor]:
@@ -59,9 +60,9 @@ def keep_tokens(ids: Tensor, roles: Roles, blank: int) -> tuple[Tensor, Tensor]:
     return ids.new_full((*ids.shape[:-1], width + 1), blank).scatter_(-1, places, ids), kept.sum(-1)
 
 
-def kept_blocks(batch: Batch, each_reference: bool) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+def kept_blocks(sides: Sides, each_reference: bool) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """Blocks of samples after the rule: predictions `(n, 1, width)`, references, and lengths."""
-    preds, target, roles = batch
+    preds, target, roles = sides
     copies = target.per_sample if each_reference else 1
     tokens = copies * preds.width + target.per_sample * target.width
     # Sorting takes a thread for each row, so even long rows go in twos.

@@ -3,27 +3,26 @@
 import torch
 import triton
 
-from ..contract import Batch, Roles, Rows
 from ..torch_backend import align, compile_for_host, locate, number, overlap, stream
+from .bleu import bleu_score, bleu_stats
 from .lcs import lcs
 from .ngrams import count_ngrams
 
 __all__ = [
     "align",
+    "bleu_score",
+    "bleu_stats",
+    "check_device",
     "compile_for_host",
     "count_ngrams",
     "lcs",
     "locate",
     "number",
     "overlap",
-    "probe",
     "stream",
 ]
 
 
-def probe(device: torch.device) -> None:
-    """Raise unless the kernels compile and launch, which takes a C compiler and a recent GPU."""
+def check_device(device: torch.device) -> None:
     if device.type != "cuda" and not triton.knobs.runtime.interpret:
         raise RuntimeError("it takes CUDA tensors, or TRITON_INTERPRET=1")
-    rows = Rows(torch.zeros(1, 16, dtype=torch.int64, device=device), 1, 1, 16)
-    count_ngrams(Batch(rows, rows, Roles()), 4, False, False)

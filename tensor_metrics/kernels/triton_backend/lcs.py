@@ -8,7 +8,7 @@ import torch
 import triton
 import triton.language as tl
 
-from ..contract import Batch, Counts
+from ..contract import Counts, Sides
 from .ngrams import popcount
 from .rule import PREDS_BLANK, TARGET_BLANK, keep_tokens, launching_on
 
@@ -67,11 +67,11 @@ def lcs_kernel(
     tl.store(values + pair, common)
 
 
-def lcs(batch: Batch) -> Counts:
-    preds, target, _ = batch
+def lcs(sides: Sides) -> Counts:
+    preds, target, _ = sides
     pairs = preds.samples * target.per_sample
     with launching_on(preds.ids.device):
-        kept = keep_tokens(batch, 1, each_reference=True)
+        kept = keep_tokens(sides, 1, each_reference=True)
         spill = kept.values.new_empty(pairs, 2, target.width, dtype=torch.int8)
         lcs_kernel[(pairs,)](*kept, spill, target.per_sample, preds.width, target.width, WORDS)
     return Counts(kept.values, kept.lengths)

@@ -9,10 +9,13 @@ import torch
 import triton
 import triton.language as tl
 
-from ..contract import Batch, Counts
+from .. import torch_backend
+from ..contract import Counts, Sides
 from .rule import PREDS_BLANK, TARGET_BLANK, keep_tokens, launching_on
 
 BLOCK = 128
+# Wider rows go to PyTorch's sort.
+MAX_WIDTH = 4096
 
 
 @triton.jit
@@ -97,12 +100,14 @@ def count_kernel(
         tl.store(flags + sample * preds_width + position, marks, owned & (position < preds_width))
 
 
-def count_ngrams(batch: Batch, order: int, each_reference: bool, flags: bool) -> Counts:
-    preds, target, _ = batch
+def count_ngrams(sides: Sides, order: int, each_reference: bool, flags: bool) -> Counts:
+    preds, target, _ = sides
+    if max(preds.width, target.width) > MAX_WIDTH:
+        return torch_backend.count_ngrams(sides, order, each_reference, flags)
     groups, together = (target.per_sample, 1) if each_reference else (1, target.per_sample)
     tiles = -(-preds.width // (BLOCK + 1 - order))
     with launching_on(preds.ids.device):
-        kept = keep_tokens(batch, order, each_reference)
+        kept = keep_tokens(sides, order, each_reference)
         marks = kept.values.new_empty(preds.samples, preds.width, dtype=torch.int32) if flags else None
         count_kernel[(preds.samples * groups * tiles,)](
             *kept, marks, target.per_sample, together, preds.width, target.width, tiles,

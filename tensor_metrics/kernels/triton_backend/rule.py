@@ -8,7 +8,7 @@ import triton.language as tl
 from torch import Tensor
 
 from .. import contract
-from ..contract import Batch, Rows
+from ..contract import Rows, Sides
 from ..torch_backend.rule import rule_table
 
 BLOCK = 512
@@ -142,8 +142,8 @@ def _side(rows: Rows) -> tuple[list[Any], bool]:
     return arguments, mask is not None
 
 
-def keep_tokens(batch: Batch, outputs: int, each_reference: bool) -> Kept:
-    preds, target, roles = batch
+def keep_tokens(sides: Sides, outputs: int, each_reference: bool) -> Kept:
+    preds, target, roles = sides
     samples, references = preds.samples, target.per_sample
     table = rule_table(roles, preds.ids.device)
     groups = (references,) if each_reference else ()

@@ -1,15 +1,15 @@
-"""BLEU in plain PyTorch: the reference for the two fused copies beside it."""
+"""BLEU in plain PyTorch: the reference for the fused copies in the other back ends."""
 
 from functools import lru_cache
 
 import torch
 from torch import Tensor
 
+from ..bleu_formula import BleuFormula
 from ..numerics import as_float, widest_float
-from .options import BleuFormula
 
 
-def row_stats(matches: Tensor, lengths: Tensor) -> Tensor:
+def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
     length, references = lengths[:, :1], lengths[:, 1:]
     totals = (length - torch.arange(matches.shape[1], device=matches.device)).clamp(min=0)
     # A tie goes to the shorter reference, and an empty one is absent.
@@ -24,8 +24,8 @@ def formula_table(formula: BleuFormula, device: torch.device) -> Tensor:
     return torch.tensor(formula.weights + formula.coefficients, dtype=widest_float(device), device=device)
 
 
-def score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
-    stats = as_float(values if lengths is None else row_stats(values, lengths))
+def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
+    stats = as_float(values if lengths is None else bleu_stats(values, lengths))
     order, given = formula.order, formula.coefficients
     matches, totals, too_short, length, closest = stats.split([order, order, order, 1, 1], dim=1)
     weights = formula_table(formula, stats.device)[:order]

@@ -8,8 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ...kernels.numba_backend.jit import Array, Pointer, address, helper, kernel, shifted
-from .options import (
+from ..bleu_formula import (
     ADD_K,
     COEFFICIENTS,
     DECAY,
@@ -20,7 +19,8 @@ from .options import (
     NLTK,
     BleuFormula,
 )
-from .torch_formula import formula_table
+from ..torch_backend.bleu import formula_table
+from .jit import Array, Pointer, address, helper, kernel, shifted
 
 _NO_LENGTHS = np.empty((0, 0), dtype=np.int64)
 
@@ -90,14 +90,14 @@ def _host(tensor: Tensor) -> NDArray[np.int64]:
     return np.ascontiguousarray(tensor.numpy())
 
 
-def row_stats(matches: Tensor, lengths: Tensor) -> Tensor:
+def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
     rows, order = matches.shape
     stats = np.empty((rows, 3 * order + 2), dtype=np.int64)
     _row_stats(_host(matches), _host(lengths), stats)
     return torch.from_numpy(stats)
 
 
-def score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
+def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
     scores = np.zeros(values.shape[0])
     _score(_host(values), _NO_LENGTHS if lengths is None else _host(lengths), _table(formula), scores)
     if dtype is torch.float32:

@@ -5,19 +5,19 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ...kernels.triton_backend.rule import launching_on
-from . import options
-from .options import BleuFormula
-from .torch_formula import formula_table
+from .. import bleu_formula
+from ..bleu_formula import BleuFormula
+from ..torch_backend.bleu import formula_table
+from .rule import launching_on
 
 BLOCK = 128
-NLTK = tl.constexpr(options.NLTK)
-EFFECTIVE_ORDER = tl.constexpr(options.EFFECTIVE_ORDER)
-ADD_K = tl.constexpr(options.ADD_K)
-FLOOR = tl.constexpr(options.FLOOR)
-FLOOR_PER_LOG_LENGTH = tl.constexpr(options.FLOOR_PER_LOG_LENGTH)
-DECAY = tl.constexpr(options.DECAY)
-LOG_ZERO = tl.constexpr(options.LOG_ZERO)
+NLTK = tl.constexpr(bleu_formula.NLTK)
+EFFECTIVE_ORDER = tl.constexpr(bleu_formula.EFFECTIVE_ORDER)
+ADD_K = tl.constexpr(bleu_formula.ADD_K)
+FLOOR = tl.constexpr(bleu_formula.FLOOR)
+FLOOR_PER_LOG_LENGTH = tl.constexpr(bleu_formula.FLOOR_PER_LOG_LENGTH)
+DECAY = tl.constexpr(bleu_formula.DECAY)
+LOG_ZERO = tl.constexpr(bleu_formula.LOG_ZERO)
 
 
 @triton.jit
@@ -102,7 +102,7 @@ def score_kernel(
     tl.store(scores + row, tl.where(scored, tl.exp(exponent), 0), inside)
 
 
-def row_stats(matches: Tensor, lengths: Tensor) -> Tensor:
+def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
     rows, order = matches.shape
     stats = matches.new_empty(rows, 3 * order + 2)
     with launching_on(matches.device):
@@ -112,7 +112,7 @@ def row_stats(matches: Tensor, lengths: Tensor) -> Tensor:
     return stats
 
 
-def score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
+def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
     rows, from_stats = len(values), lengths is None
     lengths, sides = (None, 2) if lengths is None else (lengths.contiguous(), lengths.shape[1])
     scores = values.new_empty(rows, dtype=dtype if dtype is torch.float32 else torch.float64)

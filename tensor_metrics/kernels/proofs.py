@@ -1,0 +1,111 @@
+"""A small input with a known answer for each kernel. A compiler or a driver can be wrong silently."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .bleu_formula import BleuFormula, Coefficients
+from .contract import DROP, END, UNKNOWN, Holdings, Roles, Rows, Sides
+from .protocol import Backend
+
+Proof = Callable[[Backend, torch.device], Iterator[tuple[Any, Any]]]
+
+_ROLES = Roles((0, 1, 2), (DROP, END, UNKNOWN))
+# One row of each side is short, and one is longer than a machine word has bits.
+_PREDS = [[0, 5, 6, 5, 6, 2, 7, 1, 5] + [0] * 71, [8, 9] * 40]
+_TARGET = [[5, 6, 5, 2, 7, 8, 1, -100] + [0] * 72, [9, 8] * 35 + [0] * 10]
+_LENGTHS = [[6, 6], [80, 70]]
+_MATCHES = [[4, 2, 1, 0], [70, 69, 68, 67]]
+_STATS = [[4, 2, 1, 0, 6, 5, 4, 3, 0, 0, 0, 0, 6, 6], [70, 69, 68, 67, 80, 79, 78, 77, 0, 0, 0, 0, 80, 70]]
+_EXP_SMOOTHED = BleuFormula((0.25,) * 4, Coefficients(0, 0, 0, 1, 0, 2, -1e30), {})
+
+
+def _tensors(device: torch.device, *values: Any) -> list[Tensor]:
+    return [torch.tensor(value, device=device) for value in values]
+
+
+def _sides(device: torch.device) -> Sides:
+    preds, target = (Rows(ids, 2, 1, 80) for ids in _tensors(device, _PREDS, _TARGET))
+    return Sides(preds, target, _ROLES)
+
+
+def _total(values: np.ndarray) -> int:
+    total = 0
+    for index in range(len(values)):
+        total += values[index]
+    return total
+
+
+def _compile_for_host(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield torch.tensor(backend.compile_for_host(_total)(np.array([3, 4])), device=device), 7
+
+
+def _count_ngrams(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield from zip(backend.count_ngrams(_sides(device), 4, False, False), (_MATCHES, _LENGTHS), strict=False)
+
+
+def _lcs(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield backend.lcs(_sides(device)).values, [[[4]], [[70]]]
+
+
+def _align(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield backend.align(_sides(device), None).values, [[[4, 4]], [[70, 70]]]
+
+
+def _stream(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    kept = backend.stream(_sides(device).preds, _ROLES)
+    yield from ((kept.ids[:7], [5, 6, 5, 6, -1, 7, -1]), (kept.lengths, [6, 80]))
+
+
+def _number(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    numbering = backend.number(*_tensors(device, [7, 2**40, 7, -1, 7], [0, 0, 0, 0, 1]))
+    yield from zip(numbering, ([0, 1, 0, -1, 0], [0, 0, 1, -1, 0]), strict=True)
+
+
+def _locate(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield backend.locate(*_tensors(device, [-1, 3, 9], [9, 4, -1, 3])), [2, -1, -1, 1]
+
+
+def _overlap(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    items, rows, *rest, out = _tensors(
+        device, [0, 1, -1, 1], [0, 0, 0, 1], [0, 2, 3], [0, 1, 1], [[0, 0]] * 2
+    )
+    backend.overlap(Holdings(items, rows), rest[0], rest[1], out)
+    yield out, [[1, 2], [0, 1]]
+
+
+def _bleu_stats(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield backend.bleu_stats(*_tensors(device, _MATCHES, _LENGTHS)), _STATS
+
+
+def _bleu_score(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    matches, lengths = _tensors(device, _MATCHES, _LENGTHS)
+    yield backend.bleu_score(matches, lengths, _EXP_SMOOTHED, torch.float32), [0.3246679, 0.8725836]
+
+
+PROOFS: dict[str, Proof] = {
+    proof.__name__.removeprefix("_"): proof
+    for proof in (
+        _compile_for_host,
+        _count_ngrams,
+        _lcs,
+        _align,
+        _stream,
+        _number,
+        _locate,
+        _overlap,
+        _bleu_stats,
+        _bleu_score,
+    )
+}
+
+
+def prove(backend: Backend, kernel: str, device: torch.device) -> None:
+    """Raise unless the kernel runs on the device and gives the known answer."""
+    for result, expected in PROOFS[kernel](backend, device):
+        found = result.tolist()
+        if np.shape(found) != np.shape(expected) or not np.allclose(found, expected, rtol=0, atol=1e-6):
+            raise RuntimeError(f"its kernel {kernel} gave {found} where {expected} is right")
