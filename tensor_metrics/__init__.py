@@ -1,33 +1,20 @@
 """Exact, fast BLEU, ROUGE and their relatives on token-ID tensors, as TorchMetrics modules."""
 
 from . import functional, rewards, text
-from .huggingface import TrainerMetrics
+from .collection import MetricCollection
+from .integrations.huggingface import TrainerMetrics
 from .kernels.backend import use_backend
-from .metrics.bleu import TensorBLEU
-from .metrics.distinct import TensorDistinct
-from .metrics.dureader import TensorDuReaderBLEU
-from .metrics.gleu import TensorGLEU
-from .metrics.meteor import TensorMETEOR
-from .metrics.pool_bleu import TensorPoolBLEU
-from .metrics.rouge import TensorROUGE
-from .metrics.self_bleu import TensorSelfBLEU
-from .significance import paired_test
+from .scores.bleu import TensorBLEU
+from .scores.cider import TensorCIDEr
+from .scores.diversity import TensorDistinct, TensorSelfBLEU
+from .scores.dureader import TensorDuReaderBLEU
+from .scores.error_rate import TensorErrorRate
+from .scores.gleu import TensorGLEU
+from .scores.length import TensorLength
+from .scores.meteor import TensorMETEOR
+from .scores.pool import TensorPoolBLEU
+from .scores.rouge import TensorROUGE
+from .significance import Comparison, compare, paired_test
 from .version import __version__
 
-__all__ = [
-    "TensorBLEU",
-    "TensorDistinct",
-    "TensorDuReaderBLEU",
-    "TensorGLEU",
-    "TensorMETEOR",
-    "TensorPoolBLEU",
-    "TensorROUGE",
-    "TensorSelfBLEU",
-    "TrainerMetrics",
-    "__version__",
-    "functional",
-    "paired_test",
-    "rewards",
-    "text",
-    "use_backend",
-]
+__all__ = ['Comparison', 'MetricCollection', 'TensorBLEU', 'TensorCIDEr', 'TensorDistinct', 'TensorDuReaderBLEU', 'TensorErrorRate', 'TensorGLEU', 'TensorLength', 'TensorMETEOR', 'TensorPoolBLEU', 'TensorROUGE', 'TensorSelfBLEU', 'TrainerMetrics', '__version__', 'compare', 'functional', 'paired_test', 'rewards', 'text', 'use_backend']

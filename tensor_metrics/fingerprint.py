@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from torch import Tensor
@@ -18,3 +19,11 @@ def digest(data: str | bytes) -> str:
 
 def tensor_digest(values: Tensor) -> str:
     return digest(values.cpu().numpy().astype("<i8").tobytes())
+
+
+def name_of(value: Any) -> Any:
+    """A callable by a name that is the same on every rank and in every run. Anything else as it is."""
+    if not callable(value):
+        return value
+    function = value.func if isinstance(value, partial) else value
+    return getattr(function, "__name__", type(function).__name__) + "()"

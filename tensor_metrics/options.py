@@ -2,26 +2,11 @@
 
 import math
 import sys
-from collections.abc import Collection, Mapping
-from difflib import get_close_matches
+from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, TypedDict, cast
+from typing import Any, cast
 
 import torch
-
-
-class ScoreOptions(TypedDict, total=False):
-    score_dtype: torch.dtype
-    """The dtype of the result: float32 unless given."""
-
-
-def refuse_unknown(options: Mapping[str, Any], schema: Any) -> None:
-    """Raise if `options` has a name that the TypedDict `schema` lacks."""
-    known = schema.__optional_keys__
-    if not known.issuperset(options):
-        name = min(options.keys() - known)
-        hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, known, n=1))
-        raise TypeError(f"Unknown option {name!r}.{hint} Options: {', '.join(sorted(known))}.")
 
 
 def plain(value: Any) -> Any:
@@ -30,8 +15,10 @@ def plain(value: Any) -> Any:
 
 
 def missing(value: Any) -> bool:
-    """None, or the NaN that pandas has in its place."""
-    return value is None or (isinstance(value, float) and math.isnan(value))
+    """None, or what NumPy and pandas have in its place: NaN, `NA`, `NaT` or a masked entry."""
+    if isinstance(value, Real):
+        return value != value
+    return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
@@ -66,8 +53,15 @@ def _span(low: float, high: float) -> str:
     return f"{low} or more" if high == math.inf else f"from {low} to {high}"
 
 
-def score_dtype(options: Mapping[str, Any]) -> torch.dtype:
-    dtype = options.get("score_dtype", torch.float32)
+def float_dtype(name: str, value: Any) -> torch.dtype:
+    """A dtype, or its name as a YAML file gives it."""
+    dtype = getattr(torch, value.removeprefix("torch."), None) if isinstance(value, str) else value
     if not isinstance(dtype, torch.dtype) or not dtype.is_floating_point:
-        raise TypeError(f"score_dtype={dtype!r} is not valid; expected one such as torch.float64.")
+        raise TypeError(f"{name}={value!r} is not valid; expected one such as torch.float64.")
     return dtype
+
+
+def optional_callable(name: str, value: Any, meaning: str) -> Any:
+    if value is not None and not callable(value):
+        raise TypeError(f"{name}={value!r:.60} is not valid; expected a function from {meaning}.")
+    return value

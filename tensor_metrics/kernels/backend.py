@@ -99,3 +99,8 @@ def host_loop(function: Loop) -> Loop:
             return compiled(select(HOST, "compile_for_host").compile_for_host)(*args)
 
     return cast(Loop, call)
+
+
+def counting_device(device: torch.device) -> torch.device:
+    """Where tensors on `device` are counted. An Apple GPU lacks some operators, and shares the host's memory."""
+    return HOST if device.type == "mps" else device

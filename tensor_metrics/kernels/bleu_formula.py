@@ -5,7 +5,7 @@ prediction's length and the closest reference's.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 
@@ -20,19 +20,19 @@ class Coefficients(NamedTuple):
     decay: float
     log_zero: float
     """What stands for the logarithm of a precision that is still 0."""
+    brevity_weight: float = 1.0
 
 
 # Where the fused formulas find each coefficient, after the weights.
-NLTK, EFFECTIVE_ORDER, ADD_K, FLOOR, FLOOR_PER_LOG_LENGTH, DECAY, LOG_ZERO, COEFFICIENTS = range(8)
+NLTK, EFFECTIVE_ORDER, ADD_K, FLOOR, FLOOR_PER_LOG_LENGTH, DECAY, LOG_ZERO, BREVITY_WEIGHT = range(8)
+COEFFICIENTS = len(Coefficients._fields)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class BleuFormula:
-    """Compared by identity, so that a back end can cache its own form cheaply."""
-
     weights: tuple[float, ...]
     coefficients: Coefficients
-    described: Mapping[str, Any]
+    described: Mapping[str, Any] = field(compare=False)
 
     @property
     def order(self) -> int:

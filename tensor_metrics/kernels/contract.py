@@ -1,6 +1,7 @@
-"""What every back end receives and returns. Nothing here is validated: `tokens` has done that."""
+"""What every back end receives and returns. Nothing here is validated: `inputs` has done that."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,15 +23,20 @@ ORDINARY, DROP, END, UNKNOWN, SEPARATOR = range(5)
 PREDS_BLANK, TARGET_BLANK, BREAK = -1, -2, -3
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Roles:
-    """The token rule as data: special IDs, ascending, and the role of each.
-
-    Compared by identity, so that a back end can cache its own form of the table cheaply.
-    """
+    """The token rule as data: special IDs, ascending, and the role of each."""
 
     ids: tuple[int, ...] = ()
     roles: tuple[int, ...] = ()
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Each call looks up a back end's form of the table, which may have thousands of IDs."""
+        return hash((self.ids, self.roles))
 
 
 class Rows(NamedTuple):

@@ -1,0 +1,1 @@
+"""From what users pass to the rows that the kernels take."""

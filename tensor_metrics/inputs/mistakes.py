@@ -1,0 +1,55 @@
+"""Input that is well formed, yet would give a meaningless score."""
+
+import torch
+
+from ..kernels.across_rows import stream
+from ..kernels.contract import DROP, END
+from .reader import Side
+from .rule import TokenRule, roles_by_priority
+from .text import mostly_unspaced
+from .units import FromText
+
+
+def holds_two_turns(side: Side, rule: TokenRule) -> bool:
+    """Whether a row of a chat model's IDs has two stretches of text that each end in EOS."""
+    if rule.turn_gaps is None or side.kind != "token IDs" or not (ends := rule.ids_of(END)):
+        return False
+    dropped = tuple(token for token in rule.ids_of(DROP) + rule.turn_gaps if token not in ends)
+    kept = stream(side.content, roles_by_priority((DROP, dropped)))
+    is_end = torch.isin(kept.ids, kept.ids.new_tensor(ends))
+    turn_ends = (is_end[1:] & ~is_end[:-1] & (kept.ids[:-1] >= 0)).nonzero()[:, 0]
+    owners = torch.searchsorted(kept.spans.cumsum(0), turn_ends, right=True)
+    return bool((owners[1:] == owners[:-1]).any())
+
+
+def refuse_transcripts(target: Side, rule: TokenRule) -> None:
+    if holds_two_turns(target, rule):
+        raise ValueError(
+            "A row of target holds several turns that each end in EOS, and a row ends at its first EOS, so "
+            "only the system prompt would be scored. Pass the answer alone, or set the other turns to -100. "
+            "To score every turn, list the EOS in ignore_token_ids. For logits, use teacher_forced."
+        )
+
+
+def refuse_unspaced(target: Side, units: FromText) -> None:
+    name = units.splitting.tokenize
+    if name in ("13a", "none") and mostly_unspaced(units.texts(target)):
+        better = "'zh' or 'ja-mecab' (to equal sacreBLEU) or 'multilingual'" if name == "13a" else "'characters'"
+        raise ValueError(
+            "The references are mostly in a script that is written without spaces, so the default splitter "
+            f"would take each sentence for one word. Pass tokenize={better}; or tokenize={name!r} if the "
+            "text is already split into words."
+        )
+
+
+def refuse_lists_of_words(preds: Side, target: Side, units: FromText) -> None:
+    if target.kind != "text" or target.present_counts().min() < 4:
+        return
+    if all(len(text.split(None, 1)) < 2 for text in target.content) and all(
+        len(text.split(None, 3)) >= 4 for text in units.texts(preds).strings()
+    ):
+        raise ValueError(
+            "Each row of target looks like a list of words, and each word would be taken for a reference. "
+            "Join them: [' '.join(words) for words in target]. If they really are references of one word "
+            "each, say so by passing tokenize= yourself."
+        )

@@ -1,0 +1,189 @@
+"""The one reader: from an argument as the user passed it to a `Side`."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ..kernels.backend import counting_device
+from ..kernels.contract import Rows
+from .limits import check_rows_per_sample, check_width
+from .lists import bounds_of, first_token, layout, pack_ids
+from .tensors import checked_mask, describe, integer_ids, unwrap
+
+Tokens = Tensor | np.ndarray | Sequence[Any]
+"""A padded tensor or array of IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings."""
+
+Form = Literal["rows", "references", "groups"]
+Kind = Literal["token IDs", "words", "text"]
+Integers = NDArray[np.int64]
+Kept = TypeVar("Kept")
+
+_SHAPES = {
+    "rows": "(batch, length)",
+    "references": "(batch, length) or (batch, references, length)",
+    "groups": "(batch, length) or (groups, k, length)",
+}
+
+
+@dataclass(eq=False, slots=True)
+class Side:
+    """One argument, checked and laid out, before anything decides what counts as a token."""
+
+    name: str
+    kind: Kind | None
+    """None if it holds no token at all."""
+    content: Any
+    """`Rows` of IDs, or the rows of words or the strings, end to end."""
+    samples: int
+    per_sample: int = 1
+    """The most rows that a sample has."""
+    grouped: bool = False
+    """Whether a sample was a list of rows, or the tensor had a dimension for that."""
+    counts: Integers | None = None
+    """The rows of each sample, if they differ."""
+    absent: Integers | None = None
+    """The sample of each missing reference, if there is any. An empty row holds its place."""
+    mask: Tensor | None = None
+    """The mask of words. IDs carry theirs."""
+    device: torch.device | None = None
+    """Where its tensors lay."""
+    _remembered: dict[Hashable, Any] = field(default_factory=dict)
+
+    def remember(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        if key not in self._remembered:
+            self._remembered[key] = make()
+        return self._remembered[key]
+
+    def row_counts(self) -> Integers:
+        return np.full(self.samples, self.per_sample) if self.counts is None else self.counts
+
+    def present_counts(self) -> Integers:
+        """The rows of each sample that are not missing."""
+        absent = 0 if self.absent is None else np.bincount(self.absent, minlength=self.samples)
+        return self.row_counts() - absent
+
+
+def ragged_rows(ids: Tensor, bounds: Integers, name: str, mask: Tensor | None = None) -> Rows:
+    """Rows that lie end to end, one for each sample."""
+    return Rows(ids, len(bounds) - 1, 1, _checked_width(bounds, name), bounds, mask)
+
+
+def _checked_width(bounds: Integers, name: str) -> int:
+    return check_width(int((bounds[1:] - bounds[:-1]).max(initial=0)), name)
+
+
+def read(value: Any, mask: Any, name: str, form: Form = "rows", text: bool = False) -> Side:
+    """With `text`, a string is a row. Otherwise it is a word."""
+    value = unwrap(value)
+    side = _tensor(value, name, form) if isinstance(value, Tensor) else _lists(value, name, form, text)
+    if mask is not None:
+        _attach_mask(side, unwrap(mask), form)
+    if isinstance(rows := side.content, Rows):
+        side.device = device = rows.ids.device
+        if not rows.ids.is_cpu:
+            side.content = rows.to(counting_device(device))
+    return side
+
+
+def _tensor(ids: Tensor, name: str, form: Form) -> Side:
+    ids, shape = integer_ids(ids, name), ids.shape
+    if len(shape) == 2:
+        rows = Rows(ids, shape[0], 1, shape[1])
+    elif len(shape) == 3 and form != "rows":
+        if shape[1] > 1 and shape[2] == 1:
+            raise ValueError(
+                f"{name} {describe(ids)}, which reads as {shape[1]} rows of one token each. For "
+                f"one row, use {name}.squeeze(-1). For one-token rows, pass lists or add a pad column."
+            )
+        rows = Rows(ids, shape[0], check_rows_per_sample(shape[1], name, form == "references"), shape[2])
+    elif shape == (0,):
+        rows = Rows(ids, 0, 1, 0)
+    else:
+        fix = "For one sentence, use unsqueeze(0)" if len(shape) < 2 else "Merge extra ones with flatten(0, -2)"
+        raise ValueError(f"{name} {describe(ids)}; expected the dimensions {_SHAPES[form]}. {fix}.")
+    kind: Kind | None = "token IDs" if check_width(rows.width, name) and rows.samples else None
+    return Side(name, kind, rows, rows.samples, rows.per_sample, len(shape) == 3)
+
+
+def _lists(value: Any, name: str, form: Form, text: bool) -> Side:
+    rows, counts = layout(value, name, text, optional=form == "references")
+    side = Side(name, None, None, len(value))
+    if counts:
+        _note_counts(side, counts, form, text)
+    types = set(map(type, rows))
+    # Among strings an empty list is a sample without references. Among IDs it is an empty row.
+    as_text = text and (str in types or not any(row is not None and len(row) for row in rows))
+    if type(None) in types or (as_text and types != {str}):
+        lacking = np.array([row is None or (as_text and row != "" and not len(row)) for row in rows], bool)
+        side.absent = np.repeat(np.arange(side.samples), side.row_counts())[lacking]
+        rows = [("" if as_text else ()) if lacks else row for row, lacks in zip(rows, lacking, strict=True)]
+
+    if as_text:
+        if not {str}.issuperset(map(type, rows)):
+            raise TypeError(f"{name} mixes strings with lists of tokens; pass all its rows in one form.")
+        side.kind, side.content = "text", rows
+    elif isinstance(first_token(rows), str):
+        if text:
+            raise TypeError(f"{name} holds lists of words where sentences belong. Join them with ' '.join.")
+        side.kind, side.content = "words", rows
+    else:
+        bounds = bounds_of(map(len, rows))
+        side.kind = "token IDs" if _checked_width(bounds, name) else None
+        side.content = ragged_rows(pack_ids(rows, int(bounds[-1]), name), bounds, name)
+    return side
+
+
+def _note_counts(side: Side, counts: list[int], form: Form, text: bool) -> None:
+    if form == "rows":
+        fix = "Join words with ' '.join. " if text else ""
+        raise ValueError(
+            f"{side.name} holds lists of rows; expected one row for each sample, {_SHAPES[form]}. "
+            f"{fix}Are the predictions and the references swapped?"
+        )
+    fewest, most = min(counts), max(counts)
+    if form == "groups" and fewest != most:
+        raise ValueError(f"{side.name} has groups of {fewest} to {most} rows; groups must be of one size.")
+    side.per_sample, side.grouped = check_rows_per_sample(most, side.name, form == "references"), True
+    side.counts = None if fewest == most else np.array(counts)
+
+
+def _attach_mask(side: Side, mask: Any, form: Form) -> None:
+    """Lay the mask out like the tokens, on their device."""
+    name, rows = f"{side.name}_mask", side.content
+    if side.kind == "text" and any(rows):
+        raise TypeError(f"{name} arrived with text, which has no padding to mask. Leave it out.")
+    if not isinstance(rows, Rows):
+        bounds = bounds_of(map(len, rows))
+        rows = ragged_rows(torch.empty(bounds[-1], dtype=torch.bool, device="cpu"), bounds, side.name)
+    if isinstance(mask, Tensor):
+        arrived = describe(mask)
+        if rows.bounds is None:
+            fits = mask.shape == rows.ids.shape
+        else:
+            fits = mask.ndim > 1 and (len(mask), mask.shape[-1]) == (side.samples, rows.width)
+            fits = fits and mask.numel() == side.samples * side.per_sample * rows.width
+    else:
+        masks = [() if row is None else row for row in layout(mask, name, False, form == "references").rows]
+        bounds = bounds_of(map(len, masks))
+        arrived = f"has {len(mask)} entries, with rows of lengths {np.diff(bounds[:9]).tolist()}"
+        fits = len(mask) == side.samples and np.array_equal(np.unique(bounds), np.unique(rows.row_bounds()))
+        try:
+            parts = [torch.as_tensor(row, device=rows.ids.device) for row in masks if len(row)]
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise TypeError(f"{name} must hold only booleans, or 0 and 1: {error}") from None
+        mask = torch.cat(parts) if parts else rows.ids.new_empty(0)
+    if not fits or mask.numel() != rows.ids.numel():
+        lengths = np.diff(rows.row_bounds()[:9]).tolist()
+        wanted = describe(rows.ids) if rows.bounds is None else f"has rows of lengths {lengths}"
+        raise ValueError(f"{name} {arrived}, but {side.name} {wanted}. A mask must be shaped like its input.")
+    mask = checked_mask(mask, name).to(rows.ids.device)
+    mask = mask if mask.shape == rows.ids.shape else mask.reshape(rows.ids.shape)
+    if isinstance(side.content, Rows):
+        side.content = rows._replace(mask=mask)
+    else:
+        side.mask = mask

@@ -1,0 +1,144 @@
+"""What counts as a token. Units are hashed by value, so that metrics with equal ones share their work."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ..fingerprint import name_of
+from ..kernels.across_rows import stream
+from ..kernels.backend import HOST
+from ..kernels.contract import BREAK, SEPARATOR, UNKNOWN, Roles, Rows
+from .lists import bounds_of
+from .reader import Kind, Side, ragged_rows
+from .rule import TokenRule, roles_by_priority
+from .text import BREAK_ID, SHORTEST_STEMMED, WRONG_ID, Splitting, Texts, Vocabulary, stems_of
+from .words import WordNumbers
+
+
+class Tokenized(NamedTuple):
+    """Several sides in one numbering."""
+
+    rows: list[Rows]
+    """Each side's. Only tensors of IDs still have their dimension for references."""
+    roles: Roles
+    words: Callable[[], Sequence[str]] | None = None
+    """The word of each ID, if the IDs hold for this batch alone."""
+    held: tuple[str, Kind | None] = ("", None)
+    """A side's name and the kind of its tokens, where another kind could never match them."""
+
+
+def text_roles(breaks: int = SEPARATOR, unknown: int = UNKNOWN) -> Roles:
+    """The rule for split text, where only two IDs are special."""
+    return roles_by_priority((breaks, (BREAK_ID,)), (unknown, (WRONG_ID,)))
+
+
+def refuse_mixed_kinds(*held: tuple[str, Kind | None]) -> None:
+    holder = {kind: name for name, kind in held}
+    if "words" in holder and "token IDs" in holder:
+        raise TypeError(
+            f"{holder['words']} holds words but {holder['token IDs']} holds token IDs, so nothing could "
+            "match. Pass IDs on both sides, or words on both."
+        )
+
+
+class AsGiven(NamedTuple):
+    """Token IDs under the token rule, or lists of words."""
+
+    rule: TokenRule
+    lowercase: bool = False
+    use_stemmer: bool = False
+
+    @property
+    def reads_text(self) -> bool:
+        return False
+
+    def describe(self) -> dict[str, Any]:
+        changes = {"lowercase": self.lowercase, "use_stemmer": self.use_stemmer}
+        return {**self.rule.describe(), **{name: True for name, on in changes.items() if on}}
+
+    def tokenized(self, *sides: Side) -> Tokenized:
+        kinds = [side.kind for side in sides]
+        if "words" not in kinds:
+            rows = [side.content for side in sides]
+            if "token IDs" not in kinds:
+                return Tokenized(rows, self.rule.roles)
+            return Tokenized(rows, self.rule.for_ids(), None, (sides[kinds.index("token IDs")].name, "token IDs"))
+        refuse_mixed_kinds(*((side.name, side.kind) for side in sides))
+        numbers = WordNumbers()
+        rows = [_numbered(side, numbers) if side.kind else side.content for side in sides]
+        if self.lowercase or self.use_stemmer:
+            words, numbers = self._changed(list(numbers.ids)), WordNumbers()
+            table = torch.from_numpy(numbers.number(words))
+            rows = [each._replace(ids=table[each.ids.long()]) for each in rows]
+        name = sides[kinds.index("words")].name
+        return Tokenized(rows, self.rule.for_words(numbers.ids), lambda: list(numbers.ids), (name, "words"))
+
+    def _changed(self, words: list[str]) -> list[str]:
+        words = list(map(str.lower, words)) if self.lowercase else words
+        return stems_of(words, SHORTEST_STEMMED) if self.use_stemmer else words
+
+
+def _numbered(side: Side, numbers: WordNumbers) -> Rows:
+    ids = torch.from_numpy(numbers.number_rows(side.content, side.name))
+    return ragged_rows(ids, bounds_of(map(len, side.content)), side.name, side.mask)
+
+
+class FromText(NamedTuple):
+    """The words or characters of strings, and of token IDs once they are decoded."""
+
+    splitting: Splitting
+    rule: TokenRule
+    vocabulary: Vocabulary | None
+    roles: Roles
+
+    @property
+    def reads_text(self) -> bool:
+        return True
+
+    def describe(self) -> dict[str, Any]:
+        """The tokenizer is left out: it does not change the score of a text."""
+        how = self.splitting
+        later = {"normalize": name_of(how.normalize), "use_stemmer": how.use_stemmer}
+        described = {"tokens": "text", "tokenize": name_of(how.tokenize), "lowercase": how.lowercase}
+        return described | {name: value for name, value in later.items() if value}
+
+    def texts(self, side: Side) -> Texts:
+        if side.kind == "text":
+            return side.remember("texts", lambda: Texts.of(side.content))
+        return side.remember((self.rule.before_decoding, self.vocabulary), lambda: self._decoded(side))
+
+    def _decoded(self, side: Side) -> Texts:
+        rows, roles = side.content, self.rule.before_decoding
+        if side.kind is None:
+            return Texts.of([""] * (rows.samples * rows.per_sample))
+        if self.vocabulary is None:
+            raise TypeError(
+                f"{side.name} holds token IDs, and there is no tokenizer to turn them into text. Pass "
+                "tokenizer=, or score the IDs as they are, with a class such as TensorBLEU."
+            )
+        kept = stream(rows.to(HOST), roles)
+        ids = kept.ids.numpy()
+        if SEPARATOR in roles.roles:
+            ids[ids == BREAK] = roles.ids[roles.roles.index(SEPARATOR)]
+        return self.vocabulary.decode(ids, np.append(0, kept.spans.numpy().cumsum()))
+
+    def tokenized(self, *sides: Side) -> Tokenized:
+        def split() -> Tokenized:
+            return self.split([self.texts(side) for side in sides], [side.name for side in sides])
+
+        key = (self.splitting, self.rule.before_decoding, self.vocabulary, *sides[1:])
+        return sides[0].remember(key, split)._replace(roles=self.roles)
+
+    def split(self, texts: Sequence[Texts], names: Sequence[str]) -> Tokenized:
+        ids, bounds, words = self.splitting.split(reduce(Texts.joined, texts))
+        rows, first = [], 0
+        for each, name in zip(texts, names, strict=True):
+            own, first = bounds[first : first + len(each.bounds)], first + len(each.bounds) - 1
+            rows.append(ragged_rows(torch.from_numpy(ids[own[0] : own[-1]]), own - own[0], name))
+        return Tokenized(rows, self.roles, words and cache(words))
+
+
+Units = AsGiven | FromText

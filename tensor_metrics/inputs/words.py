@@ -1,0 +1,45 @@
+"""IDs for words."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain, count, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class WordNumbers:
+    """Numbers words in their order of appearance."""
+
+    def __init__(self) -> None:
+        self.ids: defaultdict[str, int] = defaultdict(count().__next__)
+
+    def number(self, words: Iterable[str]) -> NDArray[np.int64]:
+        return np.fromiter(map(self.ids.__getitem__, words), np.int64)
+
+    def number_rows(self, rows: Sequence[Sequence[Any]], name: str) -> NDArray[np.int64]:
+        """The IDs of a user's rows, end to end. Each distinct word is checked once."""
+        seen = len(self.ids)
+        try:
+            ids = self.number(chain.from_iterable(rows))
+            spaced = [word for word in islice(self.ids, seen, None) if len(str.split(word)) > 1]
+        except TypeError:
+            stray = next(word for word in chain.from_iterable(rows) if not isinstance(word, str))
+            raise TypeError(
+                f"{name} mixes words with {stray!r:.40}; pass only words or only token IDs."
+            ) from None
+        # A word may hold a space, but a row of nothing else is a list of whole sentences.
+        phrases = set(spaced)
+        for row in rows if phrases else ():
+            if len(row) and phrases.issuperset(row):
+                raise bare_string(name, row[0])
+        return ids
+
+
+def bare_string(name: str, text: str | bytes) -> TypeError:
+    return TypeError(
+        f"{name} has the bare string {text[:40]!r} where a sentence belongs. Pass token IDs or "
+        "lists of words (sentence.split()). To score text, pass tokenize='13a' or another splitter, or "
+        "use a class of tensor_metrics.text."
+    )

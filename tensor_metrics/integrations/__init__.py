@@ -1,0 +1,1 @@
+"""Adapters for trainers. None imports its trainer until it is used."""

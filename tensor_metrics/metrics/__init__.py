@@ -1,1 +1,0 @@
-"""The metrics as TorchMetrics modules. One base holds all state, sync and checkpoint logic."""

@@ -1,0 +1,13 @@
+"""Per-sentence scores as reward functions for TRL, verl and RL4LMs."""
+
+from .integrations.rl import RL4LMsReward, VerlReward
+from .reward import Reward
+from .scores.bleu import BLEUReward
+from .scores.chrf import CHRFReward
+from .scores.cider import CIDErReward
+from .scores.error_rate import ErrorRateReward
+from .scores.gleu import GLEUReward
+from .scores.meteor import METEORReward
+from .scores.rouge import ROUGEReward
+
+__all__ = ['BLEUReward', 'CHRFReward', 'CIDErReward', 'ErrorRateReward', 'GLEUReward', 'METEORReward', 'RL4LMsReward', 'ROUGEReward', 'Reward', 'VerlReward']

@@ -1,0 +1,112 @@
+"""BLEU's options, and the few numbers that its formula reads."""
+
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, Literal
+
+from ..inputs.limits import ngram_order
+from ..kernels.bleu_formula import BleuFormula, Coefficients
+from ..options import flag, plain, real_number
+from ..signatures import Options, with_options
+
+LOG_TINY = math.log(sys.float_info.min)
+# Finite, so that a weight of 0 still removes its order.
+_LOG_NOTHING = -1e30
+_DEFAULT_VALUES = {"floor": 0.1, "add-k": 1.0}
+
+
+@with_options
+class BleuOptions(Options):
+    """The options of BLEU's formula.
+
+    Args:
+        n_gram: The highest order: 4, or the length of `weights`.
+        weights: One for each order, not negative and not normalised; uniform by default.
+        convention: Whose BLEU to equal. They differ on short rows and in their defaults.
+        smoothing: What stands in for an order without matches. "auto" is "exp", or with NLTK "none".
+        smoothing_value: The floor (0.1) or the k of add-k (1).
+        effective_order: Whether to leave out the orders that a short prediction cannot have. By default
+            only sacreBLEU's sentence scores do.
+        brevity_weight: The exponent of the brevity penalty. Below 1, short predictions lose less.
+    """
+
+    n_gram: int | None = None
+    weights: Sequence[float] | None = None
+    convention: Literal["sacrebleu", "nltk"] = "sacrebleu"
+    smoothing: Literal["auto", "none", "floor", "add-k", "exp", "method4"] = "auto"
+    smoothing_value: float | None = None
+    effective_order: bool | None = None
+    brevity_weight: float = 1.0
+
+    def _check(self) -> None:
+        super()._check()
+        weights, value, effective = _checked_weights(self.weights), self.smoothing_value, self.effective_order
+        self._order = order = ngram_order(
+            self.n_gram if self.n_gram is not None else len(weights) if weights else self._default_order()
+        )
+        if weights and order != len(weights):
+            raise ValueError(f"n_gram={order} but weights has {len(weights)} entries; pass only one of them.")
+        self._resolve(n_gram=order, weights=weights)
+        nltk = self.convention == "nltk"
+        smoothing = self._default_smoothing() if self.smoothing == "auto" else self.smoothing
+        if smoothing == "method4" and not nltk:
+            raise ValueError("smoothing='method4' is NLTK's; pass convention='nltk' with it.")
+        if value is not None and smoothing not in _DEFAULT_VALUES:
+            raise ValueError(
+                f"smoothing_value={value!r} would have no effect with {smoothing!r} smoothing; pass "
+                "smoothing='floor' or 'add-k' with it."
+            )
+        value = _DEFAULT_VALUES.get(smoothing, 0.0) if value is None else real_number("smoothing_value", value)
+        brevity = real_number("brevity_weight", self.brevity_weight)
+        by_default = (not nltk, False)
+        self._of_sentence, self._of_corpus = (
+            _formula(weights or (1 / order,) * order, self.convention, smoothing, value, each, brevity)
+            for each in (by_default if effective is None else [flag("effective_order", effective)] * 2)
+        )
+
+    def _default_order(self) -> int:
+        return 4
+
+    def _default_smoothing(self) -> str:
+        return "none" if self.convention == "nltk" else "exp"
+
+
+def _checked_weights(given: Any) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    given = plain(given)
+    if not isinstance(given, Iterable) or isinstance(given, str | Mapping):
+        raise TypeError(f"weights={given!r} is not valid; expected one number for each order.")
+    weights = tuple(real_number(f"weights[{at}]", weight) for at, weight in enumerate(given))
+    ngram_order(len(weights), "len(weights)")
+    if not 0 < sum(weights) < math.inf:
+        raise ValueError(f"weights={weights} is not valid; their sum must be positive and finite.")
+    return weights
+
+
+@lru_cache(maxsize=64)
+def _formula(
+    weights: tuple[float, ...], convention: str, smoothing: str, value: float, effective: bool, brevity: float
+) -> BleuFormula:
+    nltk, uniform = convention == "nltk", weights == (1 / len(weights),) * len(weights)
+    coefficients = Coefficients(
+        nltk=nltk,
+        # NLTK's auto_reweigh acts only on the default weights.
+        effective_order=effective and (not nltk or weights == (0.25,) * 4),
+        add_k=value if smoothing == "add-k" else 0.0,
+        floor={"floor": value, "exp": 1.0}.get(smoothing, 0.0),
+        floor_per_log_length=0.2 if smoothing == "method4" else 0.0,
+        decay=2.0 if smoothing in ("exp", "method4") else 1.0,
+        log_zero=(0.0 if smoothing in ("floor", "method4") else LOG_TINY) if nltk else _LOG_NOTHING,
+        brevity_weight=brevity,
+    )
+    described = {
+        "weights": "uniform" if uniform else ",".join(map(str, weights)),
+        "convention": convention,
+        "smoothing": f"{smoothing}({value})" if smoothing in _DEFAULT_VALUES else smoothing,
+        "effective_order": effective,
+        **({} if brevity == 1 else {"brevity_weight": brevity}),
+    }
+    return BleuFormula(weights, coefficients, described)

@@ -1,0 +1,68 @@
+"""Sentence BLEU, shared out over the tokens that earned it."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from ..inputs.arranging import similar_sizes
+from ..inputs.batch import Batch, Part
+from ..kernels.bleu import score_counts
+from ..kernels.contract import Counts
+from ..kernels.per_sample import count_ngrams, kept_positions, roles_of
+from ..scorer import OnPairs, Reader, ScoreDtype, function_of
+from ..signatures import with_options
+from .bleu_options import BleuOptions
+from .nearest_lengths import with_neighbours
+
+
+def _prefix_counts(counts: Counts, flags: Tensor) -> Counts:
+    """The counts of every prefix of every row, as if each were a row."""
+    (samples, width), order = flags.shape, counts.values.shape[1]
+    matches = counts.values.new_zeros(samples, width, order)
+    for n in range(min(order, width)):
+        # A prefix holds an n-gram once it holds the n-gram's last token.
+        matches[:, n:, n] = ((flags[:, : width - n] >> n) & 1).cumsum(1)
+    prefixes = torch.arange(1, width + 1, device=flags.device).expand(samples, width)
+    references = counts.lengths[:, 1:]
+    if references.shape[1] == 1:
+        lengths = torch.stack([prefixes, references.expand(samples, width)], dim=-1)
+    else:
+        lengths = with_neighbours(prefixes.contiguous(), references.sort().values)
+    return Counts(matches.flatten(0, 1), lengths.flatten(0, 1))
+
+
+@with_options
+class _ByToken(BleuOptions, OnPairs, Reader, ScoreDtype):
+    def _rewards(self, batch: Batch, width: int) -> Tensor:
+        sides = batch.sides(self._units)
+        counts = count_ngrams(sides, self._order, flags=True)
+        assert counts.flags is not None
+        scores = score_counts(_prefix_counts(counts, counts.flags), self._of_sentence)
+        kept = kept_positions(roles_of(sides.preds.padded()[:, 0], sides.roles))
+        # A dropped position has the prefix of the one before it, so its difference is 0.
+        so_far = pad(scores.view(kept.shape), (1, 0)).gather(1, pad(kept.cumsum(1), (1, 0)))
+        return pad(so_far.diff().to(self.score_dtype), (0, width - kept.shape[1]))
+
+
+@function_of(_ByToken)
+def bleu_token_rewards(bleu: _ByToken, batch: Batch) -> Tensor:
+    """What each token adds to the sentence BLEU of the prefix before it, shaped like `preds`.
+
+    Dropped positions get 0, so a row sums to its `sentence_bleu`. Ragged rows are padded with 0.
+
+    >>> bleu_token_rewards([[0, 5, 6]], [[5, 6]], pad_token_id=0, eos_token_id=None)
+    tensor([[0.0000, 0.3679, 0.6321]])
+    """
+    preds, target = batch.both(bleu._units)
+    rows = batch.numbering(bleu._units).rows[0]
+    # Every position is scored against every reference's length, so rows of unlike size go apart.
+    groups = similar_sizes(np.diff(rows.row_bounds()), target.row_counts())
+    if not groups:
+        return bleu._rewards(batch, rows.width).to(batch.device)
+    rewards = rows.ids.new_zeros(preds.samples, rows.width, dtype=bleu.score_dtype)
+    for samples in groups:
+        part = Part(batch, samples)
+        width = min(part.sides(bleu._units).preds.width, rows.width)
+        rewards[torch.from_numpy(samples), :width] = bleu._rewards(part, width)
+    return rewards.to(batch.device)

@@ -1,0 +1,10 @@
+"""The scores to publish, from strings or from token IDs that a tokenizer decodes."""
+
+from .scores.bleu import TextBLEU
+from .scores.chrf import TextCHRF
+from .scores.cider import TextCIDEr
+from .scores.error_rate import TextCER, TextWER
+from .scores.meteor import TextMETEOR
+from .scores.rouge import TextROUGE
+
+__all__ = ['TextBLEU', 'TextCER', 'TextCHRF', 'TextCIDEr', 'TextMETEOR', 'TextROUGE', 'TextWER']

@@ -1,1 +1,0 @@
-"""What users pass, checked and turned into the rows and roles that the kernels take."""
