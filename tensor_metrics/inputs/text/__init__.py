@@ -1,0 +1,23 @@
+"""From token IDs to text, and from text to numbered words."""
+
+from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS
+from .scripts import mostly_unspaced
+from .splitting import Splitting
+from .stems import stems_of
+from .texts import BREAK_ID, WRONG_ID, Split, Texts
+from .vocabulary import Vocabulary, vocabulary_of
+
+__all__ = [
+    "BREAK_ID",
+    "CHRF_CHARACTERS",
+    "CHRF_CHARACTERS_AND_SPACES",
+    "CHRF_WORDS",
+    "WRONG_ID",
+    "Split",
+    "Splitting",
+    "Texts",
+    "Vocabulary",
+    "mostly_unspaced",
+    "stems_of",
+    "vocabulary_of",
+]

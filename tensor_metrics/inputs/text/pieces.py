@@ -1,0 +1,156 @@
+"""Decoding by a table from token ID to bytes."""
+
+import re
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.backend import host_loop
+from .ragged import Ints, bounds_of
+from .texts import Texts
+
+# What a row still needs after the table: nothing, the tokenizer's last edits to the text, or its own decoding.
+DONE, NEEDS_EDITS, NEEDS_TOKENIZER = range(3)
+_NOT_UTF8 = b"\xff"
+_SLACK = 16
+
+# A byte-level token spells a printable byte as that character, and the others as U+0100 onwards.
+_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_BYTE_OF = {chr(byte): byte for byte in _PRINTABLE} | {
+    chr(0x100 + rank): byte for rank, byte in enumerate(sorted(set(range(256)) - set(_PRINTABLE)))
+}
+
+
+def byte_level_bytes(token: str) -> bytes | None:
+    return bytes(map(_BYTE_OF.__getitem__, token)) if set(token) <= _BYTE_OF.keys() else None
+
+
+def fallback_byte(token: str) -> bytes | None:
+    return bytes.fromhex(token[3:5]) if re.fullmatch("<0x[0-9A-Fa-f]{2}>", token) else None
+
+
+@host_loop
+def _size_bound(ids: Ints, sizes: Ints) -> int:
+    total, beyond = 0, len(sizes) - 1
+    for token in ids:
+        total += sizes[np.uint64(token if 0 <= token < beyond else beyond)]
+    return total
+
+
+@host_loop
+def _concatenate(ids: Ints, bounds: Ints, starts: Ints, pieces: Ints, out: Ints, out_bounds: Ints) -> None:
+    """`pieces` and `out` are views that reach eight bytes from any byte."""
+    count = len(starts) // 2
+    size = 0
+    for row in range(len(bounds) - 1):
+        form = count
+        for at in range(bounds[row], bounds[row + 1]):
+            token = ids[np.uint64(at)]
+            if 0 <= token < count:
+                start = starts[np.uint64(form + token)]
+                length = starts[np.uint64(form + token + 1)] - start
+                out[np.uint64(size)] = pieces[np.uint64(start)]
+                out[np.uint64(size + 8)] = pieces[np.uint64(start + 8)]
+                offset = 16
+                while offset < length:
+                    out[size + offset] = pieces[start + offset]
+                    offset += 8
+                size += length
+                if form and starts[token + 1] > starts[token]:
+                    form = 0
+        out_bounds[row + 1] = size
+
+
+@host_loop
+def _read_utf8(
+    data: NDArray[np.uint8],
+    bounds: Ints,
+    edited: NDArray[np.uint8],
+    units: NDArray[np.uint32],
+    unit_bounds: Ints,
+    needs: Ints,
+) -> int:
+    count = 0
+    for row in range(len(needs)):
+        at, end = bounds[row], bounds[row + 1]
+        need = previous = DONE
+        while at < end:
+            code = np.int64(data[np.uint64(at)])
+            at += 1
+            if code < 0x80:
+                need |= np.int64(edited[np.uint64(previous << 7 | code)])
+                previous = code
+            else:
+                more = 1 if code < 0xE0 else 2 if code < 0xF0 else 3
+                broken = code < 0xC2 or code > 0xF4 or at + more > end
+                code &= 0x3F >> more
+                for offset in range(more):
+                    byte = np.int64(data[np.uint64(at + offset)])
+                    broken |= byte >> 6 != 2
+                    code = code << 6 | (byte & 0x3F)
+                overlong = code >> (5 * more + 1) == 0
+                if broken or overlong or code > 0x10FFFF or 0xD800 <= code <= 0xDFFF:
+                    need = NEEDS_TOKENIZER
+                    break
+                at += more
+                previous = 0
+            units[np.uint64(count)] = code
+            count += 1
+        needs[row], unit_bounds[row + 1] = need, count
+    return count
+
+
+def _eight_bytes(data: NDArray[np.uint8]) -> Ints:
+    return np.ndarray(len(data) - 7, np.int64, data, strides=(1,))
+
+
+class Pieces(NamedTuple):
+    """Each ID's bytes inside a row, and then each ID's bytes as a row's first token. Skipped IDs have none."""
+
+    data: NDArray[np.uint8]
+    starts: Ints
+    sizes: Ints
+    """The longer of each ID's two forms, and then 0 for all other IDs."""
+    edited: NDArray[np.uint8]
+    """`NEEDS_EDITS` for each pair of ASCII characters that a later edit of the text may involve."""
+
+    @classmethod
+    def of(
+        cls,
+        backend: Any,
+        count: int,
+        anchor: int,
+        raw_bytes: Callable[[str], bytes | None],
+        irregular: Collection[int],
+        edited_pairs: Collection[str],
+    ) -> "Pieces":
+        """Asks a `tokenizers.Tokenizer` for each ID's text, alone and after the ordinary token `anchor`."""
+        decode = backend.decode
+        prefix = decode([anchor], True)
+        inner, first = [], []
+        for token in range(count):
+            alone, following = decode([token], True), decode([anchor, token], True)[len(prefix) :]
+            forms = following.encode(), alone.encode()
+            if "\ufffd" in following and (raw := raw_bytes(backend.id_to_token(token))):
+                forms = raw, raw
+            # An empty token that is not skipped still keeps the next one from being first.
+            if token in irregular or (not following and decode([token, anchor], True) != prefix):
+                forms = _NOT_UTF8, _NOT_UTF8
+            inner.append(forms[0])
+            first.append(forms[1])
+        starts = bounds_of(inner + first)
+        data = np.frombuffer(b"".join([*inner, *first, bytes(_SLACK)]), np.uint8).copy()
+        edited = np.zeros(128 * 128, np.uint8)
+        edited[[ord(pair[0]) << 7 | ord(pair[1]) for pair in edited_pairs]] = NEEDS_EDITS
+        return cls(data, starts, np.append(np.diff(starts).reshape(2, count).max(0), 0), edited)
+
+    def decode(self, ids: Ints, bounds: Ints) -> tuple[Texts, Ints]:
+        """The texts, and what each still needs. One that is not valid UTF-8 needs the tokenizer."""
+        data = np.empty(_size_bound(ids, self.sizes) + _SLACK, np.uint8)
+        byte_bounds, unit_bounds = np.zeros((2, len(bounds)), np.int64)
+        _concatenate(ids, bounds, self.starts, _eight_bytes(self.data), _eight_bytes(data), byte_bounds)
+        units, needs = np.empty(byte_bounds[-1], np.uint32), np.empty(len(bounds) - 1, np.int64)
+        count = _read_utf8(data, byte_bounds, self.edited, units, unit_bounds, needs)
+        return Texts(units[:count], unit_bounds), needs

@@ -1,0 +1,50 @@
+"""Rows of any length in one array: row `i` is `values[bounds[i]:bounds[i + 1]]`."""
+
+from collections.abc import Sequence, Sized
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+
+
+def bounds_of(rows: Sequence[Sized]) -> Ints:
+    bounds = np.zeros(len(rows) + 1, np.int64)
+    np.fromiter(map(len, rows), np.int64, len(rows)).cumsum(out=bounds[1:])
+    return bounds
+
+
+def trimmed(values: NDArray[Any], bounds: Ints, dtype: type) -> tuple[NDArray[Any], Ints]:
+    """The rows as the compiled loops take them: contiguous, and with nothing before or after them."""
+    start, end = bounds[0], bounds[-1]
+    return np.ascontiguousarray(values[start:end], dtype), np.subtract(bounds, start, dtype=np.int64)
+
+
+class Seams(NamedTuple):
+    """Where rows were cut into parts, so that the results for the parts can be joined again."""
+
+    first: Ints
+    """Each row's first part, and then the number of parts."""
+    after: Ints
+    """The part that follows each cut."""
+
+    @classmethod
+    def between(cls, rows: Sequence[Sized]) -> "Seams":
+        """For rows that are lists of one or more parts."""
+        first = bounds_of(rows)
+        return cls(first, np.delete(np.arange(first[-1] + 1), first))
+
+    def join(self, values: NDArray[Any], bounds: Ints, marks: Ints | int) -> tuple[NDArray[Any], Ints]:
+        """Whole rows from parts, with a mark at each cut."""
+        cuts_before = self.first - np.arange(len(self.first))
+        return np.insert(values, bounds[self.after], marks), bounds[self.first] + cuts_before
+
+
+def cut(values: NDArray[Any], bounds: Ints, at: Ints) -> tuple[NDArray[Any], Ints, Seams]:
+    """The parts of the rows that lie between the ascending positions `at`, whose own values are dropped."""
+    cuts, cuts_before = np.arange(len(at)), at.searchsorted(bounds)
+    seams = Seams(np.arange(len(bounds)) + cuts_before, bounds.searchsorted(at, "right") + cuts)
+    part_bounds = np.empty(len(bounds) + len(at), np.int64)
+    part_bounds[seams.first], part_bounds[seams.after] = bounds - cuts_before, at - cuts
+    return np.delete(values, at), part_bounds, seams

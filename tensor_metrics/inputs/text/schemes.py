@@ -1,0 +1,163 @@
+"""The rules of the built-in ways to split text.
+
+A scheme gives each character a kind. One state machine, `step`, finds the words from the kinds.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from enum import IntEnum
+from itertools import groupby
+from string import ascii_lowercase, digits, punctuation
+from typing import NamedTuple
+
+from .scripts import is_unspaced
+
+CHRF_CHARACTERS = "chrf-characters"
+"""Every character but whitespace."""
+CHRF_CHARACTERS_AND_SPACES = "chrf-characters-and-spaces"
+"""Every character."""
+CHRF_WORDS = "chrf-words"
+"""The words of chrF++."""
+
+
+class Kind(IntEnum):
+    GAP = 0  # Dropped, and ends a word.
+    LETTER = 1
+    SYMBOL = 2  # A word by itself.
+    UNSPACED = 3  # A word by itself, with the marks that follow it.
+    MARK = 4  # A letter, unless it follows an unspaced character.
+    UNSPACED_MARK = 5
+    DIGIT = 6  # These three are for 13a, which keeps "3.5" whole and splits "3-5".
+    POINT = 7
+    DASH = 8
+
+
+class State(IntEnum):
+    """What the last character was."""
+
+    OUTSIDE = 0
+    WORD = 1
+    UNSPACED = 2
+    DIGIT = 3
+    POINT_AFTER_DIGIT = 4
+    # 13a's pattern takes two characters at a time, so it detaches only every other point of a run.
+    DETACHED_POINT = 5
+    MISSED_POINT = 6
+
+
+def step(state: State, kind: Kind) -> tuple[State, int]:
+    """The next state, and 1 if a word starts here, or -1 if the last two words prove to be one."""
+    in_word = state in (State.WORD, State.DIGIT)
+    if kind == Kind.GAP:
+        return State.OUTSIDE, 0
+    if kind == Kind.SYMBOL or (kind == Kind.DASH and state == State.DIGIT):
+        return State.OUTSIDE, 1
+    if kind in (Kind.MARK, Kind.UNSPACED_MARK) and state == State.UNSPACED:
+        return State.UNSPACED, 0
+    if kind in (Kind.UNSPACED, Kind.UNSPACED_MARK):
+        return State.UNSPACED, 1
+    if kind == Kind.POINT:
+        following = {State.DIGIT: State.POINT_AFTER_DIGIT, State.DETACHED_POINT: State.MISSED_POINT}
+        return following.get(state, State.DETACHED_POINT), 1
+    if kind == Kind.DIGIT and state == State.POINT_AFTER_DIGIT:
+        return State.DIGIT, -1
+    if kind == Kind.DIGIT:
+        return State.DIGIT, int(not in_word and state != State.MISSED_POINT)
+    return State.WORD, int(not in_word)
+
+
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character)[0] == "M"
+
+
+def _spaced_kind(character: str) -> Kind:
+    return Kind.GAP if character.isspace() else Kind.LETTER
+
+
+_KINDS_13A = {
+    **dict.fromkeys(punctuation.replace("'", ""), Kind.SYMBOL),
+    **dict.fromkeys(digits, Kind.DIGIT),
+    **dict.fromkeys(".,", Kind.POINT),
+    "-": Kind.DASH,
+}
+
+
+def _13a_kind(character: str) -> Kind:
+    return _KINDS_13A.get(character) or _spaced_kind(character)
+
+
+def _script_kind(character: str) -> Kind | None:
+    if is_unspaced(character):
+        return Kind.UNSPACED_MARK if _is_mark(character) else Kind.UNSPACED
+    return Kind.MARK if _is_mark(character) else None
+
+
+def _multilingual_kind(character: str) -> Kind:
+    return _script_kind(character) or _13a_kind(character)
+
+
+def _words_kind(character: str) -> Kind:
+    return _script_kind(character) or (
+        Kind.LETTER if character.isalpha() or character.isdecimal() else Kind.GAP
+    )
+
+
+def _rouge_kind(character: str) -> Kind:
+    return Kind.LETTER if character in ascii_lowercase + digits else Kind.GAP
+
+
+def _without_markup(text: str) -> str:
+    """What 13a does first. The order matters: "&amp;lt;" becomes "<", and a final "-\\n" keeps its dash."""
+    text = text.rstrip().replace("<skipped>", "").replace("-\n", "")
+    return text.replace("&quot;", '"').replace("&amp;", "&").replace("&lt;", "<").replace("&gt;", ">")
+
+
+def _in_markup(character: str) -> bool:
+    return character in "<&\n"
+
+
+_MAYBE_MANY_MARKS = re.compile(r"[^\w\s]{64,}")
+
+
+def _in_canonical_order(run: re.Match[str]) -> str:
+    parts = "".join(unicodedata.normalize("NFD", character) for character in run[0])
+    groups = groupby(parts, lambda part: unicodedata.combining(part) > 0)
+    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
+
+
+def _composed(text: str) -> str:
+    # Python's NFC takes quadratic time to sort a run of marks, so long runs reach it sorted.
+    if len(text) > 1000:
+        text = _MAYBE_MANY_MARKS.sub(_in_canonical_order, text)
+    return unicodedata.normalize("NFC", text).lower()
+
+
+def _may_compose(character: str) -> bool:
+    # Besides marks, Hangul's vowels and finals and two Kirat Rai vowels join the character before them.
+    joins = "\u1161" <= character <= "\u11c2" or character in "\U00016d67\U00016d68"
+    return joins or _is_mark(character) or not unicodedata.is_normalized("NFC", character)
+
+
+class Scheme(NamedTuple):
+    kind: Callable[[str], Kind]
+    by_character: bool = False
+    """Every character that is not a gap is a token, and its code point is its ID."""
+    lowercases: bool = False
+    prepare: Callable[[str], str] = str
+    """What is done to the whole text first."""
+    needs_preparing: Callable[[str], bool] = lambda character: False
+    """A text without such a character can skip `prepare`."""
+
+
+SCHEMES = {
+    "13a": Scheme(_13a_kind, prepare=_without_markup, needs_preparing=_in_markup),
+    "none": Scheme(_spaced_kind),
+    "words": Scheme(_words_kind, lowercases=True, prepare=_composed, needs_preparing=_may_compose),
+    "multilingual": Scheme(_multilingual_kind, prepare=_without_markup, needs_preparing=_in_markup),
+    "rouge-score": Scheme(_rouge_kind, lowercases=True, prepare=str.lower),
+    "characters": Scheme(_spaced_kind, by_character=True),
+    CHRF_CHARACTERS: Scheme(_spaced_kind, by_character=True),
+    CHRF_CHARACTERS_AND_SPACES: Scheme(_spaced_kind, by_character=True),
+    CHRF_WORDS: Scheme(_spaced_kind),
+}

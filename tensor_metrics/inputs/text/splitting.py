@@ -1,0 +1,171 @@
+"""From texts to rows of numbered words."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, repeat
+from string import punctuation
+from typing import Any
+
+import numpy as np
+
+from ...options import flag, one_of
+from .alphabet import alphabet_of
+from .interning import Spellings, number_rows, number_spellings, number_words
+from .ragged import Ints, Seams, cut, trimmed
+from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, SCHEMES
+from .stems import porter, stems_of
+from .texts import BREAK_ID, WRONG_ID, WRONG_MARK, Split, Texts
+
+_OWN_NAMES = [
+    name for name in SCHEMES if name not in (CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS)
+]
+_SACREBLEU_NAMES = [
+    "intl",
+    "zh",
+    "char",
+    "ja-mecab",
+    "ko-mecab",
+    "spm",
+    "flores101",
+    "flores200",
+    "spBLEU-1K",
+]
+_IS_PUNCTUATION = np.array([chr(byte) in punctuation for byte in range(256)])
+_LINE_BREAK = ord("\n")
+_SHORTEST_STEMMED = 4
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """How texts become words: sentences are found, then normalized, lowercased, tokenized and stemmed.
+
+    A wrong token cuts its text in two, and each side goes through these steps by itself.
+    """
+
+    tokenize: str | Callable[[str], list[str]]
+    normalize: Callable[[str], str] | None = None
+    lowercase: bool = False
+    use_stemmer: bool = False
+    """As in rouge-score: Porter's stem of each token of more than three characters."""
+    sentences: bool | Callable[[str], list[str]] = False
+    """Put `BREAK_ID` between the lines of a text, or between the sentences that a callable finds."""
+
+    def __post_init__(self) -> None:
+        _check_tokenize(self.tokenize)
+        if self.normalize is not None and not callable(self.normalize):
+            raise TypeError(
+                f"normalize={self.normalize!r:.60} is not valid; expected a callable from string to string."
+            )
+        if not isinstance(self.sentences, bool) and not callable(self.sentences):
+            raise TypeError(
+                f"split_sentences={self.sentences!r:.60} is not valid; expected a callable from a string to "
+                "its sentences, such as nltk.sent_tokenize."
+            )
+        flag("lowercase", self.lowercase)
+        if flag("use_stemmer", self.use_stemmer):
+            porter()
+
+    def __hash__(self) -> int:
+        # The callables are left to ==, since one may be unhashable.
+        return hash((callable(self.tokenize) or self.tokenize, self.lowercase, self.use_stemmer))
+
+    @property
+    def breaks_keep_words(self) -> bool:
+        """Whether the split with sentences, less its `BREAK_ID`s, is always the split without them."""
+        line_break_is_a_gap = self.tokenize in ("none", "words", "rouge-score", CHRF_CHARACTERS, CHRF_WORDS)
+        return line_break_is_a_gap and self.normalize is None and not callable(self.sentences)
+
+    def split(self, texts: Texts) -> Split:
+        units, bounds = trimmed(*texts, np.uint32)
+        by_line = self.sentences is True
+        if not by_line and units.max(initial=0) < WRONG_MARK:
+            return self._split_parts(Texts(units, bounds), bounds[:0])
+        at = ((units == WRONG_MARK) | (by_line and units == _LINE_BREAK)).nonzero()[0]
+        wrong = units[at] == WRONG_MARK
+        units, bounds, seams = cut(units, bounds, at)
+        ids, bounds, words = self._split_parts(Texts(units, bounds), seams.after[wrong])
+        return Split(*seams.join(ids, bounds, np.where(wrong, WRONG_ID, BREAK_ID)), words)
+
+    def _split_parts(self, parts: Texts, after_wrong: Ints) -> Split:
+        """`after_wrong` lists the parts that follow a wrong token."""
+        if not callable(self.sentences):
+            return self._split_sentences(parts, after_wrong)
+        found = [_strings_from("split_sentences", self.sentences(text)) or [""] for text in parts.strings()]
+        seams, sentences = Seams.between(found), Texts.of(list(chain.from_iterable(found)))
+        ids, bounds, words = self._split_sentences(sentences, seams.first[after_wrong])
+        return Split(*seams.join(ids, bounds, BREAK_ID), words)
+
+    def _split_sentences(self, texts: Texts, after_wrong: Ints) -> Split:
+        if self.normalize is not None:
+            texts = Texts.of([_normalized(self.normalize(text)) for text in texts.strings()])
+        if isinstance(self.tokenize, str) and self.tokenize in SCHEMES:
+            split = _split_by_scheme(self.tokenize, self.lowercase, texts, after_wrong)
+        else:
+            tokenize = self.tokenize if callable(self.tokenize) else _sacrebleu_tokenizer(self.tokenize)
+            strings = map(str.lower, texts.strings()) if self.lowercase else texts.strings()
+            split = number_rows([_strings_from("tokenize", tokenize(text)) for text in strings])
+        if not self.use_stemmer or split.words is None:
+            return split
+        stem_ids, stems = number_words(stems_of(split.words(), _SHORTEST_STEMMED))
+        return Split(stem_ids[split.ids], split.bounds, stems.copy)
+
+
+def _split_by_scheme(name: str, lowercase: bool, texts: Texts, after_wrong: Ints) -> Split:
+    alphabet = alphabet_of(name, lowercase)
+    if SCHEMES[name].by_character:
+        strip = np.full(len(texts.bounds), name == "characters")
+        strip[after_wrong] = False
+        return alphabet.list_characters(texts, name != CHRF_CHARACTERS, strip)
+    spellings, bounds = alphabet.spell_words(texts)
+    if name == CHRF_WORDS:
+        spellings, bounds = _shed_punctuation(spellings, bounds)
+    return number_spellings(spellings, bounds)
+
+
+def _shed_punctuation(spellings: Spellings, bounds: Ints) -> tuple[Spellings, Ints]:
+    """As in chrF++, a word loses one punctuation mark from its end or, failing that, from its start."""
+    data, starts = spellings
+    first, last = starts[:-1], starts[1:] - 1
+    at_end = _IS_PUNCTUATION[data[last]]
+    words = ((at_end | _IS_PUNCTUATION[data[first]]) & (first < last)).nonzero()[0]
+    starts = np.insert(starts, words + 1, np.where(at_end[words], last[words], first[words] + 1))
+    return Spellings(data, starts), bounds + words.searchsorted(bounds)
+
+
+@cache
+def _sacrebleu_tokenizer(name: str) -> Callable[[str], list[str]]:
+    """Held here and not by a `Splitting`, because some of them cannot be pickled."""
+    try:
+        from sacrebleu.metrics import BLEU
+    except ImportError as error:
+        raise ImportError(
+            f"tokenize={name!r} is one of sacreBLEU's tokenizers: pip install sacrebleu"
+        ) from error
+    tokenizer = BLEU(tokenize=name).tokenizer
+    return lambda text: tokenizer(text.rstrip()).split()
+
+
+def _check_tokenize(tokenize: Any) -> None:
+    if hasattr(tokenize, "encode") and hasattr(tokenize, "decode"):
+        raise TypeError(
+            f"tokenize= was given a {type(tokenize).__name__}, which belongs in tokenizer=. "
+            "tokenize= says how text is split into words, such as '13a'."
+        )
+    if not callable(tokenize) and not (isinstance(tokenize, str) and tokenize in SCHEMES):
+        _sacrebleu_tokenizer(one_of("tokenize", tokenize, _OWN_NAMES + _SACREBLEU_NAMES))
+
+
+def _normalized(result: Any) -> str:
+    if not isinstance(result, str):
+        raise TypeError(f"normalize returned {result!r:.60}; it must return a string.")
+    return result
+
+
+def _strings_from(option: str, result: Any) -> Sequence[str]:
+    listed = isinstance(result, list) or (
+        isinstance(result, Sequence) and not isinstance(result, str | bytes)
+    )
+    if not listed or not all(map(isinstance, result, repeat(str))):
+        raise TypeError(f"{option} returned {result!r:.60}; it must return a list of strings.")
+    return result

@@ -1,0 +1,87 @@
+"""Many strings in one array, and what splitting makes of them."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .ragged import Ints, bounds_of, trimmed
+
+WRONG_ID = 2**63 - 1
+"""A token that teacher forcing got wrong. After splitting, a word that matches nothing."""
+BREAK_ID = 2**63 - 2
+"""After splitting, the break between two sentences."""
+WRONG_MARK = 0x110000
+"""A wrong token inside a text. It lies just past Unicode, so that no string can hold it."""
+
+
+class Texts(NamedTuple):
+    """Text `i` is `units[bounds[i]:bounds[i + 1]]`.
+
+    A unit is a Unicode code point, or `WRONG_MARK`. Metrics save units in their state, so this is fixed.
+    """
+
+    units: NDArray[np.uint32]
+    bounds: Ints
+
+    @classmethod
+    def of(cls, strings: Sequence[str]) -> "Texts":
+        try:
+            whole = "".join(strings)
+        except TypeError:
+            stray = next(text for text in strings if not isinstance(text, str))
+            raise TypeError(f"Found {stray!r:.40} where a string belongs.") from None
+        # NumPy keeps a string as its code points.
+        units = np.array([whole], f"U{len(whole) or 1}").view(np.uint32)
+        return cls(units[: len(whole)], bounds_of(strings))
+
+    @classmethod
+    def restored(cls, units: Ints, bounds: Ints) -> "Texts":
+        """From units that were kept in another integer type."""
+        units, bounds = trimmed(units, bounds, np.int64)
+        in_range = 0 <= units.min(initial=0) <= units.max(initial=0) <= WRONG_MARK
+        if not in_range or bounds[-1] != len(units) or (np.diff(bounds) < 0).any():
+            raise ValueError("The saved text is damaged: it is not rows of Unicode code points.")
+        return cls(units.astype(np.uint32), bounds)
+
+    def joined(self, other: "Texts") -> "Texts":
+        """These texts, and then the other's."""
+        (units, bounds), (more, more_bounds) = trimmed(*self, np.uint32), trimmed(*other, np.uint32)
+        return Texts(np.concatenate((units, more)), np.concatenate((bounds, more_bounds[1:] + len(units))))
+
+    def strings(self) -> list[str]:
+        """A wrong token shows as U+FFFD."""
+        units, bounds = trimmed(*self, np.uint32)
+        whole = _string(np.where(units == WRONG_MARK, 0xFFFD, units))
+        return [whole[start:end] for start, end in pairwise(bounds.tolist())]
+
+    def strings_at(self, rows: Ints) -> list[str]:
+        """For rows without wrong tokens."""
+        spans = zip(self.bounds[rows].tolist(), self.bounds[rows + 1].tolist(), strict=True)
+        return [_string(self.units[start:end]) for start, end in spans]
+
+    def replaced(self, rows: Ints, new: "Texts") -> "Texts":
+        """With `new` in the place of the ascending `rows`."""
+        starts, ends = self.bounds[rows].tolist(), self.bounds[rows + 1].tolist()
+        parts = [self.units[self.bounds[0] : self.bounds[-1]]] * (2 * len(rows) + 1)
+        kept = zip([self.bounds[0], *ends], [*starts, self.bounds[-1]], strict=True)
+        parts[::2] = [self.units[start:end] for start, end in kept]
+        parts[1::2] = [new.units[start:end] for start, end in pairwise(new.bounds.tolist())]
+        lengths = np.diff(self.bounds, prepend=self.bounds[0])
+        lengths[rows + 1] = np.diff(new.bounds)
+        return Texts(np.concatenate(parts), lengths.cumsum())
+
+
+def _string(units: NDArray[np.uint32]) -> str:
+    return str(units.data, "utf-32-le", "surrogatepass")
+
+
+class Split(NamedTuple):
+    """One row of IDs for each text. Two words have the same ID exactly when they are equal."""
+
+    ids: Ints
+    bounds: Ints
+    words: Callable[[], list[str]] | None
+    """Gives the word of each ID, from 0 up. None where IDs are code points, the same in every call."""

@@ -1,0 +1,122 @@
+"""From token IDs to the text that the tokenizer's own `decode` gives."""
+
+import random
+import threading
+from collections import deque
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from .pieces import NEEDS_EDITS, Pieces
+from .ragged import Ints, bounds_of, cut, trimmed
+from .recipe import Recipe
+from .texts import WRONG_ID, WRONG_MARK, Texts
+
+
+class _Table(NamedTuple):
+    recipe: Recipe
+    pieces: Pieces | None
+    """None if no table agrees with the tokenizer."""
+
+
+class Vocabulary:
+    """Decodes for one tokenizer, and follows later changes to it. Get it from `vocabulary_of`."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self.tokenizer = tokenizer
+        self._table: _Table | None = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Vocabulary":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return vocabulary_of, (self.tokenizer,)
+
+    def decode(self, ids: Ints, bounds: Ints) -> Texts:
+        """`tokenizer.decode(row, skip_special_tokens=True)` for each row, without its negative entries.
+
+        A `WRONG_ID` stays in the text as a mark, and what lies on each side of it is decoded by itself.
+        """
+        ids, bounds = trimmed(ids, bounds, np.int64)
+        wrong = (ids == WRONG_ID).nonzero()[0]
+        if not len(wrong):
+            return self._decode(self._current_table(), ids, bounds)
+        ids, bounds, seams = cut(ids, bounds, wrong)
+        return Texts(*seams.join(*self._decode(self._current_table(), ids, bounds), WRONG_MARK))
+
+    def _decode(self, table: _Table | None, ids: Ints, bounds: Ints) -> Texts:
+        if table is None or table.pieces is None:
+            return Texts.of([self._ask_tokenizer(ids[start:end]) for start, end in pairwise(bounds.tolist())])
+        texts, needs = table.pieces.decode(ids, bounds)
+        rows = needs.nonzero()[0]
+        if not len(rows):
+            return texts
+        finished = [
+            table.recipe.edit(self.tokenizer, text)
+            if need == NEEDS_EDITS
+            else self._ask_tokenizer(ids[bounds[row] : bounds[row + 1]])
+            for row, need, text in zip(
+                rows.tolist(), needs[rows].tolist(), texts.strings_at(rows), strict=True
+            )
+        ]
+        return texts.replaced(rows, Texts.of(finished))
+
+    def _ask_tokenizer(self, row: Ints) -> str:
+        ids = row[row >= 0].tolist()
+        try:
+            return self.tokenizer.decode(ids, skip_special_tokens=True) if ids else ""
+        except Exception:
+            # Some tokenizers skip an ID that they lack, and the others raise errors of many types.
+            size = len(self.tokenizer) if hasattr(self.tokenizer, "__len__") else 2**31
+            if max(ids) < size:
+                raise
+            return self._ask_tokenizer(row[row < size])
+
+    def _current_table(self) -> _Table | None:
+        recipe, table = Recipe.of(self.tokenizer), self._table
+        if recipe is None:
+            return None
+        if table is None or table.recipe != recipe:
+            # Threads that meet here each build the same table, which is harmless.
+            table = _Table(recipe, recipe.pieces())
+            self._table = table = table if self._agrees(table) else _Table(recipe, None)
+        return table
+
+    def _agrees(self, table: _Table) -> bool:
+        """Compares with the tokenizer on random rows, in case its library has changed how it decodes."""
+        if table.pieces is None:
+            return False
+        backend, generator = table.recipe.backend, random.Random(0)
+        # Decoders treat spaces and punctuation apart.
+        tokens = (space + text for space in ("", "▁", "Ġ", "##") for text in ("", ".", ",", "'", "s", "-"))
+        delicate = [token_id for token_id in map(backend.token_to_id, tokens) if token_id is not None]
+        pools = [
+            pool for pool in (delicate, list(table.recipe.added), range(len(table.pieces.sizes))) if pool
+        ]
+        rows = [[generator.choice(generator.choice(pools)) for _ in range(1 + i % 12)] for i in range(200)]
+        texts = self._decode(table, np.fromiter(chain.from_iterable(rows), np.int64), bounds_of(rows))
+        return texts.strings() == [self._ask_tokenizer(np.array(row)) for row in rows]
+
+
+# A vocabulary holds its tokenizer, so that the tokenizer's `id` is not reused while the entry lasts.
+_in_use: WeakValueDictionary[int, Vocabulary] = WeakValueDictionary()
+# Keeps a few tables between calls of a function, when no metric holds them.
+_recent: deque[Vocabulary] = deque(maxlen=8)
+_lock = threading.RLock()
+
+
+def vocabulary_of(tokenizer: Any) -> Vocabulary:
+    """The one `Vocabulary` of this tokenizer object."""
+    if not callable(getattr(tokenizer, "decode", None)):
+        fix = f" Did you mean tokenize={tokenizer!r}?" if isinstance(tokenizer, str) else ""
+        raise TypeError(
+            f"tokenizer={tokenizer!r:.60} cannot decode token IDs; expected a Hugging Face tokenizer.{fix}"
+        )
+    with _lock:
+        vocabulary = _in_use.setdefault(id(tokenizer), Vocabulary(tokenizer))
+        if vocabulary in _recent:
+            _recent.remove(vocabulary)
+        _recent.append(vocabulary)
+    return vocabulary
