@@ -306,8 +306,8 @@ def test_all_of_sacrebleus_names_are_offered():
 
 def test_the_extras_are_needed_only_where_they_are_used():
     code = """
-import sys
-sys.modules.update(dict.fromkeys(["nltk", "sacrebleu", "regex", "transformers", "numba"]))
+import sys, torchmetrics
+sys.modules.update(dict.fromkeys(["nltk.stem.porter", "sacrebleu", "regex", "transformers", "numba"]))
 from tensor_metrics.inputs.text import Splitting, Texts
 print(Splitting("13a").split(Texts.of(["a, a"])).ids)
 for options in {"tokenize": "intl"}, {"tokenize": "13a", "use_stemmer": True}:

@@ -47,7 +47,7 @@ def _spell_words(
     starts: Ints,
     word_bounds: Ints,
 ) -> int:
-    """Write the words end to end. No branch depends on the text, since each wrong guess costs a word's time."""
+    """Write the words end to end. No branch depends on the text, since mispredicted ones would dominate."""
     size = count = 0
     for row in range(len(bounds) - 1):
         move = 0

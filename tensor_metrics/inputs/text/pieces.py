@@ -11,7 +11,7 @@ from ...kernels.backend import host_loop
 from .ragged import Ints, bounds_of
 from .texts import Texts
 
-# What a row still needs after the table: nothing, the tokenizer's last edits to the text, or its own decoding.
+# What a row needs after the table: nothing, the tokenizer's last edits to the text, or its own decoding.
 DONE, NEEDS_EDITS, NEEDS_TOKENIZER = range(3)
 _NOT_UTF8 = b"\xff"
 _SLACK = 16
@@ -45,7 +45,7 @@ def _concatenate(ids: Ints, bounds: Ints, starts: Ints, pieces: Ints, out: Ints,
     count = len(starts) // 2
     size = 0
     for row in range(len(bounds) - 1):
-        form = count
+        form = count  # Where the forms for a first token start; 0 once a token has not been skipped.
         for at in range(bounds[row], bounds[row + 1]):
             token = ids[np.uint64(at)]
             if 0 <= token < count:
@@ -75,7 +75,7 @@ def _read_utf8(
     count = 0
     for row in range(len(needs)):
         at, end = bounds[row], bounds[row + 1]
-        need = previous = DONE
+        need, previous = DONE, 0
         while at < end:
             code = np.int64(data[np.uint64(at)])
             at += 1
@@ -107,7 +107,7 @@ def _eight_bytes(data: NDArray[np.uint8]) -> Ints:
 
 
 class Pieces(NamedTuple):
-    """Each ID's bytes inside a row, and then each ID's bytes as a row's first token. Skipped IDs have none."""
+    """Each ID's bytes inside a row, and then each ID's as a row's first token. Skipped IDs have none."""
 
     data: NDArray[np.uint8]
     starts: Ints
@@ -123,10 +123,14 @@ class Pieces(NamedTuple):
         count: int,
         anchor: int,
         raw_bytes: Callable[[str], bytes | None],
+        special: Collection[int],
         irregular: Collection[int],
         edited_pairs: Collection[str],
     ) -> "Pieces":
-        """Asks a `tokenizers.Tokenizer` for each ID's text, alone and after the ordinary token `anchor`."""
+        """Asks a `tokenizers.Tokenizer` for each ID's text, alone and after the ordinary token `anchor`.
+
+        `irregular` IDs get bytes that are never valid, which leaves their rows to the tokenizer.
+        """
         decode = backend.decode
         prefix = decode([anchor], True)
         inner, first = [], []
@@ -136,7 +140,9 @@ class Pieces(NamedTuple):
             if "\ufffd" in following and (raw := raw_bytes(backend.id_to_token(token))):
                 forms = raw, raw
             # An empty token that is not skipped still keeps the next one from being first.
-            if token in irregular or (not following and decode([token, anchor], True) != prefix):
+            if token in irregular or not (
+                following or token in special or backend.id_to_token(token) is None
+            ):
                 forms = _NOT_UTF8, _NOT_UTF8
             inner.append(forms[0])
             first.append(forms[1])

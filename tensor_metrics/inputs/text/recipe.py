@@ -87,7 +87,8 @@ class Recipe(NamedTuple):
         # Whisper drops the prompt that this token opens.
         irregular = [ids.get("<|startofprev|>", -1)] if self.whisper else []
         pairs = _CLEANED_PAIRS * self.cleans_up + ("<|",) * self.whisper
-        return Pieces.of(self.backend, count, anchor, raw_bytes, irregular, pairs)
+        special = {token_id for token_id, is_special in self.added.items() if is_special}
+        return Pieces.of(self.backend, count, anchor, raw_bytes, special, irregular, pairs)
 
     def edit(self, tokenizer: Any, text: str) -> str:
         """What `decode` does to the joined pieces."""

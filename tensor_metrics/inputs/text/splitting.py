@@ -81,8 +81,8 @@ class Splitting:
         by_line = self.sentences is True
         if not by_line and units.max(initial=0) < WRONG_MARK:
             return self._split_parts(Texts(units, bounds), bounds[:0])
-        at = ((units == WRONG_MARK) | (by_line and units == _LINE_BREAK)).nonzero()[0]
-        wrong = units[at] == WRONG_MARK
+        at = ((units >= WRONG_MARK) | (by_line and units == _LINE_BREAK)).nonzero()[0]
+        wrong = units[at] != _LINE_BREAK
         units, bounds, seams = cut(units, bounds, at)
         ids, bounds, words = self._split_parts(Texts(units, bounds), seams.after[wrong])
         return Split(*seams.join(ids, bounds, np.where(wrong, WRONG_ID, BREAK_ID)), words)

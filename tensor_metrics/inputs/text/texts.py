@@ -15,6 +15,7 @@ BREAK_ID = 2**63 - 2
 """After splitting, the break between two sentences."""
 WRONG_MARK = 0x110000
 """A wrong token inside a text. It lies just past Unicode, so that no string can hold it."""
+_JOINED_AT_ONCE = 128  # Few enough to stay in the processor's cache.
 
 
 class Texts(NamedTuple):
@@ -29,13 +30,18 @@ class Texts(NamedTuple):
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Texts":
         try:
-            whole = "".join(strings)
+            bounds = bounds_of(strings)
+            units = np.empty(bounds[-1], np.uint32)
+            for row in range(0, len(strings), _JOINED_AT_ONCE):
+                if joined := "".join(strings[row : row + _JOINED_AT_ONCE]):
+                    # NumPy keeps a string as its code points.
+                    units[bounds[row] : bounds[row] + len(joined)].view(f"U{len(joined)}")[0] = joined
         except TypeError:
-            stray = next(text for text in strings if not isinstance(text, str))
-            raise TypeError(f"Found {stray!r:.40} where a string belongs.") from None
-        # NumPy keeps a string as its code points.
-        units = np.array([whole], f"U{len(whole) or 1}").view(np.uint32)
-        return cls(units[: len(whole)], bounds_of(strings))
+            for text in strings:
+                if not isinstance(text, str):
+                    raise TypeError(f"Found {text!r:.40} where a string belongs.") from None
+            raise
+        return cls(units, bounds)
 
     @classmethod
     def restored(cls, units: Ints, bounds: Ints) -> "Texts":
