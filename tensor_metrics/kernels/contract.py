@@ -127,11 +127,3 @@ class Numbering(NamedTuple):
     """The first position that holds the same key."""
     ranks: Tensor
     """How often the key has occurred earlier in its row."""
-
-
-class Holdings(NamedTuple):
-    """Which rows hold which items, as one entry for each pair, in row order."""
-
-    items: Tensor
-    """From 0 to below the number of entries on both sides together. Negative entries are skipped."""
-    rows: Tensor

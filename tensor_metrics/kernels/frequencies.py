@@ -1,69 +1,57 @@
 """N-grams weighted by how few of a corpus's images have them, as CIDEr-D compares sentences."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
-from .across_rows import _next_order, join, ngram_ids, number
+from .across_rows import index_ngrams, join
 from .backend import select
-from .contract import Stream
-from .numerics import widest_float
+from .contract import Numbering, Stream
+from .numerics import as_float
 
 
-@dataclass(frozen=True, eq=False)
 class Frequencies:
     """The n-grams that two or more images have. Any other weighs as much as one never seen."""
 
-    keys: list[Tensor]
-    """For each order: -1, then the n-grams, ascending. An n-gram's index here is its ID."""
-    holders: list[Tensor]
-    """How many images have each."""
-    images: int
+    def __init__(self, keys: list[Tensor], holders: list[Tensor], images: int) -> None:
+        """For each order, `keys` are as a pool's, and `holders` counts the images that have each."""
+        self.keys, self.holders, self.images = keys, holders, images
+        self.squared_weights = [(as_float(each.clamp(min=1)) / images).log().square() for each in holders]
 
     @property
     def device(self) -> torch.device:
         return self.keys[0].device
 
     def to(self, device: torch.device) -> "Frequencies":
-        keys, holders = ([tensor.to(device) for tensor in field] for field in (self.keys, self.holders))
-        return Frequencies(keys, holders, self.images)
+        keys = [each.to(device) for each in self.keys]
+        if keys[0] is self.keys[0]:
+            return self
+        # The weights are computed afresh, since devices differ in their widest float.
+        return Frequencies(keys, [each.to(device) for each in self.holders], self.images)
+
+
+def _holders_if_several(numbering: Numbering) -> Tensor:
+    ids, ranks = numbering
+    holders = torch.zeros_like(ids).scatter_add_(0, ids.clamp(min=0), (ranks == 0).long())
+    return holders.mul_(holders > 1)
 
 
 def index_frequencies(references: Stream, owners: Tensor, images: int, order: int) -> Frequencies:
     """Count the images that have each n-gram. `owners` is the image of each row, ascending."""
-    image, keys = owners.take(references.row_numbers()), references.ids
-    index = Frequencies([], [], images)
-    for _ in range(order):
-        ids, ranks = number(keys, image)
-        holders = torch.bincount(ids[ranks == 0], minlength=len(keys))
-        common, firsts = keys[holders > 1].sort()
-        index.keys.append(torch.cat([common.new_full((1,), -1), common]))
-        index.holders.append(torch.cat([common.new_ones(1), holders[holders > 1][firsts]]))
-        keys = _next_order(select(keys.device, "locate").locate(index.keys[-1], keys))
-    return index
+    keys, holders = index_ngrams(references, owners.to(references.ids), order, _holders_if_several)
+    return Frequencies(keys, holders, images)
 
 
 def weighted_matches(
     preds: Stream, references: Stream, per_sample: int, frequencies: Frequencies
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Σ min(w_pred, w_ref) · w_ref, and the squared norms of the predictions and of the references."""
-    both, split, samples = join(preds, references), len(preds.ids), len(preds.lengths)
-    row, order, dtype = both.row_numbers(), len(frequencies.keys), widest_float(both.ids.device)
-    sample = torch.where(row < samples, row, (row - samples) // max(per_sample, 1))
-    ends = both.spans.cumsum(0) - both.spans + both.lengths
-    left = ends.take(row) - torch.arange(len(row), device=row.device)
-    products, norms = torch.zeros(2, order, len(both.lengths), dtype=dtype, device=row.device)
-    keys = both.ids
-    for n, (ids, ranks) in enumerate(ngram_ids(both.ids, row, order, sample)):
-        known = select(keys.device, "locate").locate(frequencies.keys[n], keys)
-        holders = frequencies.holders[n].take(known.clamp(min=0))
-        weight = (holders.to(dtype) / frequencies.images).log().square() * (left > n)
-        ranks = ranks.clamp(min=0)
-        in_pred = ids.new_zeros(len(ids) + 1).index_add_(0, ids[:split] + 1, (ids[:split] >= 0).long())
-        in_pred = in_pred.take(ids + 1)
-        norms[n].index_add_(0, row, weight * (2 * ranks + 1))
-        products[n].index_add_(0, row, weight * torch.where(ranks < in_pred, 2 * ranks + 1, in_pred))
-        keys = _next_order(known)
-    shape = samples, per_sample, order
-    return products.T[samples:].reshape(shape), norms.T[:samples], norms.T[samples:].reshape(shape)
+    """Σ min(w_pred, w_ref) · w_ref over n-grams, and the squared norms of predictions and references.
+
+    An n-gram's weight w in a row is its count · (ln images - ln max(1, images that have it)). The
+    shapes are `(samples, per_sample, order)`, `(samples, order)` and `(samples, per_sample, order)`.
+    An n-gram with an unknown token equals no other, and no image has it.
+    """
+    both, samples = join(preds, references), len(preds.lengths)
+    kernel = select(both.ids.device, "weighted_matches").weighted_matches
+    products, norms = kernel(both, samples, per_sample, frequencies.keys, frequencies.squared_weights)
+    shape = samples, per_sample, norms.shape[1]
+    return products[samples:].reshape(shape), norms[:samples], norms[samples:].reshape(shape)

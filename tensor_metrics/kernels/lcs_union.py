@@ -1,72 +1,115 @@
-"""The union of sentence-level longest common subsequences. Its backtracking runs on the host."""
+"""The union of sentence-level longest common subsequences (LCS). Its backtracking runs on the host."""
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .across_rows import join, number, stream
-from .backend import host_loop, on_host
-from .contract import BREAK, WORD_BITS, WORD_MASK, Counts, Sides
+from .across_rows import join, number, stream_both
+from .backend import HOST, host_loop, on_host
+from .contract import BREAK, WORD_BITS, Counts, Sides
 
 Integers = NDArray[np.int64]
 
 
 @host_loop
 def _union_hits(
-    preds: Integers, reference: Integers, left: Integers, masks: Integers, columns: Integers
-) -> int:
-    """Tokens are compact IDs, and both rows end in a BREAK. `left` and `masks` start and end as zeros."""
-    for token in preds:
-        left[token] += 1
-    hits = start = 0
-    for stop in range(len(reference)):
-        if reference[stop] != BREAK:
-            continue
-        if stop == start:
-            start += 1
-            continue
-        # A zero bit at (position, column) says that this reference position lengthens the LCS there.
-        words = (stop - start + WORD_BITS - 1) // WORD_BITS
-        picked = len(preds) * words
-        for word in range(words):
-            first = start + word * WORD_BITS
-            last = min(first + WORD_BITS, stop)
-            for position in range(first, last):
-                masks[reference[position]] |= 1 << (position - first)
-            unmatched = WORD_MASK
-            for column in range(len(preds)):
-                if preds[column] == BREAK:
-                    unmatched = WORD_MASK
-                    continue
-                matched = unmatched & masks[preds[column]]
-                carry = columns[column * words + word - 1] >> WORD_BITS if word else 0
-                total = unmatched + matched + carry
-                unmatched = (total & WORD_MASK) | (unmatched ^ matched)
-                columns[column * words + word] = unmatched | (total & ~WORD_MASK)
-            for position in range(first, last):
-                masks[reference[position]] = 0
+    ids: Integers, starts: Integers, sizes: Integers, unused: Integers, masks: Integers,
+    carries: Integers, columns: Integers, hits: Integers, lengths: Integers,
+) -> None:  # fmt: skip
+    """The rows are the predictions, then their references. An ID is 0 if unknown, and negative at a break.
 
-        columns[picked : picked + stop - start] = 0
-        position = -1
-        for column in range(len(preds) - 1, -1, -1):
-            if preds[column] == BREAK:
-                position = stop - start - 1
-                continue
-            # On a tie, retreat in the reference, as rouge-score does.
-            while position >= 0 and reference[start + position] != preds[column]:
-                if not (columns[column * words + position // WORD_BITS] >> (position % WORD_BITS)) & 1:
-                    break
-                position -= 1
-            if position >= 0 and reference[start + position] == preds[column]:
-                if not columns[picked + position] and left[preds[column]]:
-                    left[preds[column]] -= 1
-                    hits += 1
-                columns[picked + position] = 1
-                position -= 1
-        start = stop + 1
-    for token in preds:
-        left[token] = 0
-    return hits
+    `unused` and `masks` have a place for each ID, and start and end as zeros.
+
+    Each bit of a word is a position in the reference. As many whole sentences as fit share a word,
+    kept apart by the zero bits of their breaks, and a longer sentence takes several words.
+    """
+    samples, references = hits.shape
+    for row in range(len(starts)):
+        breaks = 0
+        for token in ids[starts[row] : starts[row] + sizes[row]]:
+            breaks += token < 0
+        lengths[row] = sizes[row] - breaks
+    for pair in range(samples * references):
+        sample, row = pair // references, samples + pair
+        preds, reference = ids[starts[sample] :][: sizes[sample]], ids[starts[row] :][: sizes[row]]
+        width, found, start = len(preds), 0, 0
+        for token in preds:
+            unused[max(token, 0)] += 1
+        while start < len(reference):
+            stop = min(start + WORD_BITS, len(reference))
+            while start < stop < len(reference) and reference[stop] >= 0:
+                stop -= 1
+            if stop == start:
+                stop += WORD_BITS
+                while stop < len(reference) and reference[stop] >= 0:
+                    stop += 1
+            words = (stop - start + WORD_BITS - 1) // WORD_BITS
+
+            # Up through the words to find the LCS lengths, then down through them to backtrack.
+            for step in range(2 * words):
+                word = min(step, 2 * words - 1 - step)
+                tokens = reference[start + word * WORD_BITS : stop][:WORD_BITS]
+                unmatched_at = columns[word * width :]
+                if step % words == 0:
+                    carries[:width] = 0
+                live = 0
+                for bit in range(len(tokens)):
+                    masks[max(tokens[bit], 0)] |= 1 << bit
+                    live |= int(tokens[bit] >= 0) << bit
+                masks[0] = 0
+
+                picked = 0
+                if step < words:
+                    # Hyyrö's recurrence. A zero bit says that this position lengthens the LCS.
+                    unmatched = live
+                    for column in range(width):
+                        token = preds[column]
+                        matched = unmatched & masks[max(token, 0)]
+                        total = unmatched + matched + carries[column]
+                        carries[column] = total >> WORD_BITS
+                        unmatched = (total | (unmatched ^ matched) | (token >> 63)) & live
+                        unmatched_at[column] = unmatched
+                else:
+                    # `live_k` has the positions whose sentence goes on for k positions from there.
+                    live_2 = live & live >> 1
+                    live_4 = live_2 & live_2 >> 2
+                    live_8 = live_4 & live_4 >> 4
+                    live_16 = live_8 & live_8 >> 8
+                    live_32 = live_16 & live_16 >> 16
+                    remaining = live
+                    for back in range(width):
+                        column = width - 1 - back
+                        token, above = preds[column], carries[column] << (WORD_BITS - 1)
+                        if token < 0:
+                            remaining = live
+                            continue
+                        if above or not remaining:
+                            continue
+                        # On a tie rouge-score retreats in the reference. So each sentence goes back
+                        # to its last remaining position that matches, or that lengthens the LCS.
+                        matching = masks[token]
+                        remaining &= matching | ~unmatched_at[column]
+                        remaining |= remaining >> 1 & live
+                        remaining |= remaining >> 2 & live_2
+                        remaining |= remaining >> 4 & live_4
+                        remaining |= remaining >> 8 & live_8
+                        remaining |= remaining >> 16 & live_16
+                        remaining |= remaining >> 32 & live_32
+                        carries[column] = remaining & 1
+                        reached = remaining & ~(remaining >> 1) & matching
+                        picked |= reached
+                        remaining ^= reached
+
+                for bit in range(len(tokens)):
+                    token = max(tokens[bit], 0)
+                    hit = picked >> bit & int(unused[token] > 0)
+                    unused[token] -= hit
+                    found += hit
+                    masks[token] = 0
+            start = stop + 1
+        hits[sample, pair % references] = found
+        for token in preds:
+            unused[max(token, 0)] = 0
 
 
 @on_host()
@@ -76,26 +119,19 @@ def lcs_union(sides: Sides) -> Counts:
     Each sentence of the reference is matched with each of the prediction. A reference position
     that any of those LCSs picks is a hit, while the prediction has that token left.
     """
-    device, host = sides.preds.ids.device, torch.device("cpu")
     samples, references = sides.preds.samples, sides.target.per_sample
-    both = join(*(stream(rows.to(host), sides.roles) for rows in (sides.preds, sides.target)))
-    row = both.row_numbers()
-    breaks, starts = both.ids == BREAK, both.spans.cumsum(0) - both.spans
-    ids = number(both.ids, row).ids
-    # An unknown token gets an ID of its own, which matches nothing.
-    ids = torch.where(ids < 0, torch.arange(len(ids), device=host), ids).masked_fill_(breaks, BREAK)
-    ids[starts + both.lengths] = BREAK
-    tokens, stops = ids.numpy(), (starts + both.lengths + 1).tolist()
-    rows = [tokens[start:stop] for start, stop in zip(starts.tolist(), stops, strict=True)]
+    both = join(*stream_both(*sides, HOST))
+    sizes, spans, breaks = both.lengths.numpy(), both.spans.numpy(), np.flatnonzero(both.ids.numpy() == BREAK)
+    ids = number(both.ids, torch.zeros_like(both.ids)).ids.numpy()
+    ids += 1
+    ids[breaks] = BREAK
 
-    left, masks = np.zeros((2, len(ids) - BREAK), dtype=np.int64)
-    longest = int(np.diff(np.flatnonzero(tokens == BREAK), prepend=-1).max(initial=0))
-    columns = np.empty((sides.preds.width + 1) * (longest // WORD_BITS + 1) + longest, dtype=np.int64)
-    hits = [
-        _union_hits(rows[index // references], reference, left, masks, columns)
-        for index, reference in enumerate(rows[samples:])
-    ]
-    lengths = both.lengths.index_add(0, row, breaks.long(), alpha=-1)
-    lengths = torch.cat([lengths[:samples, None], lengths[samples:].view(samples, references)], dim=1)
-    values = torch.tensor(hits, dtype=torch.int64, device=device).view(samples, references, 1)
-    return Counts(values, lengths.to(device))
+    longest_sentence = np.diff(breaks, prepend=0, append=len(ids)).max()
+    words = np.minimum(sizes[samples:], longest_sentence).reshape(samples, references) // WORD_BITS + 1
+    columns = np.empty((sizes[:samples, None] * words).max(initial=0), dtype=np.int64)
+    carries, lengths = np.empty(sides.preds.width, dtype=np.int64), np.empty_like(sizes)
+    unused, masks = np.zeros((2, ids.max(initial=0) + 1), dtype=np.int64)
+    hits = np.empty((samples, references), dtype=np.int64)
+    _union_hits(ids, spans.cumsum() - spans, sizes, unused, masks, carries, columns, hits, lengths)
+    lengths = np.concatenate([lengths[:samples, None], lengths[samples:].reshape(hits.shape)], axis=1)
+    return Counts(*(torch.from_numpy(part).to(sides.preds.ids.device) for part in (hits[..., None], lengths)))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .bleu_formula import BleuFormula, Coefficients
-from .contract import DROP, END, UNKNOWN, Holdings, Roles, Rows, Sides
+from .contract import DROP, END, UNKNOWN, Roles, Rows, Sides, Stream
 from .protocol import Backend
 
 Proof = Callable[[Backend, torch.device], Iterator[tuple[Any, Any]]]
@@ -65,16 +65,29 @@ def _number(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]
     yield from zip(numbering, ([0, 1, 0, -1, 0], [0, 0, 1, -1, 0]), strict=True)
 
 
-def _locate(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
-    yield backend.locate(*_tensors(device, [-1, 3, 9], [9, 4, -1, 3])), [2, -1, -1, 1]
+def _two_rows(device: torch.device) -> Stream:
+    return Stream(*_tensors(device, [5, 6, 5, 6, -1, 5, 6, 5, -1, -1], [4, 4], [5, 5]))
 
 
-def _overlap(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
-    items, rows, *rest, out = _tensors(
-        device, [0, 1, -1, 1], [0, 0, 0, 1], [0, 2, 3], [0, 1, 1], [[0, 0]] * 2
+def _match_other_rows(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield backend.match_other_rows(_two_rows(device), 2, 2), [[3, 2], [3, 2]]
+
+
+def _match_pairs(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield backend.match_pairs(_two_rows(device), 2, 1, 2, 2), [[[4, 3], [3, 3]], [[3, 2], [2, 2]]]
+
+
+def _match_pool(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    keys, most = _tensors(device, [-1, 5, 6], [-1, 2**32 + 2]), _tensors(device, [0, 1, 2], [0, 2])
+    yield backend.match_pool(_two_rows(device), keys, most), [[3, 2], [2, 1]]
+
+
+def _weighted_matches(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    squares = [each.double() for each in _tensors(device, [3, 2], [7])]
+    products, norms = backend.weighted_matches(
+        _two_rows(device), 1, 1, _tensors(device, [-1, 5], [-1]), squares
     )
-    backend.overlap(Holdings(items, rows), rest[0], rest[1], out)
-    yield out, [[1, 2], [0, 1]]
+    yield from ((products[1], [11, 14]), (norms, [[20, 35], [14, 21]]))
 
 
 def _bleu_stats(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
@@ -95,8 +108,10 @@ PROOFS: dict[str, Proof] = {
         _align,
         _stream,
         _number,
-        _locate,
-        _overlap,
+        _match_other_rows,
+        _match_pairs,
+        _match_pool,
+        _weighted_matches,
         _bleu_stats,
         _bleu_score,
     )

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .bleu_formula import BleuFormula
-from .contract import Counts, Holdings, Numbering, Roles, Rows, Sides, Stream
+from .contract import Counts, Numbering, Roles, Rows, Sides, Stream
 
 Name = Literal["torch", "numba", "triton"]
 
@@ -31,13 +31,19 @@ class Backend(Protocol):
 
     def number(self, keys: Tensor, rows: Tensor) -> Numbering: ...
 
-    def locate(self, ascending: Tensor, keys: Tensor) -> Tensor:
-        """The index of each key, or -1 if it is negative or missing."""
+    def match_other_rows(self, rows: Stream, order: int, group_size: int) -> Tensor: ...
 
-    def overlap(self, left: Holdings, starts: Tensor, holders: Tensor, out: Tensor) -> None:
-        """Add 1 to `out[row, holder]` for each item that both hold.
+    def match_pairs(self, rows: Stream, order: int, groups: int, height: int, width: int) -> Tensor:
+        """The first `groups * width` rows are the right side, and the last `groups * height` the left."""
 
-        The holders of item `i` are `holders[starts[i]:starts[i + 1]]`.
+    def match_pool(self, rows: Stream, keys: list[Tensor], most: list[Tensor]) -> Tensor: ...
+
+    def weighted_matches(
+        self, rows: Stream, samples: int, per_sample: int, keys: list[Tensor], squares: list[Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """Products and squared norms, each `(rows, order)`. The predictions come first in `rows`.
+
+        `keys` are as a pool's. `squares` has the squared weight of each, after that of all other n-grams.
         """
 
     def bleu_stats(self, matches: Tensor, lengths: Tensor) -> Tensor:

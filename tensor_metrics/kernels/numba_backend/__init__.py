@@ -2,7 +2,7 @@
 
 import torch
 
-from .across_rows import locate, number, overlap
+from .across_rows import match_other_rows, match_pairs, match_pool, number, weighted_matches
 from .align import align
 from .bleu import bleu_score, bleu_stats
 from .jit import kernel as compile_for_host
@@ -18,10 +18,12 @@ __all__ = [
     "compile_for_host",
     "count_ngrams",
     "lcs",
-    "locate",
+    "match_other_rows",
+    "match_pairs",
+    "match_pool",
     "number",
-    "overlap",
     "stream",
+    "weighted_matches",
 ]
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
+from .across_rows import match_other_rows, match_pairs, match_pool, weighted_matches
 from .align import align
 from .bleu import bleu_score, bleu_stats
 from .lcs import lcs
 from .ngrams import count_ngrams
-from .numbering import locate, number
-from .overlap import overlap
+from .numbering import number
 from .rule import stream
 
 __all__ = [
@@ -21,10 +21,12 @@ __all__ = [
     "compile_for_host",
     "count_ngrams",
     "lcs",
-    "locate",
+    "match_other_rows",
+    "match_pairs",
+    "match_pool",
     "number",
-    "overlap",
     "stream",
+    "weighted_matches",
 ]
 
 

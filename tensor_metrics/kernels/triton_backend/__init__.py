@@ -3,7 +3,8 @@
 import torch
 import triton
 
-from ..torch_backend import align, compile_for_host, locate, number, overlap, stream
+from ..torch_backend import align, compile_for_host, number, stream
+from ..torch_backend.across_rows import match_other_rows, match_pairs, match_pool, weighted_matches
 from .bleu import bleu_score, bleu_stats
 from .lcs import lcs
 from .ngrams import count_ngrams
@@ -16,10 +17,12 @@ __all__ = [
     "compile_for_host",
     "count_ngrams",
     "lcs",
-    "locate",
+    "match_other_rows",
+    "match_pairs",
+    "match_pool",
     "number",
-    "overlap",
     "stream",
+    "weighted_matches",
 ]
 
 

@@ -1,0 +1,135 @@
+"""The n-grams of a group of rows as a list of entries, which gets shorter with each order.
+
+A kernel lists a group's tokens, and then for each order numbers the entries, counts what it wants,
+and lengthens the n-grams that can still matter. A small group's work all stays in the cache.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..contract import Stream
+from .jit import Array, Pointer, address, choose, clear, fetch_add, hash_bits, helper, prefetch, shifted
+from .table import GOLDEN, find, shift_for, slots_for
+from .threads import share_rows
+
+# A large table misses the cache, so a key's slot is fetched this many keys early, and what the slot
+# points to half as many.
+_AHEAD = 32
+_CACHED_ENTRIES = 1 << 14
+LOW_HALF = (1 << 32) - 1
+
+
+class Entries(NamedTuple):
+    """Each array has `room` places, and is used from index 1, as the table wants."""
+
+    keys: Pointer
+    places: Pointer
+    """A label for the entry's row, which ascends, in the high half, and its position in the low."""
+    wide: Pointer
+    """int64 scratch, which `number_entries` overwrites."""
+    ids: Pointer
+    """The same for equal keys. They count from 1, in order of first appearance."""
+    ranks: Pointer
+    """How often the key has occurred earlier in its row."""
+    names: Pointer
+    """For each ID, what stands for it in the keys of the next order, or -1 to drop it."""
+    tally: Pointer
+    """int32 scratch, which `number_entries` sets to 0 for each ID."""
+    table: Pointer
+    slots: int
+
+
+def scratch(entries: int) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """Memory for `entries_in`."""
+    room = entries + 2 + _AHEAD
+    memory = np.empty(5 * room + slots_for(entries) // 2, dtype=np.int64)
+    return memory[: 3 * room], memory[3 * room :].view(np.int32)
+
+
+@helper
+def entries_in(wide: Array, narrow: Array) -> Entries:
+    room, long, short = len(wide) // 3, address(wide), address(narrow)
+    return Entries(
+        long, shifted(long, room), shifted(long, 2 * room),
+        short, shifted(short, room), shifted(short, 2 * room), shifted(short, 3 * room),
+        shifted(short, 4 * room), len(narrow) - 4 * room,
+    )  # fmt: skip
+
+
+@helper
+def list_tokens(entries: Entries, end: int, tokens: Pointer, starts: Pointer, first: int, rows: int) -> int:
+    """Append the known tokens of `rows` rows from row `first`, labelled by row. Returns the new `end`.
+
+    `end` is one past the last entry.
+    """
+    for row in range(first, first + rows):
+        for position in range(starts[row], starts[row + 1]):
+            entries.keys[end], entries.places[end] = tokens[position], (row << 32) | position
+            end += tokens[position] >= 0
+    return end
+
+
+@helper
+def number_entries(entries: Entries, end: int) -> int:
+    """Set `ids` and `ranks`, and leave in `keys` the key of each ID. Returns one past the last ID."""
+    keys, table, latest, new_id = entries.keys, entries.table, entries.wide, 1
+    shift = shift_for(end, entries.slots)
+    clear(table, 1 << (64 - shift))
+    for index in range(1, end):
+        if end > _CACHED_ENTRIES:
+            prefetch(shifted(table, hash_bits(keys[index + _AHEAD], GOLDEN, shift)))
+            prefetch(shifted(keys, table[hash_bits(keys[index + _AHEAD // 2], GOLDEN, shift)]))
+        key = keys[index]
+        slot = find(table, shift, keys, key)
+        held = table[slot]
+        entries.ids[index] = table[slot] = choose(held == 0, new_id, held)
+        keys[new_id] = key
+        new_id += held == 0
+    for ngram in range(new_id):
+        latest[ngram], entries.tally[ngram] = -1, 0
+    for index in range(1, end):
+        # An ID's latest row is in the high half and its rank in the low, so a later row is larger.
+        again, anew = latest[entries.ids[index]] + 1, entries.places[index] & ~LOW_HALF
+        state = choose(again > anew, again, anew)
+        latest[entries.ids[index]], entries.ranks[index] = state, state & LOW_HALF
+    return new_id
+
+
+@helper
+def lengthen(entries: Entries, end: int) -> int:
+    """Replace the n-grams by the (n+1)-grams whose two halves have names. Returns the new `end`."""
+    ids, names, places, kept = entries.ids, entries.names, entries.places, 1
+    for index in range(1, end - 1):
+        key, place = (names[ids[index]] << 32) | names[ids[index + 1]], places[index]
+        adjacent = places[index + 1] == place + 1
+        entries.keys[kept], places[kept] = key, place
+        kept += adjacent & (key >= 0)
+    return kept
+
+
+@helper
+def next_group(queue: Array, group: int) -> int:
+    """The group for this thread to do after `group`, which is -1 at first. Negative when none is left."""
+    draw = address(queue)
+    group = group + 1 if (group + 1) % draw[1] else fetch_add(draw, draw[1])
+    return group if group < draw[2] else -1
+
+
+def run_groups(
+    compiled: Callable[..., None], rows: Stream, runs: list[tuple[int, int]], groups: int, *args: Any
+) -> None:
+    """Call `compiled(tokens, starts, queue, wide, narrow, *args)` on as many threads as pay.
+
+    For each `(first, size)` in `runs`, group `g` has the `size` rows from row `first + g * size`.
+    """
+    if not groups:
+        return
+    tokens, starts = rows.ids.contiguous().numpy(), np.zeros(len(rows.spans) + 1, dtype=np.int64)
+    np.cumsum(rows.spans.numpy(), out=starts[1:])
+    edges = np.arange(groups + 1)
+    sizes = sum(np.diff(starts.take(first + size * edges, mode="clip")) for first, size in runs)
+    largest = int(np.max(sizes))
+    share_rows(lambda queue: compiled(tokens, starts, queue, *scratch(largest), *args), groups, len(tokens))
