@@ -6,7 +6,7 @@ from .across_rows import locate, number, overlap
 from .align import align
 from .bleu import bleu_score, bleu_stats
 from .jit import kernel as compile_for_host
-from .lcs import lcs
+from .lcs import edits, lcs
 from .ngrams import count_ngrams
 from .rule import stream
 
@@ -17,6 +17,7 @@ __all__ = [
     "check_device",
     "compile_for_host",
     "count_ngrams",
+    "edits",
     "lcs",
     "locate",
     "number",
