@@ -1,4 +1,4 @@
-"""Sets up a virtual environment in .venv, then runs a task in it. Needs only Python 3.11 or later.
+"""Sets up a virtual environment in .venv, then runs a task in it. Needs only Python 3.10 or later.
 
 python run.py demo                   train a tiny model, and watch validation BLEU rise
 python run.py test [pytest options]
@@ -16,17 +16,19 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = Path(os.environ.get("TENSOR_METRICS_VENV", ROOT / ".venv")).resolve()
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TORCH = "torch==2.13.0"
+# Its CIDEr and ROUGE need none of its dependencies.
+_COCO = ["--no-deps", "pycocoevalcap"]
 
 # For each task, what pip installs, and the commands. The last command takes the caller's options.
 TASKS = {
     "demo": ([["-e", ".[lightning]"]], [["notebooks/demo.py"]]),
-    "test": ([["-e", ".[test]"]], [["-m", "pytest", "-q", "-n", "auto", "--maxprocesses=4"]]),
+    "test": ([["-e", ".[test]"], _COCO], [["-m", "pytest", "-q", "-n", "auto", "--maxprocesses=4"]]),
     "lint": (
         [["-e", ".[test]"]],
         [["-m", "ruff", "check"], ["-m", "ruff", "format", "--check"], ["-m", "mypy"]],
     ),
     # The paper's code needs only PyTorch, though its package asks for much more.
-    "benchmark": ([["-e", ".[benchmark]"], ["--no-deps", "rxlm"]], [["-m", "benchmarks"]]),
+    "benchmark": ([["-e", ".[benchmark]"], _COCO, ["--no-deps", "rxlm"]], [["-m", "benchmarks"]]),
 }
 
 
@@ -36,7 +38,7 @@ def python(*arguments: str) -> None:
 
 
 def main(task: str = "", *options: str) -> None:
-    if task not in TASKS or sys.version_info < (3, 11):
+    if task not in TASKS or sys.version_info < (3, 10):
         sys.exit(__doc__)
     installs, commands = TASKS[task]
     if not PYTHON.exists():

@@ -17,4 +17,26 @@ from .scores.rouge import TensorROUGE
 from .significance import Comparison, compare, paired_test
 from .version import __version__
 
-__all__ = ['Comparison', 'MetricCollection', 'TensorBLEU', 'TensorCIDEr', 'TensorDistinct', 'TensorDuReaderBLEU', 'TensorErrorRate', 'TensorGLEU', 'TensorLength', 'TensorMETEOR', 'TensorPoolBLEU', 'TensorROUGE', 'TensorSelfBLEU', 'TrainerMetrics', '__version__', 'compare', 'functional', 'paired_test', 'rewards', 'text', 'use_backend']
+__all__ = [
+    "Comparison",
+    "MetricCollection",
+    "TensorBLEU",
+    "TensorCIDEr",
+    "TensorDistinct",
+    "TensorDuReaderBLEU",
+    "TensorErrorRate",
+    "TensorGLEU",
+    "TensorLength",
+    "TensorMETEOR",
+    "TensorPoolBLEU",
+    "TensorROUGE",
+    "TensorSelfBLEU",
+    "TrainerMetrics",
+    "__version__",
+    "compare",
+    "functional",
+    "paired_test",
+    "rewards",
+    "text",
+    "use_backend",
+]

@@ -12,4 +12,28 @@ from .scores.rouge import RougeScore, sentence_rouge
 from .scores.teacher_forcing import teacher_forced
 from .scores.token_rewards import bleu_token_rewards
 
-__all__ = ['BleuStats', 'RougeScore', 'bleu_from_stats', 'bleu_stats', 'bleu_token_rewards', 'build_stem_table', 'corpus_bleu', 'corpus_chrf', 'corpus_error_rate', 'corpus_gleu', 'distinct_ngrams', 'pairwise_bleu', 'pairwise_chrf', 'pool_bleu', 'self_bleu', 'sentence_bleu', 'sentence_chrf', 'sentence_cider', 'sentence_error_rate', 'sentence_gleu', 'sentence_meteor', 'sentence_rouge', 'teacher_forced']
+__all__ = [
+    "BleuStats",
+    "RougeScore",
+    "bleu_from_stats",
+    "bleu_stats",
+    "bleu_token_rewards",
+    "build_stem_table",
+    "corpus_bleu",
+    "corpus_chrf",
+    "corpus_error_rate",
+    "corpus_gleu",
+    "distinct_ngrams",
+    "pairwise_bleu",
+    "pairwise_chrf",
+    "pool_bleu",
+    "self_bleu",
+    "sentence_bleu",
+    "sentence_chrf",
+    "sentence_cider",
+    "sentence_error_rate",
+    "sentence_gleu",
+    "sentence_meteor",
+    "sentence_rouge",
+    "teacher_forced",
+]

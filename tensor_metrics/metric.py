@@ -106,7 +106,13 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
         if not rule.silent or self._units.reads_text:
             return []
         drop = rule.describe(with_silent=False).get("drop")
-        return [{name: drop if name == "drop" else value for name, value in counted.items() if drop or name != "drop"}]
+        return [
+            {
+                name: drop if name == "drop" else value
+                for name, value in counted.items()
+                if drop or name != "drop"
+            }
+        ]
 
     def _identity(self) -> str:
         """What changes the counts but has no name that lasts: callables, and the decoding of IDs."""
@@ -183,7 +189,9 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
         for keyword in keywords:
             for meant in _likely_meant(keyword):
                 if meant not in keywords:
-                    raise TypeError(f"{type(self).__name__} got the keyword {keyword!r}. Did you mean {meant!r}?")
+                    raise TypeError(
+                        f"{type(self).__name__} got the keyword {keyword!r}. Did you mean {meant!r}?"
+                    )
 
     # Scoring
 
@@ -200,7 +208,9 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
 
     def _need_samples(self, purpose: str) -> None:
         if not self.keep_samples:
-            raise ValueError(f"{purpose} works on single rows, so it needs {type(self).__name__}(keep_samples=True).")
+            raise ValueError(
+                f"{purpose} works on single rows, so it needs {type(self).__name__}(keep_samples=True)."
+            )
 
     @eager
     def compute_rows(self) -> Tensor:

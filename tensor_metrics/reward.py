@@ -65,9 +65,13 @@ class Reward(Scorer, ScoreDtype):
 
     def _check(self) -> None:
         if not isinstance(self.column, str):
-            raise TypeError(f"column={self.column!r:.40} is not valid; expected the name of the reference column.")
+            raise TypeError(
+                f"column={self.column!r:.40} is not valid; expected the name of the reference column."
+            )
         optional_callable("extract", self.extract, "a completion's text to its answer")
-        if not self._was_given("tokenize") and any(getattr(self, name, None) is not None for name in _OPTIONS_IN_IDS):
+        if not self._was_given("tokenize") and any(
+            getattr(self, name, None) is not None for name in _OPTIONS_IN_IDS
+        ):
             self._resolve(tokenize=None)
         super()._check()
 
@@ -110,7 +114,9 @@ class Reward(Scorer, ScoreDtype):
             fix = "Name the references' column with column=, and keep remove_unused_columns=False"
             if self.column in _WITHHELD_BY_TRL:
                 fix = f"TRL withholds that name: use dataset.rename_column({self.column!r}, 'reference')"
-            raise ValueError(f"The column {self.column!r} did not arrive; these did: {sorted(columns)}. {fix}.")
+            raise ValueError(
+                f"The column {self.column!r} did not arrive; these did: {sorted(columns)}. {fix}."
+            )
         return self.score(completions, columns[self.column], completion_ids)
 
     @eager
@@ -155,7 +161,9 @@ class Reward(Scorer, ScoreDtype):
         in_ids: tuple[list[int], list[Any]] = [], []
         for row, (listed, form) in enumerate(zip(samples, forms, strict=True)):
             if len(form) > 1:
-                raise TypeError("A row has references as text and as token IDs; give all of a row's in one form.")
+                raise TypeError(
+                    "A row has references as text and as token IDs; give all of a row's in one form."
+                )
             if True in form or (empty_is_text and not form):
                 (rows, target), listed = in_text, [each.strip() for each in listed if isinstance(each, str)]
                 listed = listed or [""] * (bool(samples[row]) and not self._scores_silence)
@@ -167,7 +175,10 @@ class Reward(Scorer, ScoreDtype):
         return in_text, in_ids
 
     def _ended(self, ids: Sequence[int]) -> bool:
-        return next((token for token in reversed(ids) if token >= 0 and token not in self._filler), -1) in self._ends
+        return (
+            next((token for token in reversed(ids) if token >= 0 and token not in self._filler), -1)
+            in self._ends
+        )
 
     # References in text
 
@@ -178,7 +189,10 @@ class Reward(Scorer, ScoreDtype):
             target = [[_or_whole(after_reasoning(text), text) for text in each] for each in target]
         if not self._units.reads_text:
             as_ids = self._encoded({*preds, *(text for each in target for text in each)})
-            preds, target = [as_ids[text] for text in preds], [[as_ids[text] for text in each] for each in target]
+            preds, target = (
+                [as_ids[text] for text in preds],
+                [[as_ids[text] for text in each] for each in target],
+            )
         scores = self._scored_rows(preds, target, ended)
         return [0.0 if answer is None else score for answer, score in zip(answers, scores, strict=True)]
 
@@ -188,7 +202,9 @@ class Reward(Scorer, ScoreDtype):
         try:
             answer = self.extract(text)
         except Exception as error:  # A model may write anything, and the other rows must still be scored.
-            warnings.warn(f"extract raised {type(error).__name__} on a completion, which earns 0.", stacklevel=2)
+            warnings.warn(
+                f"extract raised {type(error).__name__} on a completion, which earns 0.", stacklevel=2
+            )
             return None
         if answer is not None and not isinstance(answer, str):
             raise TypeError(f"extract returned {answer!r:.40}; expected the answer as a string, or None.")
@@ -251,7 +267,12 @@ def _or_whole(answer: str | None, text: str) -> str:
 
 
 def _has_turns(completion: Any) -> bool:
-    return type(completion) is not str and isinstance(completion, Sequence) and len(completion) > 1 and is_conversation(completion)
+    return (
+        type(completion) is not str
+        and isinstance(completion, Sequence)
+        and len(completion) > 1
+        and is_conversation(completion)
+    )
 
 
 def _no_last_turn() -> ValueError:

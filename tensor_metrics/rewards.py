@@ -10,4 +10,15 @@ from .scores.gleu import GLEUReward
 from .scores.meteor import METEORReward
 from .scores.rouge import ROUGEReward
 
-__all__ = ['BLEUReward', 'CHRFReward', 'CIDErReward', 'ErrorRateReward', 'GLEUReward', 'METEORReward', 'RL4LMsReward', 'ROUGEReward', 'Reward', 'VerlReward']
+__all__ = [
+    "BLEUReward",
+    "CHRFReward",
+    "CIDErReward",
+    "ErrorRateReward",
+    "GLEUReward",
+    "METEORReward",
+    "RL4LMsReward",
+    "ROUGEReward",
+    "Reward",
+    "VerlReward",
+]

@@ -289,7 +289,11 @@ def function_of(
 
         public = eager(function)
         del public.__wrapped__  # type: ignore[attr-defined]
-        public.__name__, public.__qualname__, public.__module__ = body.__name__, body.__name__, body.__module__
+        public.__name__, public.__qualname__, public.__module__ = (
+            body.__name__,
+            body.__name__,
+            body.__module__,
+        )
         public.__doc__ = documented(body.__doc__, cls)
         present(public, inspect.signature(body).replace(parameters=parameters.values()))
         return public

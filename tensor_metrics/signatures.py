@@ -43,7 +43,11 @@ class Options:
         return not vars(self)["_given"].isdisjoint(names)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in self._parameters_of_init and name not in self._assignable and value is not getattr(self, name):
+        if (
+            name in self._parameters_of_init
+            and name not in self._assignable
+            and value is not getattr(self, name)
+        ):
             raise AttributeError(
                 f"{name} cannot be changed, as the counts depend on it. Build a new "
                 f"{type(self).__name__}({name}=...)."
@@ -111,7 +115,9 @@ def _parameter(cls: type, name: str, annotation: Any) -> Parameter:
         delattr(cls, name)
         kind = Parameter.POSITIONAL_OR_KEYWORD if default.kw_only is False else kind  # type: ignore[assignment]
         default = default.default
-    return Parameter(name, kind, default=Parameter.empty if default is MISSING else default, annotation=annotation)
+    return Parameter(
+        name, kind, default=Parameter.empty if default is MISSING else default, annotation=annotation
+    )
 
 
 def _check_by_annotation(parameter: Parameter, value: Any) -> None:

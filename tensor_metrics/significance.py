@@ -29,20 +29,31 @@ class _Paired:
     def __init__(self, baseline: Any, system: Any, purpose: str) -> None:
         for metric in (baseline, system):
             if not isinstance(metric, RowMetric):
-                raise TypeError(f"{purpose} got a {type(metric).__name__}; expected a metric that scores row by row.")
+                raise TypeError(
+                    f"{purpose} got a {type(metric).__name__}; expected a metric that scores row by row."
+                )
         if baseline.signature != system.signature:
             raise ValueError(
-                f"The metrics differ in their options; build both alike.\n{baseline.signature}\n{system.signature}"
+                "The metrics differ in their options; build both alike.\n"
+                f"{baseline.signature}\n{system.signature}"
             )
-        (first, first_total), (second, second_total) = (each._to_resample(purpose) for each in (baseline, system))
+        (first, first_total), (second, second_total) = (
+            each._to_resample(purpose) for each in (baseline, system)
+        )
         if len(first) != len(second):
             raise ValueError(
-                f"baseline has {len(first)} rows but system has {len(second)}; score the same test set with both."
+                f"baseline has {len(first)} rows but system has {len(second)}; score one test set with both."
             )
         (ids, hashes), (other_ids, other_hashes) = first_total.row_identities(), second_total.row_identities()
         if not torch.equal(ids.cpu(), other_ids.cpu()):
-            raise ValueError("baseline and system differ in their sample_ids; pass the same ones to both, or none.")
-        if hashes is not None and other_hashes is not None and not torch.equal(hashes.cpu(), other_hashes.cpu()):
+            raise ValueError(
+                "baseline and system differ in their sample_ids; pass the same ones to both, or none."
+            )
+        if (
+            hashes is not None
+            and other_hashes is not None
+            and not torch.equal(hashes.cpu(), other_hashes.cpu())
+        ):
             raise ValueError(
                 "baseline and system were scored against different references. Score the same test set "
                 "with both, in the same order or with sample_ids."
@@ -84,7 +95,9 @@ def paired_test(
     """
     bootstrap = one_of("method", method, ("bootstrap", "randomization")) == "bootstrap"
     paired = _Paired(baseline, system, "paired_test")
-    return paired.p_value((paired.bootstrapped if bootstrap else paired.randomized)(resamples, seed), bootstrap)
+    return paired.p_value(
+        (paired.bootstrapped if bootstrap else paired.randomized)(resamples, seed), bootstrap
+    )
 
 
 @overload
@@ -116,7 +129,9 @@ def compare(
     if all(isinstance(each, torchmetrics.MetricCollection) for each in (baseline, system)):
         ours, theirs = (dict(each.items(keep_base=True, copy_state=False)) for each in (baseline, system))
         if ours.keys() != theirs.keys():
-            raise ValueError(f"baseline holds {list(ours)} but system holds {list(theirs)}; build both alike.")
+            raise ValueError(
+                f"baseline holds {list(ours)} but system holds {list(theirs)}; build both alike."
+            )
         options: dict[str, Any] = {"confidence": confidence, "resamples": resamples, "seed": seed}
         shown = zip(baseline.keys(), ours, strict=True)
         return {name: compare(ours[member], theirs[member], **options) for name, member in shown}

@@ -7,4 +7,4 @@ from .scores.error_rate import TextCER, TextWER
 from .scores.meteor import TextMETEOR
 from .scores.rouge import TextROUGE
 
-__all__ = ['TextBLEU', 'TextCER', 'TextCHRF', 'TextCIDEr', 'TextMETEOR', 'TextROUGE', 'TextWER']
+__all__ = ["TextBLEU", "TextCER", "TextCHRF", "TextCIDEr", "TextMETEOR", "TextROUGE", "TextWER"]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import tensor_metrics as tm
-from tensor_metrics.text import TextBLEU, TextCHRF
+from tensor_metrics.text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETEOR, TextROUGE, TextWER
 
 from . import oracles
 from .inputs import RULE, padded, similar_rows
@@ -11,6 +11,7 @@ from .inputs import RULE, padded, similar_rows
 ROWS = 11
 PREDS, TARGET = similar_rows(ROWS, 14, seed=3, words=5)
 PREDS[4], PREDS[7] = [], PREDS[6]
+TEXTS = [list(map(oracles.text, references)) for references in TARGET]
 
 
 @dataclass
@@ -25,7 +26,9 @@ class Entry:
 
     def batch(self, rows=range(ROWS), device="cpu"):
         preds, target = [PREDS[row] for row in rows], [TARGET[row] for row in rows]
-        if self.metric in (TextBLEU, TextCHRF):
+        if issubclass(self.metric, tm.TensorErrorRate):
+            target = [references[:1] for references in target]
+        if self.metric.__name__.startswith("Text") or "tokenize" in self.options:
             return list(map(oracles.text, preds)), [list(map(oracles.text, each)) for each in target]
         return padded(preds, device), padded(target, device)
 
@@ -57,4 +60,13 @@ METRICS = {
     "text bleu": Entry(TextBLEU, {}, {"lowercase": True}),
     "text chrf": Entry(TextCHRF, {"word_order": 2, "reduction": "mean"}, {"beta": 1}),
     "gleu": Entry(tm.TensorGLEU, RULE),
+    "length": Entry(tm.TensorLength, RULE),
+    "error rate": Entry(tm.TensorErrorRate, RULE),
+    "cider": Entry(tm.TensorCIDEr, {**RULE, "corpus": TARGET}, {"corpus": TARGET[1:]}),
+    "text rougeLsum": Entry(TextROUGE, {"rouge_key": "rougeLsum", "separator_tokens": "5"}, {"beta": 1.2}),
+    "text meteor": Entry(TextMETEOR, {}, {"use_stemmer": False}),
+    "text wer": Entry(TextWER, {"reduction": "mean"}, {"normalize": str.title}),
+    "text cer": Entry(TextCER, {}, {"tokenize": "char"}),
+    "text cider": Entry(TextCIDEr, {"corpus": TEXTS}, {"corpus": TEXTS[1:]}),
+    "text self": Entry(tm.TensorSelfBLEU, {"tokenize": "words"}, {"tokenize": "characters"}),
 }

@@ -68,7 +68,8 @@ def bleu(preds, target, *, corpus, convention="sacrebleu", n_gram=4, smoothing="
         methods = {"auto": 0, "none": 0, "floor": 1, "add-k": 2, "exp": 3, "method4": 4}
         smoother = bleu_score.SmoothingFunction(epsilon=0.1 if value is None else value)
         weights = tuple(options.get("weights") or [1 / n_gram] * n_gram)
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             method = getattr(smoother, f"method{methods[smoothing]}")
             return bleu_score.corpus_bleu(target, preds, weights, method, bool(effective)) if preds else 0
     scorer = BLEU(

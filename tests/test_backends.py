@@ -116,8 +116,6 @@ def test_update_reads_nothing_back(name):
     """A meta tensor has no values, so any read raises. On CUDA, PyTorch's own detector is used."""
     entry, device = METRICS[name], "cuda" if CUDA else "meta"
     metric, (preds, target) = entry.make().to(device), entry.batch(device=device)
-    if name == "pool":
-        metric._move_tables(torch.device(device))
     metric.update(preds, target)
     if name == "dureader" and CUDA:
         pytest.skip("its annotations are lists, which are copied to the device")

@@ -169,7 +169,7 @@ def test_the_stated_sizes_work():
         ({"effective_order": "no"}, "True or False"),
         ({"score_dtype": torch.int64}, "torch.float64"),
         ({"eos_token_id": "</s>"}, "an integer"),
-        ({"tokenizer": "gpt2"}, "Hugging Face tokenizer"),
+        ({"tokenizer": len}, "Hugging Face tokenizer"),
     ],
 )
 def test_bad_options(options, message):

@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from torchmetrics import MetricCollection
+from torchmetrics import Metric, MetricCollection
 
 import tensor_metrics
 
@@ -29,7 +29,7 @@ def test_every_class_has_joined():
     exported = [
         getattr(module, name) for module in (tensor_metrics, tensor_metrics.text) for name in module.__all__
     ]
-    classes = {each for each in exported if isinstance(each, type) and issubclass(each, torch.nn.Module)}
+    classes = {each for each in exported if isinstance(each, type) and issubclass(each, Metric)}
     assert classes == {entry.metric for entry in METRICS.values()}
 
 
@@ -38,7 +38,7 @@ def test_every_class_has_joined():
 def test_any_batching_and_order(entry, order, cuts):
     batches = [order[start:stop] for start, stop in zip([0, *cuts], [*cuts, ROWS], strict=True)]
     expected = entry.fed(score_dtype=torch.float64).compute()
-    assert 0 < expected.mean() < 1
+    assert 0 < expected.mean() < (entry.metric.plot_upper_bound or 14)
     actual = entry.fed(*batches, score_dtype=torch.float64).compute()
     assert_same(actual, expected[order] if expected.ndim else expected)
 
@@ -59,7 +59,11 @@ def test_before_any_update_and_after_reset(entry):
     used.reset()
     for metric in (entry.make(), used):
         with pytest.warns(UserWarning, match="before the ``update``"):
-            assert metric.compute().tolist() == ([] if metric.reduction == "none" else 0)
+            score = metric.compute()
+        if isinstance(metric, tensor_metrics.TensorErrorRate):
+            assert score.isnan()
+        else:
+            assert score.tolist() == ([] if metric.reduction == "none" else 0)
 
 
 @pytest.mark.parametrize("method", ["update", "forward"])
@@ -168,13 +172,14 @@ def test_inference_mode(entry):
     assert_same(metric.compute(), entry.expected())
 
 
-def test_collection_groups_by_state(entry):
+@pytest.mark.parametrize("kind", [MetricCollection, tensor_metrics.MetricCollection])
+def test_collection_groups_by_state(entry, kind):
     members = {
         "a": entry.make(),
         "b": entry.make(score_dtype=torch.float64),
         "other": entry.make(**entry.other),
     }
-    collection = MetricCollection(members)
+    collection = kind(members)
     # After an empty batch all states are equal, which is when wrong groups form.
     collection.update(*entry.batch([]))
     collection(*entry.batch(FIRST))
@@ -187,9 +192,10 @@ def test_collection_groups_by_state(entry):
     assert_same(members["b"].compute().float(), entry.expected())
 
 
-def test_all_metrics_on_ids_fit_one_collection():
-    entries = {name: entry for name, entry in METRICS.items() if "text" not in name}
-    collection = MetricCollection({name: entry.make() for name, entry in entries.items()})
+@pytest.mark.parametrize("kind", [MetricCollection, tensor_metrics.MetricCollection])
+def test_all_metrics_on_ids_fit_one_collection(kind):
+    entries = {name: entry for name, entry in METRICS.items() if "text" not in name and name != "error rate"}
+    collection = kind({name: entry.make() for name, entry in entries.items()})
     for rows in (FIRST, SECOND):
         preds, target = METRICS["bleu"].batch(rows)
         collection.update(preds=preds.abs(), target=target, preds_mask=preds >= 0)

@@ -6,17 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tensor_metrics import use_backend
+from tensor_metrics.inputs.batch import Batch
+from tensor_metrics.inputs.rule import token_rule
+from tensor_metrics.inputs.units import AsGiven
 from tensor_metrics.kernels.across_rows import number
 from tensor_metrics.kernels.per_sample import count_ngrams, lcs
-from tensor_metrics.tokens.reader import read_batch
-from tensor_metrics.tokens.rule import token_rule
 
 from . import oracles
 from .inputs import RULE, batches, padded, similar_rows
 
 
 def as_batch(preds, target, device):
-    return read_batch(padded(preds, device), padded(target, device), None, None, token_rule(RULE))
+    return Batch(padded(preds, device), padded(target, device)).sides(AsGiven(token_rule(**RULE)))
 
 
 def clean_sides(preds, target):

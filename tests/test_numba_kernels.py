@@ -1,6 +1,5 @@
 """The CPU kernels against naive counters, on the sizes and IDs at which their methods change."""
 
-
 import pytest
 from hypothesis import given
 

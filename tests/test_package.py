@@ -13,11 +13,14 @@ from .test_examples import examples
 
 LAYERS = [
     {"version", "options", "fingerprint", "eager"},
-    {"kernels"},
-    {"tokens"},
-    {"functional"},
-    {"metrics"},
-    {"rewards", "text", "huggingface", "significance"},
+    {"kernels", "signatures", "resampling"},
+    {"inputs", "state"},
+    {"scorer"},
+    {"metric", "reward"},
+    {"collection", "significance"},
+    {"scores"},
+    {"integrations"},
+    {"functional", "text", "rewards"},
     {"__init__"},
 ]
 

@@ -47,10 +47,11 @@ def test_reference_forms(gpt2_tokenizer, reference, completion):
 def test_each_reward_equals_its_oracle(gpt2_tokenizer):
     completion, references = "the cat sat on a mat", ["the cat is on the mat", "a cat sat"]
     row, *rows = gpt2_tokenizer([completion, *references])["input_ids"]
+    on_ids = {"tokenizer": gpt2_tokenizer, "column": "gold", "tokenize": None}
     for reward, expected in (
-        (BLEUReward(gpt2_tokenizer, "gold", n_gram=3), oracles.bleu([row], [rows], corpus=False, n_gram=3)),
-        (ROUGEReward(gpt2_tokenizer, "gold", measure="recall"), oracles.rouge(row, rows, "rougeL")[1]),
-        (METEORReward(gpt2_tokenizer, "gold"), oracles.meteor(row, rows)),
+        (BLEUReward(**on_ids, n_gram=3), oracles.bleu([row], [rows], corpus=False, n_gram=3)),
+        (ROUGEReward(**on_ids, measure="recall"), oracles.rouge(row, rows, "rougeL")[1]),
+        (METEORReward(**on_ids), oracles.meteor(row, rows)),
     ):
         assert not isinstance(reward, torch.nn.Module)
         copied = pickle.loads(pickle.dumps(reward))
@@ -69,7 +70,7 @@ def test_score_eos(gpt2_tokenizer, reference):
 
 
 def test_text_that_spells_an_eos_hides_nothing(gpt2_tokenizer):
-    spelled, plain = BLEUReward(gpt2_tokenizer).score(
+    spelled, plain = BLEUReward(gpt2_tokenizer, tokenize=None).score(
         ["Paris<|endoftext|> junk", "Paris junk"], ["Paris"] * 2
     )
     assert spelled == plain < 1
@@ -91,9 +92,14 @@ def test_names_tell_configurations_apart(gpt2_tokenizer):
     assert len({reward.__name__ for reward in rewards}) == len(rewards)
 
 
-def test_a_repeated_reference_is_encoded_once(gpt2_tokenizer):
-    reward, encoded = BLEUReward(gpt2_tokenizer), []
-    reward.tokenizer = lambda texts, **options: encoded.extend(texts) or gpt2_tokenizer(texts, **options)
+def test_a_repeated_reference_is_encoded_once(gpt2_tokenizer, monkeypatch):
+    reward, encoded, encode = BLEUReward(gpt2_tokenizer, tokenize=None), [], type(gpt2_tokenizer).__call__
+
+    def counted(tokenizer, texts, **options):
+        encoded.extend(texts)
+        return encode(tokenizer, texts, **options)
+
+    monkeypatch.setattr(type(gpt2_tokenizer), "__call__", counted)
     reward(completions=["a", "b", "c"], reference=["the gold"] * 3)
     assert encoded.count("the gold") == 1
 

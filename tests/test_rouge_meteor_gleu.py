@@ -96,7 +96,7 @@ def test_a_special_id_can_be_a_separator():
     [
         (lambda: TensorROUGE("rouge10"), "'rouge1'.*'rougeLsum'"),
         (lambda: TensorROUGE(measure="f1"), "'precision', 'recall', 'fmeasure'"),
-        (lambda: TensorROUGE(accumulate="max"), "'best', 'avg'"),
+        (lambda: TensorROUGE(accumulate="worst"), "'best', 'avg'"),
         (lambda: TensorROUGE(reduction="corpus"), "'mean', 'none'"),
         (lambda: TensorROUGE("rougeLsum"), "separator_token_ids"),
         (lambda: sentence_rouge([["a"]], [["a"]], "rougeLsum", separator_token_ids=5), "separator_tokens"),

@@ -10,6 +10,7 @@ from torch import Tensor
 from ..kernels.across_rows import stream
 from ..kernels.contract import Rows, Stream
 from .batch import Batch
+from .reader import Side
 from .text import Texts
 from .units import FromText, Tokenized, Units, refuse_mixed_kinds
 
@@ -29,13 +30,15 @@ def _renumbered(kept: Stream, table: list[int]) -> Stream:
 class Lexicon:
     """The numbering of a fixed set of references, into which each later batch is translated."""
 
-    def __init__(self, tokens: Tokenized) -> None:
-        self._held = tokens.held
+    def __init__(self, side: Side, tokens: Tokenized) -> None:
+        self._held = side.name, side.kind
         self.words = {word: at for at, word in enumerate(tokens.words())} if tokens.words else {}
+
+    def check(self, *sides: Side) -> None:
+        refuse_mixed_kinds(self._held, *((side.name, side.kind) for side in sides))
 
     def streams(self, tokens: Tokenized, *rows: Rows) -> list[Stream]:
         """The kept tokens of `rows`, which are numbered as `tokens` says."""
-        refuse_mixed_kinds(self._held, tokens.held)
         streams = [stream(each.never_empty(), tokens.roles) for each in rows]
         if tokens.words is None:
             return streams
@@ -106,7 +109,9 @@ def to_keep(batch: Batch, units: Units) -> Stream:
     if not isinstance(units, FromText):
         return kept
     texts = units.texts(side)
-    return Stream(torch.from_numpy(texts.units.astype(np.int64)), kept.lengths, torch.from_numpy(np.diff(texts.bounds)))
+    return Stream(
+        torch.from_numpy(texts.units.astype(np.int64)), kept.lengths, torch.from_numpy(np.diff(texts.bounds))
+    )
 
 
 def from_kept(kept: Stream, units: Units) -> Stream:
@@ -114,5 +119,5 @@ def from_kept(kept: Stream, units: Units) -> Stream:
     if not isinstance(units, FromText):
         return kept
     texts = Texts.restored(kept.ids.cpu().numpy(), np.append(0, kept.spans.cpu().numpy().cumsum()))
-    (rows,), roles, *_ = units.split([texts], ["preds"])
+    (rows,), roles, _ = units.split([texts], ["preds"])
     return stream(rows.never_empty(), roles)

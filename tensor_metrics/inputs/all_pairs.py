@@ -7,7 +7,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from ..kernels.across_rows import match_pairs, stream
+from ..kernels.across_rows import match_pairs, stream_both
 from ..kernels.contract import Counts
 from .batch import Batch
 from .reader import Form
@@ -35,7 +35,11 @@ class AllPairs(Groups):
                 for side in (left, right)
             ]
             raise ValueError(f"{' but '.join(arrived)}; pass the same groups on both sides, or none.")
-        return (left.samples, left.per_sample, right.per_sample) if left.grouped else (left.samples, right.samples)
+        return (
+            (left.samples, left.per_sample, right.per_sample)
+            if left.grouped
+            else (left.samples, right.samples)
+        )
 
     def by_row(self, units: Units, measure: Callable[[Batch], Tensor]) -> Tensor:
         """Measured in blocks, so that a formula's floats never outgrow the counts."""
@@ -43,7 +47,9 @@ class AllPairs(Groups):
         if not math.prod(shape):
             return torch.zeros(shape, device=self.device)
         step, counted = max(1, _PAIRS_AT_ONCE // columns), {}  # type: ignore[var-annotated]
-        blocks = [_Block(self, slice(start, start + step), counted) for start in range(0, math.prod(rows), step)]
+        blocks = [
+            _Block(self, slice(start, start + step), counted) for start in range(0, math.prod(rows), step)
+        ]
         return torch.cat([measure(block) for block in blocks]).view(shape)
 
     def count(self, units: Units, order: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -56,9 +62,11 @@ class AllPairs(Groups):
             )
         # MBR compares the candidates with themselves.
         same = all(one is other for one, other in zip(*self._given.values(), strict=True))
-        rows, roles, *_ = units.tokenized(*(self.side(name, units) for name in ("preds", "target")[: 2 - same]))
-        streams = [stream(each.to(rows[0].ids.device).never_empty(), roles) for each in rows]
-        left, right, groups = streams[0], streams[-1], math.prod(shape[:-2])
+        rows, roles, _ = units.tokenized(
+            *(self.side(name, units) for name in ("preds", "target")[: 2 - same])
+        )
+        rows, groups = [each.never_empty() for each in rows], math.prod(shape[:-2])
+        left, right = stream_both(rows[0], rows[-1], roles, rows[0].ids.device)
         lengths = torch.broadcast_tensors(left.lengths.view(groups, -1, 1), right.lengths.view(groups, 1, -1))
         return match_pairs(left, right, order, groups), lengths[0].flatten(0, 1), lengths[1].flatten(0, 1)
 
@@ -66,7 +74,9 @@ class AllPairs(Groups):
 class _Block(Batch):
     """The pairs of some of the predictions."""
 
-    def __init__(self, pairs: AllPairs, rows: slice, counted: dict[tuple[Units, int], tuple[Tensor, ...]]) -> None:
+    def __init__(
+        self, pairs: AllPairs, rows: slice, counted: dict[tuple[Units, int], tuple[Tensor, ...]]
+    ) -> None:
         self._pairs, self._rows, self._counted = pairs, rows, counted
 
     def ngrams(self, units: Units, order: int, *, each_reference: bool = False) -> Counts:

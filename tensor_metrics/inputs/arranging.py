@@ -31,7 +31,9 @@ def similar_sizes(*sizes: Integers) -> list[Integers]:
 
     There are no groups if padding all to the largest costs little.
     """
-    if all(each.max(initial=0) * len(each) < max(_SPARE_ENTRIES, _SPARE_FACTOR * each.sum()) for each in sizes):
+    if all(
+        each.max(initial=0) * len(each) < max(_SPARE_ENTRIES, _SPARE_FACTOR * each.sum()) for each in sizes
+    ):
         return []
     classes = sum(np.frexp(each)[1] * 64**kind for kind, each in enumerate(sizes))
     return [np.flatnonzero(classes == each) for each in np.unique(classes)]
@@ -48,6 +50,9 @@ def taken(rows: Rows, samples: Integers) -> Rows:
         index, shape = samples, rows._replace(samples=len(samples))
     else:
         sizes = rows.bounds[samples + 1] - rows.bounds[samples]
-        index, shape = runs(rows.bounds[samples], sizes), ragged_rows(rows.ids, np.append(0, sizes.cumsum()), "")
+        index, shape = (
+            runs(rows.bounds[samples], sizes),
+            ragged_rows(rows.ids, np.append(0, sizes.cumsum()), ""),
+        )
     where = torch.from_numpy(index).to(rows.ids.device)
     return shape._replace(ids=rows.ids[where], mask=None if rows.mask is None else rows.mask[where])

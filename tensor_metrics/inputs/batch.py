@@ -37,7 +37,9 @@ class Batch:
 
     forms: ClassVar[dict[str, Form]] = {"preds": "rows", "target": "references"}
 
-    def __init__(self, preds: Any, target: Any = None, preds_mask: Any = None, target_mask: Any = None) -> None:
+    def __init__(
+        self, preds: Any, target: Any = None, preds_mask: Any = None, target_mask: Any = None
+    ) -> None:
         self._given = {"preds": (preds, preds_mask), "target": (target, target_mask)}
         self._sides: dict[tuple[str, bool], Side] = {}
         self._numbered: dict[Units, Tokenized] = {}
@@ -78,7 +80,7 @@ class Batch:
 
     def preds_stream(self, units: Units) -> Stream:
         """The kept tokens of the predictions alone."""
-        (rows,), roles, *_ = self.tokenized(units, self.side("preds", units))
+        (rows,), roles, _ = self.tokenized(units, self.side("preds", units))
         return stream(rows.never_empty(at_least=0), roles)
 
     def numbering(self, units: Units) -> Tokenized:
@@ -89,7 +91,7 @@ class Batch:
         return tokens
 
     def _arranged(self, units: Units) -> tuple[Rows, Rows, Roles]:
-        (preds, target), roles, *_ = self.numbering(units)
+        (preds, target), roles, _ = self.numbering(units)
         return preds, arranged(target, self.side("target", units)), roles
 
     def _pair(self, units: Units) -> tuple[Sides, dict[Any, Counts]]:
@@ -161,7 +163,7 @@ class Part(Batch):
         return self._whole.numbering(units)
 
     def _arranged(self, units: Units) -> tuple[Rows, Rows, Roles]:
-        (preds, target), roles, *_ = self.numbering(units)
+        (preds, target), roles, _ = self.numbering(units)
         if target.bounds is None:
             return taken(preds, self.samples), taken(target, self.samples), roles
         counts = self._whole.side("target", units).row_counts()

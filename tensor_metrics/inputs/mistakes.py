@@ -34,7 +34,9 @@ def refuse_transcripts(target: Side, rule: TokenRule) -> None:
 def refuse_unspaced(target: Side, units: FromText) -> None:
     name = units.splitting.tokenize
     if name in ("13a", "none") and mostly_unspaced(units.texts(target)):
-        better = "'zh' or 'ja-mecab' (to equal sacreBLEU) or 'multilingual'" if name == "13a" else "'characters'"
+        better = (
+            "'zh' or 'ja-mecab' (to equal sacreBLEU) or 'multilingual'" if name == "13a" else "'characters'"
+        )
         raise ValueError(
             "The references are mostly in a script that is written without spaces, so the default splitter "
             f"would take each sentence for one word. Pass tokenize={better}; or tokenize={name!r} if the "

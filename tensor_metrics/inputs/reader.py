@@ -104,7 +104,9 @@ def _tensor(ids: Tensor, name: str, form: Form) -> Side:
     elif shape == (0,):
         rows = Rows(ids, 0, 1, 0)
     else:
-        fix = "For one sentence, use unsqueeze(0)" if len(shape) < 2 else "Merge extra ones with flatten(0, -2)"
+        fix = (
+            "For one sentence, use unsqueeze(0)" if len(shape) < 2 else "Merge extra ones with flatten(0, -2)"
+        )
         raise ValueError(f"{name} {describe(ids)}; expected the dimensions {_SHAPES[form]}. {fix}.")
     kind: Kind | None = "token IDs" if check_width(rows.width, name) and rows.samples else None
     return Side(name, kind, rows, rows.samples, rows.per_sample, len(shape) == 3)

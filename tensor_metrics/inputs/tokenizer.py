@@ -4,7 +4,9 @@ from functools import lru_cache
 from os import PathLike, fspath
 from typing import Any, NamedTuple
 
-from .text import SPLITTER_NAMES
+from .text.splitting import _OWN_NAMES, _SACREBLEU_NAMES
+
+SPLITTER_NAMES = _OWN_NAMES + _SACREBLEU_NAMES
 
 
 class SpecialIds(NamedTuple):

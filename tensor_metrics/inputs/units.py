@@ -14,7 +14,8 @@ from ..kernels.contract import BREAK, SEPARATOR, UNKNOWN, Roles, Rows
 from .lists import bounds_of
 from .reader import Kind, Side, ragged_rows
 from .rule import TokenRule, roles_by_priority
-from .text import BREAK_ID, SHORTEST_STEMMED, WRONG_ID, Splitting, Texts, Vocabulary, stems_of
+from .text import BREAK_ID, WRONG_ID, Splitting, Texts, Vocabulary, stems_of
+from .text.splitting import _SHORTEST_STEMMED as SHORTEST_STEMMED
 from .words import WordNumbers
 
 
@@ -26,8 +27,6 @@ class Tokenized(NamedTuple):
     roles: Roles
     words: Callable[[], Sequence[str]] | None = None
     """The word of each ID, if the IDs hold for this batch alone."""
-    held: tuple[str, Kind | None] = ("", None)
-    """A side's name and the kind of its tokens, where another kind could never match them."""
 
 
 def text_roles(breaks: int = SEPARATOR, unknown: int = UNKNOWN) -> Roles:
@@ -62,10 +61,8 @@ class AsGiven(NamedTuple):
     def tokenized(self, *sides: Side) -> Tokenized:
         kinds = [side.kind for side in sides]
         if "words" not in kinds:
-            rows = [side.content for side in sides]
-            if "token IDs" not in kinds:
-                return Tokenized(rows, self.rule.roles)
-            return Tokenized(rows, self.rule.for_ids(), None, (sides[kinds.index("token IDs")].name, "token IDs"))
+            roles = self.rule.for_ids() if "token IDs" in kinds else self.rule.roles
+            return Tokenized([side.content for side in sides], roles)
         refuse_mixed_kinds(*((side.name, side.kind) for side in sides))
         numbers = WordNumbers()
         rows = [_numbered(side, numbers) if side.kind else side.content for side in sides]
@@ -73,8 +70,7 @@ class AsGiven(NamedTuple):
             words, numbers = self._changed(list(numbers.ids)), WordNumbers()
             table = torch.from_numpy(numbers.number(words))
             rows = [each._replace(ids=table[each.ids.long()]) for each in rows]
-        name = sides[kinds.index("words")].name
-        return Tokenized(rows, self.rule.for_words(numbers.ids), lambda: list(numbers.ids), (name, "words"))
+        return Tokenized(rows, self.rule.for_words(numbers.ids), lambda: list(numbers.ids))
 
     def _changed(self, words: list[str]) -> list[str]:
         words = list(map(str.lower, words)) if self.lowercase else words

@@ -102,5 +102,5 @@ def host_loop(function: Loop) -> Loop:
 
 
 def counting_device(device: torch.device) -> torch.device:
-    """Where tensors on `device` are counted. An Apple GPU lacks some operators, and shares the host's memory."""
+    """Where tensors on `device` are counted. An Apple GPU lacks operators, and shares host memory."""
     return HOST if device.type == "mps" else device

@@ -140,10 +140,14 @@ class _FromStats(BleuOptions, ScoreDtype):
             raise TypeError(f"stats {describe(stats)}; expected the five tensors that bleu_stats returns.")
         shape, shapes = tuple(stats[0].shape), [tuple(each.shape) for each in stats]
         if not shape or shapes != [shape] * 3 + [shape[:-1]] * 2:
-            raise ValueError(f"stats has the shapes {shapes}; expected (batch, n_gram) thrice, then (batch,) twice.")
+            raise ValueError(
+                f"stats has the shapes {shapes}; expected (batch, n_gram) thrice, then (batch,) twice."
+            )
         super()._check()
         if self._order > shape[-1]:
-            raise ValueError(f"stats go up to order {shape[-1]}; count with n_gram={self._order} to score that.")
+            raise ValueError(
+                f"stats go up to order {shape[-1]}; count with n_gram={self._order} to score that."
+            )
 
     def _default_order(self) -> int:
         return self.stats[0].shape[-1]

@@ -58,7 +58,9 @@ class BleuOptions(Options):
                 f"smoothing_value={value!r} would have no effect with {smoothing!r} smoothing; pass "
                 "smoothing='floor' or 'add-k' with it."
             )
-        value = _DEFAULT_VALUES.get(smoothing, 0.0) if value is None else real_number("smoothing_value", value)
+        value = (
+            _DEFAULT_VALUES.get(smoothing, 0.0) if value is None else real_number("smoothing_value", value)
+        )
         brevity = real_number("brevity_weight", self.brevity_weight)
         by_default = (not nltk, False)
         self._of_sentence, self._of_corpus = (

@@ -44,14 +44,22 @@ class Chrf(Scorer):
     def _make_units(self) -> Units:
         word_order = whole_number("word_order", self.word_order, 0, MAX_ORDER)
         char_order = whole_number("char_order", self.char_order, 0 if word_order else 1, MAX_ORDER)
-        self._resolve(char_order=char_order, word_order=word_order, beta=real_number("beta", self.beta, high=1e150))
+        self._resolve(
+            char_order=char_order, word_order=word_order, beta=real_number("beta", self.beta, high=1e150)
+        )
         if self.tokenize is None:
             characters = words = super()._make_units()
         else:
-            characters = self._from_text(CHRF_CHARACTERS_AND_SPACES if self.whitespace else CHRF_CHARACTERS, False)
-            words = self._from_text(CHRF_WORDS if self.tokenize == "chrf" else self.tokenize, self.use_stemmer)
+            characters = self._from_text(
+                CHRF_CHARACTERS_AND_SPACES if self.whitespace else CHRF_CHARACTERS, False
+            )
+            words = self._from_text(
+                CHRF_WORDS if self.tokenize == "chrf" else self.tokenize, self.use_stemmer
+            )
         self._words = words
-        self._orders = [(units, order) for units, order in ((characters, char_order), (words, word_order)) if order]
+        self._orders = [
+            (units, order) for units, order in ((characters, char_order), (words, word_order)) if order
+        ]
         return self._orders[0][0]
 
     def _counted(self) -> Described:
@@ -73,7 +81,9 @@ class Chrf(Scorer):
             per_unit.append(torch.stack([totals[:, :1] * (totals[:, 1:] > 0), totals[:, 1:], matches], -1))
             present.append(lengths[:, 1:] > 0)
         stats = torch.cat(per_unit, dim=2).flatten(2)
-        return best_reference(stats, lambda: torch.where(torch.stack(present).any(0), self._percent(stats), -1))
+        return best_reference(
+            stats, lambda: torch.where(torch.stack(present).any(0), self._percent(stats), -1)
+        )
 
     def _percent(self, stats: Tensor) -> Tensor:
         """The operations follow sacreBLEU's order, since rounding decides between tied references."""
@@ -102,7 +112,7 @@ def sentence_chrf(chrf: _ChrfCall, batch: Batch) -> Tensor:
     """The chrF of each row, `(batch,)`, from strings or from token IDs that `tokenizer` decodes.
 
     >>> sentence_chrf(["the cat"], ["the cats"])
-    tensor([0.7722])
+    tensor([0.7757])
     """
     return chrf._sentence_scores(batch)
 

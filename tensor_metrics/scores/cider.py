@@ -1,6 +1,6 @@
 """CIDEr-D as pycocoevalcap defines it: n-grams weigh by how few images of a corpus have them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import field
 from typing import Any
 
@@ -49,12 +49,15 @@ class Cider(MeanOfScores):
             images = len(owners[rows.lengths[: len(owners)] > 0].unique_consecutive())
             if images < 2:
                 raise ValueError(
-                    f"corpus has references for {images} image(s), so every n-gram would weigh 0. Pass one list "
-                    "of references for each image of the whole data set."
+                    f"corpus has references for {images} image(s), so every n-gram would weigh 0. Pass one "
+                    "list of references for each image of the whole data set."
                 )
-            self._lexicon = Lexicon(tokens)
+            self._lexicon = Lexicon(side, tokens)
             self._frequencies = Following(index_frequencies(rows, owners, images, ORDER))
-        contents = [*map(tensor_digest, (rows.ids[rows.ids >= 0], rows.lengths, owners)), *self._lexicon.words]
+        contents = [
+            *map(tensor_digest, (rows.ids[rows.ids >= 0], rows.lengths, owners)),
+            *self._lexicon.words,
+        ]
         self._digest = digest(" ".join(contents).encode("utf-8", "surrogatepass"))
 
     def _read_corpus(self, text: bool) -> Side:
@@ -66,6 +69,10 @@ class Cider(MeanOfScores):
 
     def _counted(self) -> Described:
         return {**super()._counted(), "images": self._frequencies.table.images, "corpus": self._digest}
+
+    def _by_row(self, batch: Batch, measure: Callable[[Batch], Tensor]) -> Tensor:
+        self._lexicon.check(*batch.both(self._units))
+        return super()._by_row(batch, measure)
 
     def _scores(self, batch: Batch) -> Tensor:
         (preds, target, _), tokens = batch.sides(self._units), batch.numbering(self._units)

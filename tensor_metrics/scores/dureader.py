@@ -140,10 +140,12 @@ class TensorDuReaderBLEU(Bleu, RowMetric):
                     "characters, pass [list(entity) for entity in entities]."
                 )
         entity_side = read(entities, None, "entity_ref", "references", units.reads_text)
-        (rows, references, entity_rows), roles, *_ = units.tokenized(preds, target, entity_side)
+        (rows, references, entity_rows), roles, _ = units.tokenized(preds, target, entity_side)
         sides = pair_up(rows, arranged(references, target), roles)
         counts = count_ngrams(sides, self._order)
-        agreeing = _agreeing(sides.target, target.row_counts().tolist(), labels, reference_labels, counts.lengths)
+        agreeing = _agreeing(
+            sides.target, target.row_counts().tolist(), labels, reference_labels, counts.lengths
+        )
         bonuses = [
             count_ngrams(pair_up(rows, side, roles), self._order).values
             for side in (agreeing, arranged(entity_rows, entity_side))
@@ -152,7 +154,9 @@ class TensorDuReaderBLEU(Bleu, RowMetric):
 
     def _with_bonus(self, stats: Tensor, formula: BleuFormula) -> Tensor:
         order = self._order
-        matches, totals, rest, yes_no, entity = stats.double().split([order, order, order + 2, order, order], -1)
+        matches, totals, rest, yes_no, entity = stats.double().split(
+            [order, order, order + 2, order, order], -1
+        )
         bonus = self.alpha * yes_no + self.beta * entity
         return score_stats(torch.cat([matches + bonus, totals + bonus, rest], dim=-1), formula)
 

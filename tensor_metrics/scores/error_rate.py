@@ -70,7 +70,7 @@ def corpus_error_rate(rate: _ErrorRateCall, batch: Batch) -> Tensor:
 
 @with_options
 class TensorErrorRate(ErrorRate, RowMetric):
-    """Edits over reference tokens. Lower is better. An empty reference is silence, and a missing one raises."""
+    """Edits over reference tokens; lower is better. An empty reference is silence."""
 
     higher_is_better = False
     plot_upper_bound = None

@@ -58,7 +58,9 @@ class Meteor(MeanOfScores):
         self._stems: Following[Tensor] | None = None
         if self.stem_table is not None:
             if self.tokenize is not None:
-                raise ValueError("stem_table maps token IDs, but tokenize= compares text. Pass use_stemmer=True.")
+                raise ValueError(
+                    "stem_table maps token IDs, but tokenize= compares text. Pass use_stemmer=True."
+                )
             table = integer_vector(self.stem_table, "stem_table", "a stem ID for each token ID")
             self._stems = Following(table.clone()) if len(table) else None
 

@@ -42,7 +42,7 @@ class PoolBleu(Bleu):
                     f"references has {side.samples} row(s) and no token that counts; a pool needs at least "
                     "one reference."
                 )
-            self._lexicon = Lexicon(tokens)
+            self._lexicon = Lexicon(side, tokens)
             self._pool = Following((index_pool(rows, self._order), rows.lengths[rows.lengths > 0].unique()))
 
     def _counted(self) -> Described:
@@ -51,7 +51,8 @@ class PoolBleu(Bleu):
         return {**self._units.describe(), "pool": digest(ascii(contents)), "n_gram": self._order}
 
     def _matches(self, batch: Batch) -> Counts:
-        tokens = batch.tokenized(self._units, batch.side("preds", self._units))
+        self._lexicon.check(side := batch.side("preds", self._units))
+        tokens = batch.tokenized(self._units, side)
         (rows,) = self._lexicon.streams(tokens, *tokens.rows)
         index, lengths = self._pool.on(rows.ids.device)
         return Counts(match_pool(rows, index), with_neighbours(rows.lengths, lengths))

@@ -75,7 +75,7 @@ class Rouge(MeanOfScores):
         separators = read_separators(role, self.separator_token_ids, words, self._tokenizer)
         if by_sentence and not (separators.ids or separators.words):
             raise ValueError(
-                "rougeLsum needs the sentence breaks, or it would equal rougeL. Pass separator_token_ids=[...] "
+                "rougeLsum needs the sentence breaks, or it would equal rougeL. Pass separator_token_ids= "
                 "or, for words or with tokenizer=, separator_tokens=. For text, use TextROUGE."
             )
         if by_sentence and self.split_sentences:
@@ -91,7 +91,12 @@ class Rouge(MeanOfScores):
         at_separators = _AtSeparators(separators) if separators not in ((), ("\n",)) else None
         splitter = (self.split_sentences if role == SEPARATOR else None) or at_separators
         units = self._from_text(self.tokenize, self.use_stemmer, splitter or True, role)
-        if role == SEPARATOR and not splitter and self._tokenizer is not None and not has_line_break(self._tokenizer):
+        if (
+            role == SEPARATOR
+            and not splitter
+            and self._tokenizer is not None
+            and not has_line_break(self._tokenizer)
+        ):
             raise ValueError(
                 "rougeLsum breaks sentences at line breaks, and the tokenizer has none, so it would equal "
                 "rougeL. Pass split_sentences=, such as nltk.sent_tokenize."

@@ -54,7 +54,11 @@ def align_with_synonyms(sides: Sides, stems: Sequence[str], wordnet: Any) -> Cou
         (lambda token: (stem(token),), stem),
         (lambda token: _synonyms(wordnet, stem(token)), stem),
     ]
-    preds, references, count = _kept(sides.preds, sides.roles), _kept(sides.target, sides.roles), sides.target.per_sample
+    preds, references, count = (
+        _kept(sides.preds, sides.roles),
+        _kept(sides.target, sides.roles),
+        sides.target.per_sample,
+    )
     samples = [(row, references[at * count : (at + 1) * count]) for at, row in enumerate(preds)]
     values = [[_pairs_and_chunks(row, each, stages) for each in theirs] for row, theirs in samples]
     lengths = [[len(row), *map(len, theirs)] for row, theirs in samples]

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torchmetrics import Metric
+from torchmetrics.utilities import rank_zero_warn
 from torchmetrics.utilities.distributed import gather_all_tensors
 from torchmetrics.utilities.exceptions import TorchMetricsUserError
-
 from typing_extensions import Self
-from torchmetrics.utilities import rank_zero_warn
 
 from ..eager import eager
 from ..fingerprint import digest, recipe
@@ -244,7 +243,10 @@ class LedgerMetric(Metric):
 
     def _reduce_states(self, incoming_state: dict[str, Any], synced: bool = False) -> None:
         self._refuse_if_synced()
-        if not isinstance(incoming_state, Mapping) or not incoming_state.keys() >= self._defaults.keys() & self._names:
+        if (
+            not isinstance(incoming_state, Mapping)
+            or not incoming_state.keys() >= self._defaults.keys() & self._names
+        ):
             raise ValueError(
                 f"Cannot merge into this {type(self).__name__}: expected a metric of the same kind "
                 "with the same options, or its metric_state."
@@ -297,7 +299,9 @@ class LedgerMetric(Metric):
             self.reset()
             saved = state_dict.pop(prefix + _CHECKPOINT_KEY)
             if (header := record.header(saved)) and header.fingerprint in self._earlier_fingerprints:
-                saved = record.encode(record.decode(saved), self._fingerprint, bool(header.whole), header.updates)
+                saved = record.encode(
+                    record.decode(saved), self._fingerprint, bool(header.whole), header.updates
+                )
             ledger, self._update_count = self._ledger.loaded(saved)
             self._store(ledger)
         super()._load_from_state_dict(state_dict, prefix, *args)
