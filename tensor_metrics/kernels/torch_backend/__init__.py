@@ -7,11 +7,11 @@ import torch
 
 from .align import align
 from .bleu import bleu_score, bleu_stats
-from .lcs import lcs
 from .ngrams import count_ngrams
 from .numbering import locate, number
 from .overlap import overlap
 from .rule import stream
+from .wavefront import edits, lcs
 
 __all__ = [
     "align",
@@ -20,6 +20,7 @@ __all__ = [
     "check_device",
     "compile_for_host",
     "count_ngrams",
+    "edits",
     "lcs",
     "locate",
     "number",

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
-from .numbering import number_all, side_by_side
-from .rule import kept_blocks
+from .blocks import Block, count_in_blocks, side_by_side
+from .numbering import number_all
 
 
 def _partners(keys: Tensor, rows: Tensor, width: int) -> Tensor:
@@ -16,11 +16,11 @@ def _partners(keys: Tensor, rows: Tensor, width: int) -> Tensor:
 
 
 def align(sides: Sides, classes: Tensor | None) -> Counts:
-    values, lengths = [], []
-    for preds, references, block_lengths in kept_blocks(sides, each_reference=True):
-        width = preds.shape[-1]
+    def count(block: Block) -> Counts:
+        width = block.preds.shape[-1]
         # Reversed, last with last is first with first, and runs stay runs.
-        keys, rows = side_by_side(preds.flip(-1), references.flip(-1), each_reference=True)
+        block = block._replace(preds=block.preds.flip(-1), references=block.references.flip(-1))
+        keys, rows = side_by_side(block, each_reference=True)
         partners = _partners(keys, rows, width)
         if classes is not None:
             # Unpaired positions point at entry 0, which is the blank that ended the prediction.
@@ -32,6 +32,6 @@ def align(sides: Sides, classes: Tensor | None) -> Counts:
             partners = torch.maximum(partners, _partners(keys, rows, width))
         pairs = (partners >= 0).sum(-1)
         links = ((partners[..., :-1] >= 0) & (partners.diff() == 1)).sum(-1)
-        values.append(torch.stack([pairs, pairs - links], dim=-1))
-        lengths.append(block_lengths)
-    return Counts(torch.cat(values), torch.cat(lengths))
+        return Counts(torch.stack([pairs, pairs - links], dim=-1), block.lengths)
+
+    return count_in_blocks(sides, count, each_reference=True)

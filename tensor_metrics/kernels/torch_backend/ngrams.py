@@ -3,17 +3,15 @@
 import torch
 
 from ..contract import Counts, Sides
-from .numbering import number_all, side_by_side
-from .rule import kept_blocks
+from .blocks import Block, count_in_blocks, side_by_side
+from .numbering import number_all
 
 
 def count_ngrams(sides: Sides, order: int, each_reference: bool, flags: bool) -> Counts:
-    width = sides.preds.width
-    values, lengths, marks = [], [], []
-    for preds, references, block_lengths in kept_blocks(sides, each_reference):
+    def count(block: Block) -> Counts:
         # Every row ends in its side's blank, so an n-gram that runs over the end matches nothing.
-        keys, rows = side_by_side(preds, references, each_reference)
-        matched = []
+        keys, rows = side_by_side(block, each_reference)
+        width, matched = block.preds.shape[-1] - 1, []
         for _ in range(order):
             ids, ranks = number_all(keys, rows)
             most = torch.zeros_like(ids).scatter_reduce_(
@@ -21,8 +19,10 @@ def count_ngrams(sides: Sides, order: int, each_reference: bool, flags: bool) ->
             )
             matched.append(ranks[..., :width] < most.gather(-1, ids[..., :width]))
             keys = (ids << 32) | ids.roll(-1, -1)
-        values.append(torch.stack([each.sum(-1) for each in matched], dim=-1))
-        lengths.append(block_lengths)
-        if flags:
-            marks.append(torch.stack([each.int() << n for n, each in enumerate(matched)]).sum(0).int())
-    return Counts(torch.cat(values), torch.cat(lengths), torch.cat(marks) if flags else None)
+        values = torch.stack([each.sum(-1) for each in matched], dim=-1)
+        if not flags:
+            return Counts(values, block.lengths)
+        marks = torch.stack([each.int() << n for n, each in enumerate(matched)]).sum(0).int()
+        return Counts(values, block.lengths, marks)
+
+    return count_in_blocks(sides, count, each_reference)

@@ -25,7 +25,7 @@ def number_all(keys: Tensor, rows: Tensor) -> Numbering:
     index = torch.arange(keys.shape[-1], device=keys.device).expand_as(keys)
     new_key = _changes(keys)
     ids = order.gather(-1, _run_starts(new_key, index))
-    ranks = index - _run_starts(new_key | _changes(rows.take(order)), index)
+    ranks = index - _run_starts(new_key | _changes(rows.expand_as(keys).gather(-1, order)), index)
     return Numbering(*(torch.empty_like(order).scatter_(-1, order, field) for field in (ids, ranks)))
 
 
@@ -39,15 +39,3 @@ def locate(ascending: Tensor, keys: Tensor) -> Tensor:
     """The index of each key, or -1 if it is negative or missing."""
     nearest = torch.searchsorted(ascending, keys).clamp_(max=len(ascending) - 1)
     return torch.where((ascending.take(nearest) == keys) & (keys >= 0), nearest, -1)
-
-
-def side_by_side(preds: Tensor, references: Tensor, each_reference: bool) -> tuple[Tensor, Tensor]:
-    """Each prediction followed by its references, or by each in turn, and each column's row."""
-    if each_reference:
-        preds, count = preds.expand(-1, references.shape[1], -1), 1
-        joined = torch.cat([preds, references], dim=-1)
-    else:
-        count = references.shape[1]
-        joined = torch.cat([preds[:, 0], references.flatten(1)], dim=-1)
-    columns = torch.arange(-preds.shape[-1], count * references.shape[-1], device=preds.device)
-    return joined, (columns // references.shape[-1] + 1).clamp(min=0)

@@ -1,28 +1,13 @@
 """The token rule in plain PyTorch: the reference for the fused ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import lru_cache
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from ..contract import (
-    BREAK,
-    DROP,
-    END,
-    PREDS_BLANK,
-    SEPARATOR,
-    TARGET_BLANK,
-    UNKNOWN,
-    Roles,
-    Rows,
-    Sides,
-    Stream,
-)
-
-# Samples are taken in blocks of about this many tokens, which bounds working memory.
-_BLOCK_TOKENS = {"cpu": 1 << 17}
-_DEFAULT_BLOCK_TOKENS = 1 << 19
+from ..contract import BREAK, DROP, END, PREDS_BLANK, SEPARATOR, UNKNOWN, Roles, Rows, Stream
 
 
 @lru_cache(maxsize=64)
@@ -39,40 +24,56 @@ def roles_of(ids: Tensor, roles: Roles) -> Tensor:
     return role.take(index) * (special.take(index) == ids)
 
 
-def kept_positions(role: Tensor) -> Tensor:
-    """Which positions of each row count, given their roles."""
+def _along_rows(flags: Tensor) -> Tensor:
+    return flags.cumsum(-1)
+
+
+def kept_positions(role: Tensor, so_far: Callable[[Tensor], Tensor] = _along_rows) -> Tensor:
+    """Which positions of each row count, given their roles. `so_far` is a running sum within rows."""
     ends = role == END
     candidates = ~ends & (role != DROP)
     # A separator is not scored, so it does not start a row.
-    started = (candidates & (role != SEPARATOR)).cumsum(-1) > 0
-    return candidates & started & ((ends & started).cumsum(-1) == 0)
+    started = so_far(candidates & (role != SEPARATOR)) > 0
+    return candidates & started & (so_far(ends & started) == 0)
+
+
+def _apply(
+    ids: Tensor, roles: Roles, blank: int, so_far: Callable[[Tensor], Tensor]
+) -> tuple[Tensor, Tensor]:
+    """What the rule writes for each position, and whether it keeps it."""
+    role = roles_of(ids, roles)
+    kept = kept_positions(role, so_far)
+    ids = torch.where(kept & (role != UNKNOWN), ids, blank)
+    if SEPARATOR in roles.roles:
+        ids = torch.where(kept & (role == SEPARATOR), BREAK, ids)
+    return ids, kept
 
 
 def keep_tokens(ids: Tensor, roles: Roles, blank: int) -> tuple[Tensor, Tensor]:
     """Each row's kept tokens, followed by at least one `blank`, and their number."""
-    role = roles_of(ids, roles)
-    kept = kept_positions(role)
-    ids = torch.where(kept & (role != UNKNOWN), ids, blank)
-    if SEPARATOR in roles.roles:
-        ids = torch.where(kept & (role == SEPARATOR), BREAK, ids)
+    ids, kept = _apply(ids, roles, blank, _along_rows)
     width = ids.shape[-1]
     places = torch.where(kept, kept.cumsum(-1) - 1, width)
     return ids.new_full((*ids.shape[:-1], width + 1), blank).scatter_(-1, places, ids), kept.sum(-1)
 
 
-def kept_blocks(sides: Sides, each_reference: bool) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """Blocks of samples after the rule: predictions `(n, 1, width)`, references, and lengths."""
-    preds, target, roles = sides
-    copies = target.per_sample if each_reference else 1
-    tokens = copies * preds.width + target.per_sample * target.width
-    # Sorting takes a thread for each row, so even long rows go in twos.
-    size = max(2, _BLOCK_TOKENS.get(preds.ids.device.type, _DEFAULT_BLOCK_TOKENS) // tokens)
-    for rows, references in zip(preds.padded().split(size), target.padded().split(size), strict=True):
-        rows, lengths = keep_tokens(rows, roles, PREDS_BLANK)
-        references, reference_lengths = keep_tokens(references, roles, TARGET_BLANK)
-        yield rows, references, torch.cat([lengths, reference_lengths], dim=1)
+def stream(rows: Rows, roles: Roles, blank: int = PREDS_BLANK) -> Stream:
+    """Each row spans its size before the rule, plus one. That is known without reading from a GPU."""
+    if rows.bounds is None:
+        ids, lengths = keep_tokens(rows.padded().flatten(0, 1), roles, blank)
+        return Stream(ids.flatten(), lengths, torch.full_like(lengths, ids.shape[1]))
+    ids = rows.masked_ids()[rows.bounds[0] : rows.bounds[-1]]
+    bounds = torch.from_numpy(rows.bounds - rows.bounds[0]).to(ids.device)
+    sizes = bounds.diff()
+    row = torch.repeat_interleave(sizes, output_size=len(ids))
+    starts = bounds[row]
 
+    def so_far(flags: Tensor) -> Tensor:
+        sums = pad(flags.cumsum(0), (1, 0))
+        return sums[1:] - sums[starts]
 
-def stream(rows: Rows, roles: Roles) -> Stream:
-    ids, lengths = keep_tokens(rows.padded().flatten(0, 1), roles, PREDS_BLANK)
-    return Stream(ids.flatten(), lengths, torch.full_like(lengths, ids.shape[1]))
+    ids, kept = _apply(ids, roles, blank, so_far)
+    # Dropped positions write their blank to the last entry, which is filler.
+    out = ids.new_full((len(ids) + len(sizes),), blank)
+    out.scatter_(0, torch.where(kept, starts + row + so_far(kept) - 1, len(out) - 1), ids)
+    return Stream(out, pad(kept.cumsum(0), (1, 0))[bounds].diff(), sizes + 1)
