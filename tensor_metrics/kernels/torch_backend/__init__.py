@@ -8,10 +8,10 @@ import torch
 from .across_rows import match_other_rows, match_pairs, match_pool, weighted_matches
 from .align import align
 from .bleu import bleu_score, bleu_stats
-from .lcs import lcs
 from .ngrams import count_ngrams
 from .numbering import number
 from .rule import stream
+from .wavefront import edits, lcs
 
 __all__ = [
     "align",
@@ -20,6 +20,7 @@ __all__ = [
     "check_device",
     "compile_for_host",
     "count_ngrams",
+    "edits",
     "lcs",
     "match_other_rows",
     "match_pairs",
