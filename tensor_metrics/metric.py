@@ -75,10 +75,7 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
 
     keep_samples: bool = False
 
-    higher_is_better: ClassVar[bool | None] = True  # type: ignore[misc]
-    plot_lower_bound = 0.0
-    plot_upper_bound: ClassVar[float | None] = 1.0  # type: ignore[misc]
-    reduction: ClassVar[str] = "corpus"
+    reduction = "corpus"
     _assignable = _TORCHMETRICS_OPTIONS
     _keeps_tokens: ClassVar[bool] = False
 
@@ -284,7 +281,7 @@ class RowMetric(TensorMetric):
             and "none" returns them as a vector.
     """
 
-    reduction: Reduction = "corpus"  # type: ignore[misc]
+    reduction: Reduction = "corpus"
 
     def _appends_scores(self) -> bool:
         """A mean needs the sum of the rows' scores among the statistics."""

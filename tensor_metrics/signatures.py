@@ -156,7 +156,8 @@ def bind(cls: type[Options], caller: str, args: tuple[Any, ...], kwargs: Mapping
 
 def documented(docstring: str | None, cls: type[Options]) -> str:
     """`docstring`, with an entry under `Args:` for each option of `cls`."""
-    own, entries = inspect.cleandoc(docstring or ""), {}
+    own = inspect.cleandoc(docstring or "")
+    entries: dict[str, str] = {}
     for text in [*(vars(base).get("_own_doc", "") for base in reversed(cls.__mro__)), own]:
         for section in _ARGS.findall(text):
             entries |= {entry[1]: entry[0] for entry in _ENTRY.finditer(section)}

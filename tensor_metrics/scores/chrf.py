@@ -1,5 +1,7 @@
 """chrF as sacreBLEU defines it: an F-score over character and word n-grams."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 
@@ -90,7 +92,7 @@ class Chrf(Scorer):
         preds, target, matches = stats.double().unflatten(-1, (-1, 3)).movedim(-2, 0).unbind(-1)
         if self.eps_smoothing:
             precision, recall = (torch.where(side > 0, matches / side, _EPSILON) for side in (preds, target))
-            return 100 * sum(self._f_score(precision, recall).nan_to_num(_EPSILON)) / len(preds)
+            return 100 * reduce(torch.add, self._f_score(precision, recall).nan_to_num(_EPSILON)) / len(preds)
         orders = ((preds > 0) & (target > 0)).sum(0)
         precision, recall = (sum(matches / side.clamp(min=1)) / orders for side in (preds, target))
         return 100 * self._f_score(precision, recall).nan_to_num()

@@ -100,7 +100,7 @@ class TensorSelfBLEU(SelfBleu, DiversityMetric):
             returns them as a vector.
     """
 
-    reduction: Reduction = "mean"  # type: ignore[misc]
+    reduction: Reduction = "mean"
     higher_is_better = False
 
     def _score(self, total: Tally) -> Tensor:

@@ -62,6 +62,9 @@ class LedgerMetric(Metric):
 
     is_differentiable = False
     full_state_update = False
+    higher_is_better: bool | None = True
+    plot_lower_bound = 0.0
+    plot_upper_bound: float | None = 1.0
 
     def __init__(
         self,
@@ -105,8 +108,8 @@ class LedgerMetric(Metric):
     def _add(self, counted: Counted) -> None:
         """State changes only once nothing more can raise."""
         self._refuse_if_synced()
-        stats, tokens, ids, _ = (None if each is None else each.to(self._device) for each in counted)
-        batch = Tally.of(stats, self._layout.keeps_samples, ids, tokens)
+        tokens, ids, _ = (None if each is None else each.to(self._device) for each in counted[1:])
+        batch = Tally.of(counted.stats.to(self._device), self._layout.keeps_samples, ids, tokens)
         self._store(self._ledger.plus(batch, self._beside_other_ranks()))
         self.__dict__["_update_count"] += 1
 
