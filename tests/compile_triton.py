@@ -1,5 +1,9 @@
 """Compiles, for named GPUs and without one, each Triton launch that the public calls make."""
 
+import subprocess
+import tempfile
+import warnings
+
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
@@ -8,6 +12,7 @@ from triton.runtime.jit import JITFunction
 
 from tensor_metrics import functional, use_backend
 from tensor_metrics.kernels import backend, triton_backend
+from tensor_metrics.kernels.contract import Roles, Rows, Sides
 
 from .inputs import RULE
 
@@ -28,9 +33,19 @@ class NamedGpu:
         return GPUTarget("cuda", self.capability, 32)
 
 
+def spills(cubin):
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(cubin)
+        file.flush()
+        usage = subprocess.check_output(
+            [triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name], text=True
+        )
+    return " STACK:0 " not in usage
+
+
 def compile_only(kernel, *args, run=JITFunction.run, **options):
     compiled = run(kernel, *args, **{**options, "warmup": True})
-    assert compiled.asm["cubin"]
+    assert not spills(compiled.asm["cubin"]), f"{compiled.name} spills registers"
     print(compiled.name, triton.runtime.driver.active.capability)
     return compiled.hash
 
@@ -38,7 +53,7 @@ def compile_only(kernel, *args, run=JITFunction.run, **options):
 def public_calls():
     compiled = []
     JITFunction.run = lambda *args, **options: compiled.append(compile_only(*args, **options))
-    for width, start in ((32, 0), (33, 0), (40, 3)):
+    for width, start in ((32, 0), (33, 0), (40, 3), (4097, 0)):
         ids = torch.zeros(2, width, dtype=torch.int64)
         functional.sentence_bleu(ids[:, start:], ids, **RULE)
     assert len(set(compiled)) == 3, "a new width must not compile again"
@@ -48,9 +63,12 @@ def public_calls():
     )
     functional.bleu_token_rewards(ids, ids, target_mask=ids.float(), n_gram=6, **RULE)
     functional.sentence_rouge(ids, ids, "rougeL", **RULE)
+    ragged = Rows(ids[0], 2, 1, 4000, torch.tensor([0, 97, 4097]).numpy())
+    triton_backend.edits(Sides(ragged, ragged, Roles()))
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("error", module="triton", category=UserWarning)
     triton_backend.check_device = backend.prove = lambda *unused: None
     for capability in (75, 80, 90):
         driver.set_active(NamedGpu(capability))

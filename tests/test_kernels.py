@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tensor_metrics import use_backend
 from tensor_metrics.kernels.across_rows import number
+from tensor_metrics.kernels.backend import select
 from tensor_metrics.kernels.per_sample import count_ngrams, lcs
 from tensor_metrics.tokens.reader import read_batch
 from tensor_metrics.tokens.rule import token_rule
@@ -42,6 +43,23 @@ def check_lcs(preds, target, device):
     assert lcs(as_batch(preds, target, device)).values.tolist() == expected
 
 
+def naive_edits(first, second):
+    above = list(range(len(second) + 1))
+    for token in first:
+        row = [above[0] + 1]
+        for column, other in enumerate(second):
+            row.append(min(above[column] + (token != other), above[column + 1] + 1, row[-1] + 1))
+        above = row
+    return above[-1]
+
+
+def check_edits(preds, target, device):
+    counts = select(torch.device(device), "edits").edits(as_batch(preds, target, device))
+    sides = list(clean_sides(preds, target))
+    assert counts.values.tolist() == [[[naive_edits(row, each)] for each in rows] for row, rows in sides]
+    assert counts.lengths.tolist() == [[len(row), *map(len, rows)] for row, rows in sides]
+
+
 @given(batch=batches(max_size=2), order=st.integers(1, 6))
 def test_counts_and_flags(device, batch, order):
     check_counts(*batch, order, device)
@@ -61,21 +79,47 @@ def test_lcs(device, batch):
     check_lcs(*batch, device)
 
 
-def triton_sizes():
-    ngrams = pytest.importorskip("tensor_metrics.kernels.triton_backend.ngrams")
-    return {"word": 32 - 3, "owned": ngrams.BLOCK - 3, "tile": ngrams.BLOCK, "tiles": 2 * (ngrams.BLOCK - 3)}
+@given(batch=batches(max_size=2))
+def test_edits(device, batch):
+    check_edits(*batch, device)
+
+
+def test_edits_of_empty_rows_and_unknown_tokens(device):
+    batch = as_batch([[3, 4, 5], [], [], [2, 3, 2]], [[[]], [[3, 4]], [[]], [[2, 3, 2]]], device)
+    assert select(torch.device(device), "edits").edits(batch).values.flatten().tolist() == [3, 2, 0, 2]
+
+
+# The Triton kernels' sizes, written out so that the other back ends' cases run without Triton.
+FLAG_BLOCK, SHORT_BLOCK, SHORT_ROW, LONG_BLOCK, RULE_BLOCK, STRIP = 64, 128, 384, 1024, 512, 1024
+
+
+def test_the_sizes_tested_are_tritons():
+    pytest.importorskip("triton")
+    from tensor_metrics.kernels.triton_backend import ngrams, rule, wavefront
+
+    sizes = ngrams.FLAG_BLOCK, ngrams.SHORT_BLOCK, ngrams.SHORT_ROW, ngrams.LONG_BLOCK
+    assert [size.value for size in sizes] == [FLAG_BLOCK, SHORT_BLOCK, SHORT_ROW, LONG_BLOCK]
+    assert [rule.BLOCK, 32 * wavefront.WORDS] == [RULE_BLOCK, STRIP]
 
 
 @pytest.mark.parametrize("offset", [-1, 0, 1])
-@pytest.mark.parametrize("size", ["word", "owned", "tile", "tiles"])
+@pytest.mark.parametrize("size", [FLAG_BLOCK, SHORT_BLOCK, SHORT_ROW, LONG_BLOCK])
 def test_counts_around_tile_sizes(device, size, offset):
-    length = triton_sizes()[size] + offset
-    check_counts(*similar_rows(1, length, length, words=3, references=1, exact_length=True), 4, device)
+    length = size + offset
+    (row,), ((reference,),) = similar_rows(1, length, length, words=3, references=1, exact_length=True)
+    check_counts([row], [[(reference + row)[:length]]], 4, device)
+
+
+def test_counts_of_many_distinct_tokens(device):
+    """Enough keys to collide in any hash table, and some that differ only in their high bits."""
+    (row,), (references,) = similar_rows(1, 4200, words=5000, exact_length=True)
+    row, *references = ([token << token % 50 for token in each] for each in (row, *references))
+    check_counts([row], [references], 2, device)
 
 
 @pytest.mark.parametrize("offset", [-1, 0, 1])
 def test_rule_around_its_block_size(device, offset):
-    edge = pytest.importorskip("tensor_metrics.kernels.triton_backend.rule").BLOCK + offset
+    edge = RULE_BLOCK + offset
     preds = [
         [1] * edge + [3, 4, 1, 3],
         [3] + [0] * (edge - 1) + [1, 4] + [0] * 600 + [3],
@@ -93,12 +137,18 @@ def test_lcs_around_word_sizes(device, length):
     check_lcs(*similar_rows(1, length, length, words=4, references=1, exact_length=True), device)
 
 
+@pytest.mark.parametrize("length", [31, 32, 33, 61, 62, 63, 64, 65, 124, 125])
+def test_edits_around_word_sizes(device, length):
+    (row,), ((reference,),) = similar_rows(1, length, length, words=4, references=1, exact_length=True)
+    check_edits([row], [[reference, reference[::5]]], device)
+
+
 @pytest.mark.parametrize("offset", [0, 1, 1030])
-def test_lcs_carries_between_strips(device, offset):
-    length = 32 * pytest.importorskip("tensor_metrics.kernels.triton_backend.lcs").WORDS + offset
+@pytest.mark.parametrize("check", [check_lcs, check_edits], ids=["lcs", "edits"])
+def test_carries_between_strips(device, check, offset):
     # Rare words, so that the subsequence is spread over the whole prediction.
-    (row,), _ = similar_rows(1, length, words=900, exact_length=True)
-    check_lcs([row], [[row[::-90] + row[::70] + row[-3:]]], device)
+    (row,), _ = similar_rows(1, STRIP + offset, words=900, exact_length=True)
+    check([row], [[row[::-90] + row[::70] + row[-3:]]], device)
 
 
 @given(entries=st.lists(st.tuples(st.integers(0, 3), st.sampled_from([-1, -5, 0, 7, 2**40, 2**63 - 1]))))

@@ -7,7 +7,7 @@ from .contract import Counts, Sides
 from .torch_backend.rule import kept_positions, roles_of
 
 # Questions about a token's original position have one answer, in PyTorch, on every device.
-__all__ = ["align", "count_ngrams", "kept_positions", "lcs", "roles_of"]
+__all__ = ["align", "count_ngrams", "edits", "kept_positions", "lcs", "roles_of"]
 
 
 def count_ngrams(sides: Sides, order: int, *, each_reference: bool = False, flags: bool = False) -> Counts:
@@ -23,6 +23,11 @@ def count_ngrams(sides: Sides, order: int, *, each_reference: bool = False, flag
 def lcs(sides: Sides) -> Counts:
     """One value for each reference: the length of its longest common subsequence."""
     return select(sides.preds.ids.device, "lcs").lcs(sides)
+
+
+def edits(sides: Sides) -> Counts:
+    """One value for each reference: the fewest insertions, deletions and substitutions that give it."""
+    return select(sides.preds.ids.device, "edits").edits(sides)
 
 
 def align(sides: Sides, classes: Tensor | None = None) -> Counts:

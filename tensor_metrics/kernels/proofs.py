@@ -51,6 +51,10 @@ def _lcs(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
     yield backend.lcs(_sides(device)).values, [[[4]], [[70]]]
 
 
+def _edits(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield backend.edits(_sides(device)).values, [[[3]], [[10]]]
+
+
 def _align(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
     yield backend.align(_sides(device), None).values, [[[4, 4]], [[70, 70]]]
 
@@ -92,6 +96,7 @@ PROOFS: dict[str, Proof] = {
         _compile_for_host,
         _count_ngrams,
         _lcs,
+        _edits,
         _align,
         _stream,
         _number,

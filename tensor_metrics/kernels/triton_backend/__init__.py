@@ -5,8 +5,8 @@ import triton
 
 from ..torch_backend import align, compile_for_host, locate, number, overlap, stream
 from .bleu import bleu_score, bleu_stats
-from .lcs import lcs
 from .ngrams import count_ngrams
+from .wavefront import edits, lcs
 
 __all__ = [
     "align",
@@ -15,6 +15,7 @@ __all__ = [
     "check_device",
     "compile_for_host",
     "count_ngrams",
+    "edits",
     "lcs",
     "locate",
     "number",

@@ -8,7 +8,7 @@ from torch import Tensor
 from .. import bleu_formula
 from ..bleu_formula import BleuFormula
 from ..torch_backend.bleu import formula_table
-from .rule import launching_on
+from .launch import launch
 
 BLOCK = 128
 NLTK = tl.constexpr(bleu_formula.NLTK)
@@ -105,10 +105,10 @@ def score_kernel(
 def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
     rows, order = matches.shape
     stats = matches.new_empty(rows, 3 * order + 2)
-    with launching_on(matches.device):
-        row_stats_kernel[(-(-rows // BLOCK),)](
-            matches.contiguous(), lengths.contiguous(), stats, rows, lengths.shape[1], order, BLOCK
-        )
+    launch(
+        row_stats_kernel, -(-rows // BLOCK),
+        matches.contiguous(), lengths.contiguous(), stats, rows, lengths.shape[1], order, BLOCK,
+    )  # fmt: skip
     return stats
 
 
@@ -117,8 +117,8 @@ def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dty
     lengths, sides = (None, 2) if lengths is None else (lengths.contiguous(), lengths.shape[1])
     scores = values.new_empty(rows, dtype=dtype if dtype is torch.float32 else torch.float64)
     table = formula_table(formula, values.device)
-    with launching_on(values.device):
-        score_kernel[(-(-rows // BLOCK),)](
-            values.contiguous(), lengths, table, scores, rows, sides, from_stats, formula.order, BLOCK
-        )
+    launch(
+        score_kernel, -(-rows // BLOCK),
+        values.contiguous(), lengths, table, scores, rows, sides, from_stats, formula.order, BLOCK,
+    )  # fmt: skip
     return scores.to(dtype)

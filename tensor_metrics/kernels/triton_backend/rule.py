@@ -10,6 +10,7 @@ from torch import Tensor
 from .. import contract
 from ..contract import Rows, Sides
 from ..torch_backend.rule import rule_table
+from .launch import launch
 
 BLOCK = 512
 
@@ -20,10 +21,11 @@ PREDS_BLANK, TARGET_BLANK = tl.constexpr(contract.PREDS_BLANK), tl.constexpr(con
 
 class Kept(NamedTuple):
     tokens: Tensor
-    """`(samples, preds width + references × target width)`, undefined past each row's length."""
+    """The predictions, then the references. A row has the room that it had in the input, and is
+    undefined past its length."""
+    starts: Tensor
+    """`(samples, 1 + references)`: where each row lies in `tokens`."""
     lengths: Tensor
-    values: Tensor
-    """Zeros for the next kernel's results, which saves a launch."""
 
 
 @triton.jit
@@ -32,6 +34,8 @@ def _keep_row(
     step: tl.tensor,
     mask: tl.tensor,
     mask_step: tl.tensor,
+    bounds: tl.tensor,
+    row: tl.tensor,
     width: tl.tensor,
     table: tl.tensor,
     specials: tl.tensor,
@@ -39,7 +43,14 @@ def _keep_row(
     BLANK: tl.constexpr,
     MASKED: tl.constexpr,
     BLOCK: tl.constexpr,
-) -> tl.tensor:
+) -> tl.tuple:
+    """Write one row's kept tokens to `out`. Returns where they start there, and their number."""
+    if bounds is None:
+        first = row * width
+    else:
+        first = tl.load(bounds + row)
+        width = (tl.load(bounds + row + 1) - first).to(tl.int32)
+        ids, mask = ids + first * step, mask + first * mask_step
     length = width * 0
     start = width * 0
     while start < width:
@@ -62,14 +73,14 @@ def _keep_row(
         filled = length + tl.cumsum(candidate.to(tl.int32), 0)
         end = tl.min(tl.where((role == END) & (filled > 0), position, width), 0)
         kept = candidate & (position < end)
-        tl.store(out + filled - 1, tl.where(role == UNKNOWN, BLANK, token), kept)
+        tl.store(out + first + filled - 1, tl.where(role == UNKNOWN, BLANK, token), kept)
         length += tl.sum(kept.to(tl.int32), 0)
         start = tl.where(end < width, width, start + BLOCK)
-    return length
+    return first, length
 
 
 _INPUTS = ["preds", "preds_mask", "target", "target_mask"]
-_SIZES = ["references", "preds_width", "target_width", "specials", "outputs"]
+_SIZES = ["references", "preds_width", "target_width", "preds_size", "specials"]
 
 
 # Widths change from batch to batch, and each new specialisation would stall a step to compile.
@@ -86,6 +97,9 @@ def keep_kernel(
     preds_mask_sample: tl.tensor,
     preds_mask_row: tl.tensor,
     preds_mask_step: tl.tensor,
+    preds_bounds: tl.tensor,
+    preds_width: tl.tensor,
+    PREDS_MASKED: tl.constexpr,
     target: tl.tensor,
     target_sample: tl.tensor,
     target_row: tl.tensor,
@@ -94,73 +108,60 @@ def keep_kernel(
     target_mask_sample: tl.tensor,
     target_mask_row: tl.tensor,
     target_mask_step: tl.tensor,
-    table: tl.tensor,
-    tokens: tl.tensor,
-    lengths: tl.tensor,
-    values: tl.tensor,
-    references: tl.tensor,
-    preds_width: tl.tensor,
+    target_bounds: tl.tensor,
     target_width: tl.tensor,
-    specials: tl.tensor,
-    outputs: tl.tensor,
-    PREDS_MASKED: tl.constexpr,
     TARGET_MASKED: tl.constexpr,
+    tokens: tl.tensor,
+    starts: tl.tensor,
+    lengths: tl.tensor,
+    table: tl.tensor,
+    specials: tl.tensor,
+    references: tl.tensor,
+    preds_size: tl.tensor,
     BLOCK: tl.constexpr,
 ) -> None:
-    row = tl.program_id(0).to(tl.int64)
-    sample, reference = row // (1 + references), row % (1 + references) - 1
-    out = tokens + sample * (preds_width + references * target_width)
+    row = tl.program_id(0)
+    sample, reference = (row // (1 + references)).to(tl.int64), (row % (1 + references) - 1).to(tl.int64)
     if reference < 0:
-        length = _keep_row(
+        start, length = _keep_row(
             preds + sample * preds_sample, preds_step,
             preds_mask + sample * preds_mask_sample, preds_mask_step,
-            preds_width, table, specials, out, PREDS_BLANK, PREDS_MASKED, BLOCK,
+            preds_bounds, sample, preds_width,
+            table, specials, tokens, PREDS_BLANK, PREDS_MASKED, BLOCK,
         )  # fmt: skip
-        start = outputs * 0
-        while start < outputs:
-            index = start + tl.arange(0, BLOCK)
-            tl.store(values + sample * outputs + index, 0, index < outputs)
-            start += BLOCK
     else:
-        length = _keep_row(
+        start, length = _keep_row(
             target + sample * target_sample + reference * target_row, target_step,
-            target_mask + sample * target_mask_sample + reference * target_mask_row,
-            target_mask_step,
-            target_width, table, specials, out + preds_width + reference * target_width,
-            TARGET_BLANK, TARGET_MASKED, BLOCK,
+            target_mask + sample * target_mask_sample + reference * target_mask_row, target_mask_step,
+            target_bounds, sample * references + reference, target_width,
+            table, specials, tokens + preds_size, TARGET_BLANK, TARGET_MASKED, BLOCK,
         )  # fmt: skip
+        start += preds_size
+    tl.store(starts + row, start)
     tl.store(lengths + row, length)
 
 
-def _side(rows: Rows) -> tuple[list[Any], bool]:
-    """The IDs and the mask, each with its three strides, and whether the mask is real."""
-    ids, mask = (rows.ids, rows.mask) if rows.bounds is None else (rows.padded(), None)
+def _side(rows: Rows) -> list[Any]:
+    """The kernel's arguments for one side. Ragged rows are found by their bounds, not by strides."""
     arguments: list[Any] = []
-    for tensor in (ids, ids if mask is None else mask):
-        strides = tensor.stride()
+    for tensor in (rows.ids, rows.ids if rows.mask is None else rows.mask):
+        strides = tensor.stride() if rows.bounds is None else (0, *tensor.stride())
         arguments += [tensor, strides[0], strides[-2], strides[-1]]
-    return arguments, mask is not None
+    bounds = None if rows.bounds is None else torch.from_numpy(rows.bounds).contiguous().to(rows.ids.device)
+    return [*arguments, bounds, rows.width, rows.mask is not None]
 
 
-def keep_tokens(sides: Sides, outputs: int, each_reference: bool) -> Kept:
+def keep_tokens(sides: Sides) -> Kept:
     preds, target, roles = sides
-    samples, references = preds.samples, target.per_sample
+    samples, references, preds_size = preds.samples, target.per_sample, preds.ids.numel()
     table = rule_table(roles, preds.ids.device)
-    groups = (references,) if each_reference else ()
     kept = Kept(
-        table.new_empty(samples, preds.width + references * target.width),
+        table.new_empty(preds_size + target.ids.numel()),
         table.new_empty(samples, 1 + references),
-        table.new_empty(samples, *groups, outputs),
+        table.new_empty(samples, 1 + references),
     )
-    (preds_side, preds_masked), (target_side, target_masked) = _side(preds), _side(target)
-    keep_kernel[(samples * (1 + references),)](
-        *preds_side, *target_side, table, *kept,
-        references, preds.width, target.width, table.shape[1],
-        outputs * (references if each_reference else 1), preds_masked, target_masked, BLOCK,
+    launch(
+        keep_kernel, samples * (1 + references),
+        *_side(preds), *_side(target), *kept, table, table.shape[1], references, preds_size, BLOCK,
     )  # fmt: skip
     return kept
-
-
-def launching_on(device: torch.device) -> torch.cuda.device:
-    """Triton launches on the current device, which need not be the tensors'."""
-    return torch.cuda.device(device.index if device.type == "cuda" else -1)
