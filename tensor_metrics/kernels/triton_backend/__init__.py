@@ -6,8 +6,8 @@ import triton
 from ..torch_backend import align, compile_for_host, number, stream
 from ..torch_backend.across_rows import match_other_rows, match_pairs, match_pool, weighted_matches
 from .bleu import bleu_score, bleu_stats
-from .lcs import lcs
 from .ngrams import count_ngrams
+from .wavefront import edits, lcs
 
 __all__ = [
     "align",
@@ -16,6 +16,7 @@ __all__ = [
     "check_device",
     "compile_for_host",
     "count_ngrams",
+    "edits",
     "lcs",
     "match_other_rows",
     "match_pairs",
