@@ -1,28 +1,61 @@
 """A collection that reads each batch once."""
 
-from typing import Any
+from collections.abc import Callable
+from contextvars import copy_context
+from functools import partial
+from typing import Any, TypeVar
 
 import torchmetrics
 
 from .eager import eager
 from .inputs.batch import sharing_batches
-from .state.module import all_or_nothing
+from .state.module import Lock, all_or_nothing, in_step_with_other_ranks, share_states
+
+Result = TypeVar("Result")
 
 
 class MetricCollection(torchmetrics.MetricCollection):
     """TorchMetrics' collection, but a batch is read, decoded, split and counted once for all members.
 
-    A batch that any member refuses is counted by none. Other libraries' metrics may be members too.
+    A batch that any member refuses is counted by none, and threads may share the collection. Other
+    libraries' metrics may be members too.
     """
+
+    @property
+    def _lock(self) -> Lock:
+        return vars(self).get("_made_lock") or vars(self).setdefault("_made_lock", Lock())
+
+    def _add(self, add: Callable[[], Result], only_appends: bool) -> Result:
+        def shared() -> Result:
+            with sharing_batches():
+                return add()
+
+        # In a context of its own, not even an interrupt can leave the batch behind.
+        with self._lock:
+            return all_or_nothing(self, partial(copy_context().run, shared), only_appends=only_appends)
 
     @eager
     def update(self, *args: Any, **kwargs: Any) -> None:
         """Add a batch to every member."""
-        with sharing_batches(), all_or_nothing(self):
-            super().update(*args, **kwargs)
+
+        def add() -> None:
+            torchmetrics.MetricCollection.update(self, *args, **kwargs)
+            share_states(self)
+
+        self._add(add, only_appends=True)
 
     @eager
     def forward(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Add a batch to every member, and return their scores of that batch alone."""
-        with sharing_batches(), all_or_nothing(self):
-            return super().forward(*args, **kwargs)
+        forward = partial(super().forward, *args, **kwargs)
+        return self._add(partial(in_step_with_other_ranks, self.children(), forward), only_appends=False)
+
+    def compute(self) -> dict[str, Any]:
+        """Every member's score, of the same batches."""
+        with self._lock:
+            return super().compute()
+
+    def reset(self) -> None:
+        """Reset every member."""
+        with self._lock:
+            super().reset()

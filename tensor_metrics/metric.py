@@ -21,8 +21,9 @@ from .options import missing, plain, real_number
 from .resampling import DEFAULT_SEED, percentile_interval, resampled_sums, with_replacement
 from .scorer import Described, ScoreDtype, Scorer
 from .signatures import Options, with_options
-from .state.fixed_point import from_fixed_point, to_fixed_point
-from .state.module import Counted, Layout, LedgerMetric
+from .state.fixed_point import sum_of_scores, summable, to_fixed_point
+from .state.module import Counted, LedgerMetric
+from .state.record import Layout
 from .state.tally import Tally
 from .version import __version__
 
@@ -203,6 +204,9 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
     def _result(self, total: Tally) -> Tensor:
         return self._score(total).to(self.score_dtype).to(self.device)
 
+    def _gives_each_row(self) -> bool:
+        return self.reduction == "none"
+
     def _need_samples(self, purpose: str) -> None:
         if not self.keep_samples:
             raise ValueError(
@@ -299,21 +303,21 @@ class RowMetric(TensorMetric):
 
     def _with_scores(self, stats: Tensor) -> Counted:
         if self._appends_scores():
-            stats = torch.cat([stats, to_fixed_point(self._formula(stats))], dim=1)
+            stats = torch.cat([stats, to_fixed_point(summable(self._formula(stats)))], dim=1)
         return Counted(stats)
 
     def _score(self, total: Tally) -> Tensor:
         if self.reduction == "none":
             return self._formula(total.rows())
-        rows = total.sums[0]
-        score = self._summary(total.sums[1:], 1 if self.reduction == "corpus" else rows.clamp(min=1))
-        return score.where(rows > 0, self._score_of_no_rows) if self._score_of_no_rows else score
+        sums = total.sums
+        score = self._summary(sums[1:], 1 if self.reduction == "corpus" else sums[0].clamp(min=1))
+        return score.where(sums[0] > 0, self._score_of_no_rows) if self._score_of_no_rows else score
 
     def _summary(self, sums: Tensor, rows: Tensor | int) -> Tensor:
         """One score for each set of summed statistics."""
         if self.reduction == "corpus":
             return self._corpus_formula(sums)
-        return (self._formula(sums) if self._sums_scores else from_fixed_point(sums[..., -2:])) / rows
+        return (self._formula(sums) if self._sums_scores else sum_of_scores(sums[..., -2:])) / rows
 
     def _to_resample(self, purpose: str) -> tuple[Tensor, Tally]:
         """The rows' statistics in the form that `_summary` scores, and the tally that they are from."""
@@ -322,8 +326,11 @@ class RowMetric(TensorMetric):
         stats = total.rows()
         if not len(stats):
             raise ValueError(f"{purpose} needs at least one row; call update first.")
-        if self.reduction == "none" and not self._sums_scores:
-            stats = to_fixed_point(self._formula(stats))
+        if self.reduction != "corpus":
+            # A resample may draw the highest score every time.
+            scores = self._score_rows(total)
+            summable(scores.max() * len(scores), read_back=True)
+            stats = to_fixed_point(scores) if self.reduction == "none" and not self._sums_scores else stats
         return stats, total
 
     def confidence_interval(

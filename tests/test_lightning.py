@@ -121,7 +121,7 @@ def fit_on_two_ranks(rank, world, folder):
         def compute(trainer, model, whole=whole):
             results[whole] = outcome(model.train_bleu.compute)
 
-        # Both act at the end of the epoch, before Lightning resets the metric.
+        # Both act at the end of the epoch, just before Lightning resets the metric.
         save = LambdaCallback(on_train_epoch_end=lambda trainer, _, path=path: trainer.save_checkpoint(path))
         fit(Scorer(whole, on_epoch=False), loader(slice(5)), callbacks=save)
         score = LambdaCallback(on_train_epoch_end=compute)
@@ -132,5 +132,4 @@ def fit_on_two_ranks(rank, world, folder):
 def test_two_processes_and_resuming(tmp_path):
     for results in on_ranks(2, fit_on_two_ranks, tmp_path):
         check_epoch_values(results["logged"])
-        assert results[True].item() == close(oracle())
-        assert "on_save_checkpoint" in results[False]
+        assert results[True].item() == results[False].item() == close(oracle(slice(5, None)))

@@ -18,7 +18,7 @@ from ..kernels.contract import ORDINARY, Counts, Stream
 from ..metric import Reduction, TensorMetric
 from ..scorer import Described, OnPreds, ScoreDtype, Scorer, function_of
 from ..signatures import with_options
-from ..state.fixed_point import from_fixed_point, to_fixed_point
+from ..state.fixed_point import from_fixed_point, summable, to_fixed_point
 from ..state.module import Counted
 from ..state.tally import Tally
 from .bleu_options import BleuOptions
@@ -110,7 +110,9 @@ class TensorSelfBLEU(SelfBleu, DiversityMetric):
         scores = self._score_rows(total)
         if self.reduction == "none":
             return scores
-        return from_fixed_point(to_fixed_point(scores).sum(0)) / count if count > 1 else scores.sum()
+        if count < 2:
+            return scores.sum()
+        return from_fixed_point(to_fixed_point(summable(scores, read_back=True)).sum(0)) / count
 
     def _score_rows(self, total: Tally) -> Tensor:
         count = len(total.rows())

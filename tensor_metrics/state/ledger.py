@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from . import record
-from .tally import Tally
+from .fixed_point import OutOfRangeError, in_range
+from .tally import Log, Tally, as_log, extended, moved
+from .trail import as_in_one_process, loaders_only, refuse_mixed_loaders
 
 
 class UnusableStateError(RuntimeError, ValueError):
@@ -19,13 +21,16 @@ def _problem(saved: Tensor, fingerprint: int) -> str | None:
     """Why a metric with this fingerprint cannot use a record, if it cannot."""
     header = record.header(saved)
     if header is None:
-        return "in a format that this version cannot read. Upgrade tensor_metrics, or load an intact file"
+        return (
+            "that this version cannot read: they are damaged, or in a later format. Load an intact file, "
+            "or upgrade tensor_metrics"
+        )
     if header.fingerprint != fingerprint:
         return "of another metric, or made under other options. Build the metric as it was when saved"
-    if not header.whole:
+    if not header.flags & record.WHOLE:
         return (
             "that are only one rank's share. Save the whole by taking state_dict() inside "
-            "metric.sync_context() on every rank (in Lightning, in on_save_checkpoint)"
+            "metric.sync_context() on every rank (with sync_on_compute=False, load each rank's own)"
         )
     return None
 
@@ -34,6 +39,11 @@ def _usable(saved: Tensor, fingerprint: int) -> Tally:
     if problem := _problem(saved, fingerprint):
         raise UnusableStateError(f"The metric has loaded counts {problem}; or call reset() to count afresh.")
     return record.decode(saved)
+
+
+def _is_finished(saved: Tensor) -> bool:
+    header = record.header(saved)
+    return header is not None and bool(header.flags & record.FINISHED)
 
 
 class Ledger(NamedTuple):
@@ -47,65 +57,97 @@ class Ledger(NamedTuple):
     """
     partial: Tensor
     """Not empty once `own` was counted beside other ranks. A size can be read without a GPU sync."""
+    trail: Log
+    """Where in an evaluation loop `own` was counted."""
 
     @classmethod
     def empty(cls, statistics: int, device: torch.device) -> "Ledger":
         sums = torch.zeros(1 + statistics, dtype=torch.int64, device=device)
-        return cls(Tally(sums, [], [], []), sums[:0], sums[:0])
+        return cls(Tally(sums, [], [], [], []), sums[:0], sums[:0], [])
 
-    def plus(self, tally: Tally, partial: bool) -> "Ledger":
-        mark = tally.sums.new_ones(1) if partial and not self.partial.numel() else self.partial
-        return Ledger(self.own.plus(tally), self.restored, mark)
+    def to(self, device: torch.device) -> "Ledger":
+        trail = [moved(chunk, device) for chunk in self.trail]
+        return Ledger(self.own.to(device), moved(self.restored, device), moved(self.partial, device), trail)
+
+    def plus(self, other: "Ledger") -> "Ledger":
+        """With what `other` has counted itself. A ledger on the host follows the other to its GPU."""
+        ours, theirs = self.own.sums, other.own.sums
+        if not (ours.is_cpu and theirs.is_cpu) and ours.device != theirs.device:
+            return self.to(theirs.device).plus(other) if ours.is_cpu else self.plus(other.to(ours.device))
+        mark = other.partial if other.partial.numel() else self.partial
+        return Ledger(self.own.plus(other.own), self.restored, mark, extended(self.trail, other.trail))
+
+    def _current(self, records: Sequence[Tensor]) -> list[Tensor]:
+        """The records that still count."""
+        return [
+            saved for saved in records if saved.numel() and not (_is_finished(saved) and self.own.sums[0])
+        ]
 
     def folded(self, fingerprint: int, records: Sequence[Tensor] = ()) -> "Ledger":
-        """With each distinct record added to `own`. If one is unusable, it stays in `restored`."""
+        """With each distinct record added to `own`. If one is unusable, it stays in `restored`.
+
+        So does a finished one, which is all there is to score until new rows replace it.
+        """
         distinct: list[Tensor] = []
-        for saved in filter(torch.numel, [self.restored, *records]):
-            if _problem(saved, fingerprint):
+        for saved in self._current([self.restored, *records]):
+            saved = moved(saved, self.own.sums.device)
+            if _problem(saved, fingerprint) or _is_finished(saved):
                 return self._replace(restored=saved)
             if not any(record.same_counts(saved, other) for other in distinct):
                 distinct.append(saved)
         total = reduce(Tally.plus, [*map(record.decode, distinct), self.own])
-        return Ledger(total, self.restored[:0], self.partial)
+        return self._replace(own=total, restored=self.restored[:0])
 
     def total(self, fingerprint: int) -> Tally:
-        return _usable(self.restored, fingerprint).plus(self.own) if self.restored.numel() else self.own
+        """All that is here to score. Raises if that would give a wrong score."""
+        refuse_mixed_loaders(self.trail)
+        total = self.own
+        for saved in self._current([self.restored]):
+            total = _usable(moved(saved, total.sums.device), fingerprint).plus(total)
+        if not in_range(total.sums):
+            raise OutOfRangeError
+        return total
 
-    def gathered(self, fingerprint: int, gather: Callable[[Tensor], list[Tensor]]) -> "Ledger":
-        """All ranks' ledgers as one. Each sends one message, never empty, so idle ranks are ordinary."""
-        own = record.encode(self.own, fingerprint)
-        messages = gather(torch.cat([own.new_tensor([len(own)]), own, self.restored]))
-        shares, records = zip(*(each[1:].tensor_split([int(each[0])]) for each in messages), strict=True)
+    def gathered(self, fingerprint: int, gather: Callable[[Tensor], list[Tensor]], step: int = 0) -> "Ledger":
+        """All ranks' ledgers as one. Each sends one message, never empty, so idle ranks are ordinary.
+
+        `step` numbers the calls of `forward` that sync, so that no rank takes another's step for its own.
+        """
+        own, trail = record.encode(self.own, fingerprint), self.own.joined(self.trail)
+        head = own.new_tensor([step, len(own), len(own) + len(trail)])
+        messages = gather(torch.cat([head, own, trail, moved(self.restored, own.device)]))
+        steps, shares, trails, records = zip(
+            *((int(each[0]), *each[3:].tensor_split(each[1:3].tolist())) for each in messages), strict=True
+        )
         if any(_problem(share, fingerprint) for share in shares):
             raise UnusableStateError(
                 "Another rank is syncing a different metric, or one with other options. Build the same "
                 "metrics on every rank, and compute them in the same order."
             )
-        total = reduce(Tally.plus, map(record.decode, shares))
-        return Ledger(total, own[:0], own[:0]).folded(fingerprint, records)
+        if set(steps) != {step}:
+            raise UnusableStateError(
+                "The ranks are out of step. With dist_sync_on_step=True, every rank must call the metric "
+                "equally often, if need be with an empty batch, before any calls compute."
+            )
+        total, logs = reduce(Tally.plus, map(record.decode, shares)), list(map(as_log, trails))
+        if len(shares) > 1 and not step:
+            total = as_in_one_process(total, logs)
+        return Ledger(total, own[:0], own[:0], loaders_only(logs, own)).folded(fingerprint, records)
 
     def merged(self, other: "Ledger", fingerprint: int) -> "Ledger":
         """The sum of two ledgers. What either had restored is still common to all ranks."""
-        device = self.restored.device
-        merged = self.plus(other.own.to(device), bool(other.partial.numel()))
-        if not other.restored.numel():
-            return merged
-        records = filter(torch.numel, (self.restored, other.restored.to(device)))
-        common = reduce(Tally.plus, [_usable(saved, fingerprint) for saved in records])
-        return merged._replace(restored=record.encode(common, fingerprint))
+        merged, theirs = self.plus(other), other._current([other.restored])
+        if theirs:
+            records = [
+                moved(each, merged.own.sums.device) for each in self._current([self.restored]) + theirs
+            ]
+            common = reduce(Tally.plus, [_usable(saved, fingerprint) for saved in records])
+            merged = merged._replace(restored=record.encode(common, fingerprint))
+        if not in_range(merged.own.sums):
+            raise OutOfRangeError
+        return merged
 
-    def saved(self, fingerprint: int, whole: bool, updates: int) -> Tensor:
-        """One record of it all. An unusable record is saved as it came, and so stays unusable."""
-        own, unusable, partial = self.folded(fingerprint)
-        if unusable.numel():
-            return unusable.clone()
-        return record.encode(own, fingerprint, whole and not partial.numel(), updates)
-
-    def loaded(self, saved: Any) -> tuple["Ledger", int]:
-        """This empty ledger with a checkpoint's entry, whatever that is, and its number of updates."""
-        header = record.header(saved)
-        if header is None:
-            return self._replace(restored=self.restored.new_zeros(1)), 0
-        if not record.decode(saved).sums[0]:
-            return self, 0
-        return self._replace(restored=saved.to(self.restored.device, copy=True)), max(1, header.updates)
+    def saved(self, fingerprint: int, flags: int, updates: int) -> Tensor:
+        """One record of it all. An unusable or finished record is saved as it came, and so stays that."""
+        own, as_it_came, *_ = self.folded(fingerprint)
+        return as_it_came.clone() if as_it_came.numel() else record.encode(own, fingerprint, flags, updates)

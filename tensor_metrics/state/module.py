@@ -1,34 +1,40 @@
-"""Holds a ledger as TorchMetrics state, behind TorchMetrics' hooks for syncing, moving and saving."""
+"""Holds a ledger as TorchMetrics state, behind TorchMetrics' hooks for syncing, moving and saving.
 
+No other file of the package uses a private name of TorchMetrics.
+"""
+
+import _thread
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
-from functools import partial
-from typing import Any, NamedTuple
+from functools import partial, wraps
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
-from torchmetrics import Metric
+from torch.nn import Module
+from torchmetrics import Metric, MetricCollection
 from torchmetrics.utilities import rank_zero_warn
+from torchmetrics.utilities.data import apply_to_collection
 from torchmetrics.utilities.distributed import gather_all_tensors
 from torchmetrics.utilities.exceptions import TorchMetricsUserError
 from typing_extensions import Self
 
 from ..eager import eager
 from ..fingerprint import digest, recipe
-from . import record
+from ..kernels.backend import HOST, counting_device
+from . import ranks, record, sharded
 from .ledger import Ledger
-from .tally import Tally
+from .record import Layout
+from .tally import ON_TRAIL, Tally, moved
+from .trail import Step, noted, without_loaders
+
+Result = TypeVar("Result")
 
 _CHECKPOINT_KEY = "tally"
-
-
-class Layout(NamedTuple):
-    """What a metric's tally holds."""
-
-    statistics: int
-    keeps_samples: bool
-    keeps_tokens: bool
+_ABSENT = object()
+_MARK = torch.ones(1, dtype=torch.int64, device=HOST)
 
 
 class Counted(NamedTuple):
@@ -42,29 +48,100 @@ class Counted(NamedTuple):
     """One for each row. Equal references have equal hashes."""
 
 
-@contextmanager
-def all_or_nothing(collection: torch.nn.Module) -> Iterator[None]:
-    """If the block raises, every metric in the collection is put back as it was."""
-    before = [(each, dict(vars(each))) for each in collection.modules() if isinstance(each, Metric)]
-    for metric, state in before:
-        if not isinstance(metric, LedgerMetric):
-            state.update(metric._copy_state_dict())
+class Lock(_thread.RLock):  # type: ignore[misc]
+    """A copy of its owner gets a new one."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lock, ()
+
+
+def stop_syncing(metrics: Module) -> None:
+    """Make `compute` score this rank alone, for a metric of any library or for all in a collection."""
+    for each in metrics.modules():
+        if isinstance(each, Metric):
+            each.sync_on_compute = each._to_sync = False
+
+
+def share_states(collection: MetricCollection) -> None:
+    """Bring each compute group's members up to date with the one that counts for them."""
+    collection._state_is_copy = False
+    collection._compute_groups_create_state_ref()
+
+
+def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: bool) -> Result:
+    """Call `add` while other threads wait. If it raises, every metric in `metrics` is put back as it was.
+
+    With `only_appends`, lists of state are cut back instead of being copied, which takes constant time.
+    """
+    members = [each for each in metrics.modules() if isinstance(each, Metric)]
+    with ExitStack() as held:
+        for lock in sorted((each._lock for each in members if isinstance(each, LedgerMetric)), key=id):
+            held.enter_context(lock)
+        before, lengths = [dict(vars(each)) for each in members], []
+        for metric, state in zip(members, before, strict=True):
+            state.pop("_synced_steps", None)
+            # A ledger is only ever rebound. Any other state may be changed in place.
+            for name in metric._added_names if isinstance(metric, LedgerMetric) else metric._defaults:
+                if isinstance(value := state.get(name), Tensor):
+                    state[name] = value.clone()
+                elif isinstance(value, list) and only_appends:
+                    lengths.append((value, len(value)))
+                elif isinstance(value, list):
+                    state[name] = list(value)
+        try:
+            return add()
+        except BaseException:
+            for values, length in lengths:
+                del values[length:]
+            for metric, state in zip(members, before, strict=True):
+                vars(metric).update(state)
+            raise
+
+
+def in_step_with_other_ranks(members: Iterable[Module], forward: Callable[[], Result]) -> Result:
+    """Call `forward`. If it refuses its batch, the syncs that other ranks wait in are made without one."""
+    waited_for = [
+        (each, each._synced_steps)
+        for each in members
+        if isinstance(each, LedgerMetric) and each._syncs_steps()
+    ]
     try:
-        yield
-    except BaseException:
-        for metric, state in before:
-            vars(metric).update(state)
+        return forward()
+    except Exception:
+        if all(metric._synced_steps >= 0 for metric, _ in waited_for):
+            for metric, steps in waited_for:
+                if metric._synced_steps == steps:
+                    metric._gathered_step(metric._blank, metric._fresh_added())
         raise
 
 
 class LedgerMetric(Metric):
-    """A subclass hands each batch to `_add` in its `update`, and scores a tally in `_result`."""
+    """A subclass hands each batch to `_add` in its `update`, and scores a tally in `_result`.
+
+    State changes in one `dict.update`, under a lock, so a batch counts whole or not at all. States that
+    a user's subclass adds are left to TorchMetrics' own code.
+    """
 
     is_differentiable = False
     full_state_update = False
     higher_is_better: bool | None = True
     plot_lower_bound = 0.0
     plot_upper_bound: float | None = 1.0
+
+    _names: tuple[str, ...] = ()
+    """Those of the ledger's states."""
+    _added_names: tuple[str, ...] = ()
+    """Those of a subclass's own states."""
+    _batch: Ledger | None = None
+    """During `forward`, the ledger of its batch, which `update` and `compute` then use."""
+    _got_ids = False
+    """Whether that batch came with sample IDs. Looking for repeats reads from a GPU."""
+    _synced_steps = 0
+    """Since the last reset. Negative once a sync has failed."""
+    _step: Step | None = None
+    """Set by a trainer's integration, during an evaluation loop."""
+    _to_save: Tensor | None = None
+    """Set by a trainer's integration, while it saves."""
 
     def __init__(
         self,
@@ -82,36 +159,70 @@ class LedgerMetric(Metric):
         fingerprint, *accepted = (
             digest(recipe({**options, "keep": layout.keeps_samples})) for options in (counted, *earlier)
         )
-        self._fingerprint, self._layout = int(fingerprint, 16), layout
+        self._fingerprint, self._layout, self._lock = int(fingerprint, 16), layout, Lock()
         self._earlier_fingerprints = [int(each, 16) for each in accepted]
-        logs = ("samples", "sample_ids") * layout.keeps_samples + ("tokens",) * layout.keeps_tokens
+        self._hash_by_id: dict[int, int] = {}
         # A collection groups metrics whose states have equal names and, so far, equal values.
         # A user's subclass may count differently, so it gets names of its own.
-        if not type(self).__module__.startswith("tensor_metrics."):
+        if self._is_users_class():
             fingerprint = digest(f"{fingerprint} {type(self).__module__}.{type(self).__qualname__}")
-        self._names = [f"{field}_{fingerprint}" for field in (*Tally._fields, *Ledger._fields[1:])]
-        empty, (sums, *_, restored, mark) = self._empty(), self._names
-        self.add_state(sums, empty.own.sums, "sum")
-        self.add_state(restored, empty.restored, "cat")
-        self.add_state(mark, empty.partial, "cat")
-        for log in logs:
-            self.add_state(f"{log}_{fingerprint}", [], "cat")
+        names = {field: f"{field}_{fingerprint}" for field in (*Tally._fields, *Ledger._fields[1:])}
+        logs = ("samples", "sample_ids", "hashes") * layout.keeps_samples + ("tokens",) * layout.keeps_tokens
+        empty = Ledger.empty(layout.statistics, HOST)
+        super().add_state(names["sums"], empty.own.sums, "sum")
+        for field in ("restored", "partial"):
+            super().add_state(names[field], empty.restored, "cat")
+        for field in (*logs, "trail"):
+            super().add_state(names[field], [], "cat")
         if identity:
-            self.add_state(f"identity_{digest(identity)}", empty.partial, "cat")
+            super().add_state(f"identity_{digest(identity)}", empty.partial, "cat")
+        self._names, self._read = tuple(names.values()), itemgetter(*names.values())
+        self._blank = empty.to(self._home())
+        self._store(self._blank)
 
     def _result(self, total: Tally) -> Tensor:
         raise NotImplementedError
 
+    def _gives_each_row(self) -> bool:
+        """Whether the result has an entry for each row."""
+        return False
+
     def _check_keywords(self, keywords: Iterable[str]) -> None:
         """Raise if one of the keywords that a collection was given is a mistake."""
 
+    # Counting
+
     def _add(self, counted: Counted) -> None:
-        """State changes only once nothing more can raise."""
-        self._refuse_if_synced()
-        tokens, ids, _ = (None if each is None else each.to(self._device) for each in counted[1:])
-        batch = Tally.of(counted.stats.to(self._device), self._layout.keeps_samples, ids, tokens)
-        self._store(self._ledger.plus(batch, self._beside_other_ranks()))
-        self.__dict__["_update_count"] += 1
+        stats, tokens, ids, hashes = counted
+        stats = stats if stats.is_cpu else stats.to(counting_device(stats.device))
+        blank, keeps, step, trail = self._blank, self._layout.keeps_samples, self._step, []
+        if step is not None:
+            step = step if ids is None else Step(*step[:3])
+            trail = noted(step, stats, keeps)
+            if keeps and step.places:
+                ids = stats.new_full(stats.shape[:1], ON_TRAIL)
+        if keeps:
+            ids, tokens, hashes = (
+                each if each is None else moved(each, stats.device) for each in (ids, tokens, hashes)
+            )
+        mark = _MARK if self._beside_other_ranks() else blank.partial
+        batch = Ledger(Tally.of(stats, keeps, ids, tokens, hashes), blank.restored, mark, trail)
+        with self._lock:
+            self._refuse_if_synced()
+            if batch.own.hashes and counted.sample_ids is not None and stats.is_cpu:
+                self._refuse_ids_of_other_rows(batch)
+            if self._batch is None:
+                self._store(self._ledger.plus(batch), _update_count=self._update_count + 1)
+            else:
+                batch = batch if self._batch is blank else self._batch.plus(batch)
+                self.__dict__.update(_batch=batch, _got_ids=counted.sample_ids is not None)
+
+    def _refuse_ids_of_other_rows(self, batch: Ledger) -> None:
+        """Refuse at once what `compute` would. The dict only tells when to look, so it may be out of date."""
+        ids, hashes = batch.own.sample_ids[0].tolist(), batch.own.hashes[0].tolist()
+        if list(map(self._hash_by_id.setdefault, ids, hashes)) != hashes:
+            self._ledger.plus(batch).folded(self._fingerprint).own.without_repeats()
+            self._hash_by_id.update(zip(ids, hashes, strict=True))
 
     @eager
     def compute(self) -> Tensor:
@@ -120,7 +231,7 @@ class LedgerMetric(Metric):
         It is never cached: a rank that answered from a cache would leave the others waiting.
         """
         total = self._total()
-        if not self._update_count and not total.sums[0]:
+        if not self._update_count and self._batch is None and not total.sums[0]:
             rank_zero_warn(
                 f"The ``compute`` method of metric {type(self).__name__} was called before the "
                 "``update`` method, so it has nothing to score.",
@@ -128,58 +239,159 @@ class LedgerMetric(Metric):
             )
         return self._result(total)
 
+    def _total(self) -> Tally:
+        """What `compute` scores. Under DDP this is a collective call, and leaves the state as it is."""
+        with self._lock:
+            batch = self._batch
+            if batch is not None:
+                # A vector of scores stays in the batch's order.
+                may_repeat = batch.own.sample_ids and self._got_ids and not self._gives_each_row()
+                return batch.own.without_repeats() if may_repeat else batch.own
+            ledger, syncs = self._ledger, self._syncs()
+        return (self._gathered(ledger) if syncs else ledger).total(self._fingerprint).without_repeats()
+
+    def _total_in_known_order(self, purpose: str) -> Tally:
+        """The total, if its rows are in the data set's order."""
+        total = self._total()
+        if not self.sync_on_compute and self._beside_other_ranks() and not self._is_synced:
+            return total
+        holds_shares = not self._syncs() and self._ledger.partial.numel()
+        if not (total.unordered() if holds_shares else total).is_in_known_order():
+            raise ValueError(
+                f"{purpose} matches labels to rows by their order in the data set, which is unknown for rows "
+                "counted on several ranks. Pass each row's index to update as sample_ids."
+            )
+        return total
+
     @eager
     def forward(self, *args: Any, **kwargs: Any) -> Tensor:
         """Add a batch as `update` does, and return the score of that batch alone."""
-        state, before = self.__dict__, self._ledger
-        settings = {name: state[name] for name in ("_to_sync", "_update_count")}
-        self._store(self._empty())
-        try:
-            self.update(*args, **kwargs)
-            state["_to_sync"] = self.dist_sync_on_step
-            value, batch = self.compute(), self._ledger
-        finally:
-            self._store(before)
-            state.update(settings)
-        self._store(before.merged(batch, self._fingerprint))
-        state.update(_update_count=settings["_update_count"] + 1, _forward_cache=value)
+        if not (self._added_names or self.dist_sync_on_step):
+            return self._forward(args, kwargs)
+        forward = partial(all_or_nothing, self, partial(self._forward, args, kwargs), only_appends=True)
+        return in_step_with_other_ranks([self], forward)
+
+    def _forward(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor:
+        state = self.__dict__
+        with self._lock:
+            try:
+                earlier, updates = self._added(), self._update_count + 1
+                state.update(self._fresh_added() if earlier else (), _batch=self._blank)
+                self.update(*args, **kwargs)
+                batch, added = state["_batch"], self._added()
+                if self.dist_sync_on_step and self._syncs_steps():
+                    state.update(self._gathered_step(batch, added))
+                value = self.compute()
+                if earlier:
+                    added = self._reduced(earlier, added, updates)
+                ledger = self._ledger.plus(batch)
+                self._store(ledger, **added, _batch=None, _update_count=updates, _forward_cache=value)
+            except BaseException:
+                state["_batch"] = None
+                raise
         return value
 
     def _draw(self, values: Any, axes: Any) -> Any:
         return self._plot(values, axes)
 
-    # TorchMetrics' wrappers count a batch that was refused, cache, and squeeze a vector of one.
-    def _wrap_update(self, update: Callable[..., None]) -> Callable[..., None]:
-        return update
-
-    def _wrap_compute(self, compute: Callable[..., Any]) -> Callable[..., Any]:
-        return compute
-
     def _filter_kwargs(self, **kwargs: Any) -> dict[str, Any]:
         self._check_keywords(kwargs)
         return super()._filter_kwargs(**kwargs) if kwargs else kwargs
 
-    def _empty(self) -> Ledger:
-        return Ledger.empty(self._layout.statistics, self._device)
+    # The ledger as state
 
-    def _ledger_in(self, state: Mapping[str, Any]) -> Ledger:
-        *tally, restored, mark = [state.get(name, []) for name in self._names]
-        return Ledger(Tally(*tally), restored, mark)
+    def _home(self) -> torch.device:
+        """Where the ledger starts. From the host it follows the batches to their GPU."""
+        return HOST if self._device.type == "meta" else counting_device(self._device)
 
     @property
     def _ledger(self) -> Ledger:
-        return self._ledger_in(self.__dict__)
+        values = self._read(self.__dict__)
+        return Ledger(Tally(*values[:5]), *values[5:])
 
-    def _store(self, ledger: Ledger) -> None:
+    def _store(self, ledger: Ledger, **more: Any) -> None:
         """Rebinds and never mutates: tensors may be shared, or have been made in inference mode."""
-        for name, value in zip(self._names, (*ledger.own, *ledger[1:]), strict=True):
-            if name in self._defaults:
-                self.__dict__[name] = value
+        more.update(zip(self._names, ledger.own + ledger[1:], strict=True))
+        self.__dict__.update(more)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A compute group assigns each state at each update, and a module's own checks are slow.
+        if name in self._names or name in ("_computed", "_update_count"):
+            self.__dict__[name] = value
+        else:
+            super().__setattr__(name, value)
 
     def reset(self) -> None:
-        # First, because TorchMetrics empties lists in place, and a compute group shares them.
-        self._store(self._empty())
-        super().reset()
+        with self._lock:
+            # First, because TorchMetrics empties lists in place, and a compute group shares them.
+            self._store(self._blank, _hash_by_id={}, _synced_steps=0)
+            super().reset()
+
+    # A subclass's own states
+
+    def _is_users_class(self) -> bool:
+        return not type(self).__module__.startswith("tensor_metrics.")
+
+    def add_state(self, name: str, *args: Any, **kwargs: Any) -> None:  # type: ignore[override]
+        """As in TorchMetrics: the state is merged, synced, saved and reset."""
+        super().add_state(name, *args, **kwargs)
+        self._added_names = tuple(dict.fromkeys([*self._added_names, name]))
+
+    def _added(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._added_names} if self._added_names else {}
+
+    def _fresh_added(self) -> dict[str, Any]:
+        defaults = {name: self._defaults[name] for name in self._added_names}
+        return {name: each.clone() if isinstance(each, Tensor) else [] for name, each in defaults.items()}
+
+    def _changed_by(
+        self, method: Callable[..., None], added: dict[str, Any], *args: Any, **more: Any
+    ) -> dict[str, Any]:
+        """What one of TorchMetrics' methods makes of these states, on a twin that has no others."""
+        twin = object.__new__(type(self))
+        tables = {
+            table: {name: vars(self)[table][name] for name in added} for table in ("_defaults", "_reductions")
+        }
+        vars(twin).update(vars(self), **tables, **added, **more)
+        method(twin, *args)
+        return twin._added()
+
+    def _reduced(self, earlier: dict[str, Any], later: dict[str, Any], updates: int) -> dict[str, Any]:
+        return self._changed_by(Metric._reduce_states, later, earlier, _update_count=updates)
+
+    # TorchMetrics' wrappers count a batch that was refused, cache, and squeeze a vector of one.
+    def _wrap_update(self, update: Callable[..., None]) -> Callable[..., None]:
+        if not self._is_users_class():
+            return update
+
+        def counted(*args: Any, **kwargs: Any) -> None:
+            updates = self._update_count + (self._batch is None)
+            with torch.no_grad():
+                update(*args, **kwargs)
+            self._update_count = updates
+
+        @wraps(update)
+        def whole(*args: Any, **kwargs: Any) -> None:
+            all_or_nothing(self, partial(counted, *args, **kwargs), only_appends=True)
+
+        return eager(whole)
+
+    def _wrap_compute(self, compute: Callable[..., Any]) -> Callable[..., Any]:
+        if not self._is_users_class():
+            return compute
+
+        @wraps(compute)
+        def synced(*args: Any, **kwargs: Any) -> Any:
+            with self._lock:
+                if not self._added_names or self._batch is not None:
+                    return compute(*args, **kwargs)
+                syncs = self._syncs()
+                with self.sync_context(should_sync=syncs, should_unsync=syncs):
+                    result = compute(*args, **kwargs)
+                    # The result may be a state itself, which the next update would change.
+                    return result.clone() if isinstance(result, Tensor) else result
+
+        return eager(synced)
 
     # Syncing
 
@@ -189,36 +401,48 @@ class LedgerMetric(Metric):
         distributed = torch.distributed
         return not (distributed.is_initialized() and distributed.get_world_size(self.process_group) == 1)
 
+    def _syncs(self) -> bool:
+        return self.sync_on_compute and not self._is_synced and self.distributed_available_fn()
+
+    def _syncs_steps(self) -> bool:
+        return self.dist_sync_on_step and not self._is_synced and self.distributed_available_fn()
+
     def _refuse_if_synced(self) -> None:
         if self._is_synced:
             raise TorchMetricsUserError(
                 "The metric is synced, so new counts would be lost. Call unsync() first."
             )
 
-    def _gathered(self, gather: Callable[..., list[Tensor]] | None = None, group: Any = None) -> Ledger:
-        gather = partial(gather or self.dist_sync_fn or gather_all_tensors, group=group or self.process_group)
-        return self._ledger.gathered(self._fingerprint, gather)
+    def _gather(self, given: ranks.Gather | None = None) -> ranks.Gather:
+        # `sync` fills in TorchMetrics' function even where the metric was given its own.
+        theirs = self.dist_sync_fn if given in (None, gather_all_tensors) else given
+        if theirs in (None, gather_all_tensors):
+            return ranks.gather
+        return lambda values, group: [
+            each.to(values.device) for each in theirs(values.to(self._device), group=group)
+        ]
 
-    def _total(self) -> Tally:
-        """What `compute` scores. Under DDP this is a collective call, and leaves the state as it is."""
-        syncs = self._to_sync and not self._is_synced and self.distributed_available_fn()
-        return (self._gathered() if syncs else self._ledger).total(self._fingerprint).without_repeats()
+    def _gathered(self, ledger: Ledger, gather: Any = None, group: Any = None, step: int = 0) -> Ledger:
+        gather = partial(self._gather(gather), group=group or self.process_group)
+        return ledger.gathered(self._fingerprint, gather, step)
 
-    def _total_in_known_order(self, purpose: str) -> Tally:
-        """The total, if its rows are in the data set's order."""
-        total = self._total()
-        if self._to_sync and self._beside_other_ranks() and not total.all_have_ids():
-            raise ValueError(
-                f"{purpose} matches labels to rows by their order in the data set, which is unknown on "
-                "several ranks. Pass each row's index to update as sample_ids."
-            )
-        return total
+    def _gathered_added(self, added: dict[str, Any], gather: Any = None, group: Any = None) -> dict[str, Any]:
+        return self._changed_by(Metric._sync_dist, added, self._gather(gather), group) if added else {}
+
+    def _gathered_step(self, batch: Ledger, added: dict[str, Any]) -> dict[str, Any]:
+        """The attributes that make `compute` score all ranks' batches."""
+        step, self._synced_steps = abs(self._synced_steps) + 1, -abs(self._synced_steps) - 1
+        gathered = {
+            "_batch": self._gathered(batch, step=step),
+            "_got_ids": True,
+            **self._gathered_added(added),
+        }
+        self._synced_steps = step
+        return gathered
 
     def _sync_dist(self, dist_sync_fn: Any = None, process_group: Any = None) -> None:
-        # `sync` fills in the default function even where the metric was given its own.
-        self._store(
-            self._gathered(None if dist_sync_fn is gather_all_tensors else dist_sync_fn, process_group)
-        )
+        ledger = self._gathered(self._ledger, dist_sync_fn, process_group)
+        self._store(ledger, **self._gathered_added(self._added(), dist_sync_fn, process_group))
 
     @contextmanager
     def sync_context(
@@ -229,37 +453,59 @@ class LedgerMetric(Metric):
         should_unsync: bool = True,
         distributed_available: Callable[..., Any] | None = None,
     ) -> Iterator[None]:
-        """As in TorchMetrics, but an exception inside does not leave the metric synced."""
-        self.sync(dist_sync_fn, process_group, should_sync, distributed_available)
-        try:
-            yield
-        finally:
-            self.unsync(self._is_synced and should_unsync)
+        """As in TorchMetrics, but other threads wait, and an exception does not leave the metric synced."""
+        with self._lock:
+            self.sync(dist_sync_fn, process_group, should_sync, distributed_available)
+            try:
+                yield
+            finally:
+                self.unsync(self._is_synced and should_unsync)
 
     # Merging and copying
+
+    @property
+    def metric_state(self) -> dict[str, Any]:
+        """The states by name, as they are at one moment."""
+        with self._lock:
+            return super().metric_state
 
     def merge_state(self, incoming_state: dict[str, Any] | Metric) -> None:
         """Add the counts of another metric with the same options, or of its `metric_state`."""
         state = incoming_state.metric_state if isinstance(incoming_state, Metric) else incoming_state
-        self._reduce_states(state, getattr(incoming_state, "_is_synced", False))
-        self._update_count += getattr(incoming_state, "update_count", 1)
+        updates = getattr(incoming_state, "update_count", 1)
+        self._merge(state, getattr(incoming_state, "_is_synced", False), updates, pools_loaders=True)
 
-    def _reduce_states(self, incoming_state: dict[str, Any], synced: bool = False) -> None:
-        self._refuse_if_synced()
-        if (
-            not isinstance(incoming_state, Mapping)
-            or not incoming_state.keys() >= self._defaults.keys() & self._names
-        ):
+    def _reduce_states(self, incoming_state: dict[str, Any]) -> None:
+        self._merge(incoming_state, False, 1, pools_loaders=False)
+
+    def _merge(self, state: Any, synced: bool, updates: int, pools_loaders: bool) -> None:
+        if not isinstance(state, Mapping) or not state.keys() >= {
+            *self._added_names,
+            *self._defaults.keys() & self._names,
+        }:
             raise ValueError(
                 f"Cannot merge into this {type(self).__name__}: expected a metric of the same kind "
                 "with the same options, or its metric_state."
             )
-        incoming = self._ledger_in(incoming_state)
+        values = [state.get(name, []) for name in self._names]
+        incoming = Ledger(Tally(*values[:5]), *values[5:]).to(counting_device(values[0].device))
+        if pools_loaders:
+            incoming = incoming._replace(trail=without_loaders(incoming.trail, incoming.own.sums))
         if synced:
             # Every rank holds this same whole.
             whole = record.encode(incoming.total(self._fingerprint), self._fingerprint)
-            incoming = self._empty()._replace(restored=whole)
-        self._store(self._ledger.merged(incoming, self._fingerprint))
+            incoming = self._blank._replace(restored=whole)
+        with self._lock:
+            self._refuse_if_synced()
+            updates += self._update_count
+            added = self._reduced(
+                self._added(), {name: state[name] for name in self._added_names}, max(1, updates)
+            )
+            self._store(self._ledger.merged(incoming, self._fingerprint), **added, _update_count=updates)
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {**super().__getstate__(), "_hash_by_id": {}, "_step": None, "_to_save": None}
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         # A process group cannot be copied, and a clone belongs in the same one.
@@ -278,33 +524,96 @@ class LedgerMetric(Metric):
         """Follow a change of device, and ignore one of dtype. State on the meta device starts afresh."""
         was_meta = self.device.type == "meta"
         device = fn(torch.zeros(1, device="cpu" if was_meta else self.device)).device
-        super()._apply(lambda held: torch.zeros_like(held, device=device) if was_meta else held.to(device))
+        with self._lock:
+            super()._apply(
+                lambda held: torch.zeros_like(held, device=device) if held.is_meta else held.to(device),
+                exclude_state=tuple(self._defaults.keys() - set(self._added_names)),
+            )
+            blank = Ledger.empty(self._layout.statistics, self._home())
+            self._store(blank if device.type == "meta" else self._ledger.to(self._home()), _blank=blank)
         return self
 
     # Checkpoints
 
+    def _is_persistent(self) -> bool:
+        return any(self._persistent.values())
+
+    def _record(self, gather: ranks.Gather | None = None, finished: bool = False) -> Tensor:
+        """What is saved. With `gather` this is a collective call, which saves all that `compute` scores."""
+        with self._lock:
+            ledger, whole = self._ledger, self._is_synced or not self._beside_other_ranks()
+        if gather and not whole and self.sync_on_compute:
+            ledger, whole = self._gathered(ledger, gather), True
+        flags = record.WHOLE if whole and not ledger.partial.numel() else record.share_of(ranks.own_rank())
+        return ledger.saved(self._fingerprint, flags | finished * record.FINISHED, self._update_count)
+
+    @property
+    def tally(self) -> Tensor:
+        """The vector that `state_dict` holds under this name after `persistent(True)`."""
+        return self._record()
+
     def state_dict(self, *args: Any, **kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
         """Empty, or after `persistent(True)` one vector, whose key does not depend on the options."""
-        return torch.nn.Module.state_dict(self, *args, **kwargs)
+        return Module.state_dict(self, *args, **kwargs)
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         super()._save_to_state_dict(destination, prefix, keep_vars)
-        if any(self._persistent.values()):
-            whole = self._is_synced or not self._beside_other_ranks()
-            destination[prefix + _CHECKPOINT_KEY] = self._ledger.saved(
-                self._fingerprint, whole, self._update_count
+        if not self._is_persistent():
+            return
+        with self._lock:
+            saved = self._to_save
+            if saved is None:
+                saved = self._record(gather_all_tensors if sharded.every_rank_is_saving() else None)
+            header = record.header(saved)
+            added = self._fresh_added() if header and header.flags & record.FINISHED else self._added()
+            destination.update(
+                {prefix + name: deepcopy(added[name]) for name in added if self._persistent[name]}
+            )
+        keeps = self._layout.keeps_samples
+        destination[prefix + _CHECKPOINT_KEY] = saved.as_subclass(sharded.AnyLength) if keeps else saved
+
+    def named_buffers(self, prefix: str = "", *args: Any, **kwargs: Any) -> Iterator[tuple[str, Tensor]]:
+        yield from super().named_buffers(prefix, *args, **kwargs)
+        if self._is_persistent() and sharded.is_listing_state():
+            yield _CHECKPOINT_KEY, sharded.placeholder()
+
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any
+    ) -> None:
+        with self._lock:
+            saved = state_dict.pop(prefix + _CHECKPOINT_KEY, _ABSENT)
+            if saved is not _ABSENT and not sharded.is_placeholder(saved):
+                if self.device.type == "meta":
+                    self.cpu()
+                self.reset()
+                ledger, updates = self._loaded(saved)
+                self._store(ledger, _update_count=updates)
+            super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
+            # TorchMetrics takes the very tensors of the checkpoint, which an update would change.
+            vars(self).update(
+                apply_to_collection(self._added(), Tensor, lambda held: held.to(self._device, copy=True))
             )
 
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
-        if prefix + _CHECKPOINT_KEY in state_dict:
-            if self.device.type == "meta":
-                self.cpu()
-            self.reset()
-            saved = state_dict.pop(prefix + _CHECKPOINT_KEY)
-            if (header := record.header(saved)) and header.fingerprint in self._earlier_fingerprints:
-                saved = record.encode(
-                    record.decode(saved), self._fingerprint, bool(header.whole), header.updates
-                )
-            ledger, self._update_count = self._ledger.loaded(saved)
-            self._store(ledger)
-        super()._load_from_state_dict(state_dict, prefix, *args)
+    def _loaded(self, saved: Any) -> tuple[Ledger, int]:
+        """The ledger and the number of updates for a checkpoint's entry, whatever that is."""
+        blank, header = self._blank, record.header(saved)
+        damaged = blank._replace(restored=blank.restored.new_zeros(1)), 0
+        if header is None:
+            return damaged
+        tally = record.decode(saved.as_subclass(Tensor).to(self._home(), copy=True))
+        _, fingerprint, flags, updates = header
+        if fingerprint in self._earlier_fingerprints:
+            fingerprint = self._fingerprint
+        if fingerprint == self._fingerprint and not record.is_intact(tally, self._layout):
+            return damaged
+        if not tally.sums[0]:
+            return blank, 0
+        rank = ranks.own_rank()
+        its_own = not flags & record.WHOLE and (
+            rank is None or flags & ~record.FINISHED in (record.share_of(None), record.share_of(rank))
+        )
+        if its_own and fingerprint == self._fingerprint and not self.sync_on_compute:
+            if not flags & record.FINISHED:
+                return blank._replace(own=tally, partial=_MARK), max(1, updates)
+            flags = record.WHOLE | record.FINISHED
+        return blank._replace(restored=record.encode(tally, fingerprint, flags, updates)), max(1, updates)

@@ -1,8 +1,9 @@
 """A tally as one int64 vector: the form in which it is saved, and sent between ranks.
 
-Format 1 is a `Header`, the size of each of the tally's four fields, then those fields end to end.
+Format 2 is a `Header`, the sizes of the tally's first four fields, then all five fields end to end.
+Format 1 is the same without the fifth field, and with no flag but `WHOLE`, so it is read as it is.
 Saved state must load in every later release, so a new layout takes a new version, and this module
-must go on reading this one.
+must go on reading these.
 """
 
 from typing import Any, NamedTuple
@@ -10,41 +11,81 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from .fixed_point import LIMIT
 from .tally import Tally, as_log
+
+VERSION = 2
+
+WHOLE = 1
+"""The flag of all ranks' counts. Without it they are one rank's share."""
+FINISHED = 2
+"""The flag of counts that were about to be reset. They can be scored, and any new row replaces them."""
+_RANK_SHIFT = 2
+
+
+class Layout(NamedTuple):
+    """What a metric's tally holds."""
+
+    statistics: int
+    keeps_samples: bool
+    keeps_tokens: bool
 
 
 class Header(NamedTuple):
     version: int
     fingerprint: int
-    whole: int
-    """0 for one rank's share."""
+    flags: int
     updates: int
 
 
-VERSION = 1
 _SIZES = len(Header._fields)
-_FIELDS = _SIZES + len(Tally._fields)
+_FIELDS = _SIZES + 4
 
 
-def encode(tally: Tally, fingerprint: int, whole: bool = True, updates: int = 0) -> Tensor:
+def share_of(rank: int | None) -> int:
+    """The flags of a share. They name its rank, if that is known."""
+    return 0 if rank is None else (rank + 1) << _RANK_SHIFT
+
+
+def encode(tally: Tally, fingerprint: int, flags: int = WHOLE, updates: int = 0) -> Tensor:
     fields = [[tally.sums], *tally[1:]]
-    sizes = [sum(map(torch.numel, field)) for field in fields]
-    head = tally.sums.new_tensor([*Header(VERSION, fingerprint, whole, updates), *sizes])
+    sizes = [sum(map(torch.numel, field)) for field in fields[:-1]]
+    head = tally.sums.new_tensor([*Header(VERSION, fingerprint, flags, updates), *sizes])
     return torch.cat([head, *(chunk for field in fields for chunk in field)])
 
 
 def header(saved: Any) -> Header | None:
-    """None for anything but an intact record in a known format."""
+    """None for anything that `decode` cannot take apart."""
     if not isinstance(saved, Tensor) or saved.dtype is not torch.int64 or saved.ndim != 1 or saved.is_meta:
         return None
-    head = saved[:_FIELDS].tolist()
-    intact = len(saved) > _FIELDS and head[0] == VERSION and sum(head[_SIZES:]) == len(saved) - _FIELDS
-    return Header(*head[:_SIZES]) if intact else None
+    if saved.layout is not torch.strided or len(saved) <= _FIELDS:
+        return None
+    version, fingerprint, flags, updates, *sizes = saved[:_FIELDS].tolist()
+    rest = len(saved) - _FIELDS - sum(sizes)
+    if min(flags, updates, rest, sizes[0] - 1, *sizes) < 0:
+        return None
+    known = version == VERSION or (version == 1 and not rest and flags <= WHOLE)
+    return Header(version, fingerprint, flags, updates) if known else None
 
 
 def decode(record: Tensor) -> Tally:
-    sums, *logs = record[_FIELDS:].split(record[_SIZES:_FIELDS].tolist())
+    sizes = record[_SIZES:_FIELDS].tolist()
+    sums, *logs = record[_FIELDS:].split([*sizes, len(record) - _FIELDS - sum(sizes)])
     return Tally(sums, *map(as_log, logs))
+
+
+def is_intact(tally: Tally, layout: Layout) -> bool:
+    """Whether a decoded tally is one that a metric with this layout could have counted."""
+    rows, *sums = tally.sums.tolist()
+    if len(sums) != layout.statistics or not all(0 <= each <= LIMIT for each in (rows, *sums)):
+        return False
+    kept = rows * layout.keeps_samples
+    samples, ids, tokens, hashes = (len(tally.joined(log)) for log in tally[1:])
+    if samples != kept * len(sums) or {ids, hashes} - {0, kept} or tokens != sums[-1] * layout.keeps_tokens:
+        return False
+    if not kept:
+        return rows > 0 or not any(sums)
+    return bool((tally.rows() >= 0).all()) and tally.rows().sum(0).tolist() == sums
 
 
 def same_counts(first: Tensor, second: Tensor) -> bool:

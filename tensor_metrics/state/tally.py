@@ -2,19 +2,30 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from .fixed_point import added
+
 Log = list[Tensor]
 """A growing int64 vector, held in a few chunks. Never changed in place: a collection shares it."""
 
-_NO_ID = 2**63 - 1
+UNKNOWN = 2**63 - 1
+"""Stands for a sample ID or a hash that a row lacks."""
+UNORDERED = UNKNOWN - 1
+"""The ID of a row without one from several ranks, whose place in the data set is therefore unknown."""
+ON_TRAIL = UNKNOWN - 2
+"""The ID of a row without one, whose place the ledger's trail tells. No real ID is as high."""
+
 _FULL_CHUNK = 1 << 20
 
 
-def _extended(log: Log, more: Log) -> Log:
+def extended(log: Log, more: Log) -> Log:
     """Small chunks merge as they pair up, so the list stays short and each entry is copied few times."""
+    if not more:
+        return log
     log = list(log)
     for chunk in more:
         while log and log[-1].numel() <= min(2 * chunk.numel(), _FULL_CHUNK):
@@ -27,6 +38,22 @@ def as_log(values: Tensor | None) -> Log:
     return [values.flatten()] if values is not None and values.numel() else []
 
 
+def moved(values: Tensor, device: torch.device) -> Tensor:
+    """A copy to a GPU need not wait for it. One to the host must."""
+    return values if values.device == device else values.to(device, non_blocking=device.type != "cpu")
+
+
+def _sums(stats: Tensor) -> Tensor:
+    if not stats.is_cpu:
+        return pad(stats.sum(0), (1, 0), value=stats.shape[0])
+    # NumPy takes a third of the time on a batch, and this is much of a step's cost.
+    rows = stats.numpy()
+    sums = np.empty(1 + rows.shape[1], np.int64)
+    sums[0] = len(rows)
+    np.add.reduce(rows, 0, None, sums[1:])
+    return torch.from_numpy(sums)
+
+
 class Tally(NamedTuple):
     sums: Tensor
     """The number of rows, then the sum of each statistic."""
@@ -36,11 +63,21 @@ class Tally(NamedTuple):
     """Empty, or an ID for each kept row."""
     tokens: Log
     """The rows themselves, for metrics that compare them. A row's last statistic is its entries here."""
+    hashes: Log
+    """Empty, or a hash of each kept row's references."""
 
     @classmethod
-    def of(cls, stats: Tensor, keep: bool, sample_ids: Tensor | None, tokens: Tensor | None) -> "Tally":
-        sums = pad(stats.sum(0), (1, 0), value=stats.shape[0])
-        return cls(sums, as_log(stats if keep else None), as_log(sample_ids), as_log(tokens))
+    def of(
+        cls,
+        stats: Tensor,
+        keep: bool,
+        sample_ids: Tensor | None = None,
+        tokens: Tensor | None = None,
+        hashes: Tensor | None = None,
+    ) -> "Tally":
+        if not keep:
+            return cls(_sums(stats), [], [], [], [])
+        return cls(_sums(stats), as_log(stats), as_log(sample_ids), as_log(tokens), as_log(hashes))
 
     def joined(self, log: Log) -> Tensor:
         return log[0] if len(log) == 1 else torch.cat([self.sums[:0], *log])
@@ -50,51 +87,84 @@ class Tally(NamedTuple):
         return self.joined(self.samples).view(-1, len(self.sums) - 1)
 
     def plus(self, other: "Tally") -> "Tally":
+        sums = added(self.sums, other.sums)
         if not other.samples:
-            return Tally(self.sums + other.sums, *self[1:])
-        ids = [tally._ids_or_none() if self.sample_ids or other.sample_ids else [] for tally in (self, other)]
+            return Tally(sums, *self[1:])
+
+        def for_each_row(ours: Log, theirs: Log) -> Log:
+            return extended(self._filled(ours), other._filled(theirs)) if ours or theirs else []
+
         return Tally(
-            self.sums + other.sums,
-            _extended(self.samples, other.samples),
-            _extended(*ids),
-            _extended(self.tokens, other.tokens),
+            sums,
+            extended(self.samples, other.samples),
+            for_each_row(self.sample_ids, other.sample_ids),
+            extended(self.tokens, other.tokens),
+            for_each_row(self.hashes, other.hashes),
         )
 
-    def _ids_or_none(self) -> Log:
-        return self.sample_ids or as_log(self.sums.new_full((len(self.rows()),), _NO_ID))
+    def _filled(self, log: Log) -> Log:
+        return log or as_log(self.sums.new_full((len(self.rows()),), UNKNOWN))
+
+    def ids(self) -> Tensor:
+        """An ID for each kept row, or what stands for one."""
+        return self.joined(self._filled(self.sample_ids))
+
+    def unordered(self) -> "Tally":
+        """With the rows that have no ID marked as being in no known order."""
+        ids = self.ids()
+        return self._replace(sample_ids=as_log(ids.masked_fill(ids >= ON_TRAIL, UNORDERED)))
 
     def without_repeats(self) -> "Tally":
         """The first row with each sample ID, in ID order. Rows without an ID follow, and all count."""
         if not self.sample_ids:
             return self
-        ids, order = self.joined(self.sample_ids).sort(stable=True)
-        wanted = pad(ids[1:] != ids[:-1], (1, 0), value=True) | (ids == _NO_ID)
-        return self._taken(order[wanted], ids[wanted])
+        ids, order = self.ids().clamp(max=ON_TRAIL).sort(stable=True)
+        wanted = (pad(ids[1:] != ids[:-1], (1, 0), value=True) | (ids == ON_TRAIL)).nonzero()[:, 0]
+        if self.hashes and len(wanted) < len(ids):
+            _refuse_shared_ids(ids, self.joined(self.hashes)[order])
+        return self.taken(order[wanted])
 
-    def _taken(self, order: Tensor, sample_ids: Tensor | None) -> "Tally":
+    def taken(self, order: Tensor) -> "Tally":
+        """A tally of the kept rows at these positions."""
         rows, tokens = self.rows(), None
         if self.tokens:
             spans = rows[order, -1]
             moved_by = rows[:, -1].cumsum(0)[order] - spans.cumsum(0)
             sources = moved_by.repeat_interleave(spans)
             tokens = self.joined(self.tokens)[sources + torch.arange(len(sources), device=sources.device)]
-        return Tally.of(rows[order], True, sample_ids, tokens)
+        ids, hashes = (self.joined(log)[order] if log else None for log in (self.sample_ids, self.hashes))
+        return Tally.of(rows[order], True, ids, tokens, hashes)
 
     def split(self, groups: list[list[int]]) -> list["Tally"]:
         """A tally of the kept rows in each group."""
-        whole = self._taken(self.sums.new_tensor([row for group in groups for row in group]), None)
+        whole = self.taken(self.sums.new_tensor([row for group in groups for row in group]))
         parts = whole.rows().split(list(map(len, groups))) if groups else ()
         if not whole.tokens:
-            return [Tally.of(rows, True, None, None) for rows in parts]
+            return [Tally.of(rows, True) for rows in parts]
         tokens = whole.joined(whole.tokens).split([int(rows[:, -1].sum()) for rows in parts])
         return [Tally.of(rows, True, None, each) for rows, each in zip(parts, tokens, strict=True)]
 
-    def all_have_ids(self) -> bool:
-        return not (self.joined(self._ids_or_none()) == _NO_ID).any()
+    def is_in_known_order(self) -> bool:
+        ids = self.joined(self.sample_ids)
+        return not ((ids == UNORDERED) | (ids == ON_TRAIL)).any()
 
     def row_identities(self) -> tuple[Tensor, Tensor | None]:
-        """The kept rows' sample IDs, and the hashes of their references if all are known."""
-        return self.joined(self.sample_ids), None
+        """The sample IDs of the kept rows that have one, and their references' hashes if all are known."""
+        ids, hashes = self.joined(self.sample_ids), self.joined(self.hashes)
+        return ids[ids < ON_TRAIL], hashes if self.hashes and not (hashes == UNKNOWN).any() else None
 
     def to(self, device: torch.device) -> "Tally":
-        return Tally(self.sums.to(device), *([chunk.to(device) for chunk in log] for log in self[1:]))
+        return Tally(moved(self.sums, device), *([moved(chunk, device) for chunk in log] for log in self[1:]))
+
+
+def _refuse_shared_ids(sorted_ids: Tensor, hashes: Tensor) -> None:
+    """A true repeat has the same references, though its prediction may differ."""
+    known = (hashes != UNKNOWN) & (sorted_ids < ON_TRAIL)
+    ids, hashes = sorted_ids[known], hashes[known]
+    shared = ids[1:][(ids[1:] == ids[:-1]) & (hashes[1:] != hashes[:-1])]
+    if len(shared):
+        raise ValueError(
+            f"sample_ids gives the ID {int(shared[0])} to rows with different references, so one would be "
+            "dropped as a repeat. Pass each row's index in the whole data set, not in its batch or on its "
+            "rank, and call reset() between data sets."
+        )

@@ -1,0 +1,48 @@
+"""How a tensor reaches the other ranks."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torchmetrics.utilities.distributed import gather_all_tensors
+
+from ..kernels.backend import HOST
+
+Gather = Callable[..., list[Tensor]]
+
+
+def own_rank() -> int | None:
+    return dist.get_rank() if dist.is_available() and dist.is_initialized() else None
+
+
+def sync_device(held: torch.device, group: Any) -> torch.device:
+    """A device that the group supports, and of the same type on every rank, wherever their state lies."""
+    types = [pair.split(":")[0] for pair in dist.get_backend_config(group).split(",")]
+    if "cpu" in types:
+        return HOST
+    if held.type == types[0]:
+        return held
+    return (group or dist.group.WORLD).bound_device_id or torch.device(types[0])
+
+
+def gather(values: Tensor, group: Any = None) -> list[Tensor]:
+    """Every rank's tensor, on the device of this one's."""
+    sent = values.to(sync_device(values.device, group))
+    return [each.to(values.device) for each in gather_all_tensors(sent, group)]
+
+
+def gather_within(patience: timedelta, key: str, values: Tensor, group: Any = None) -> list[Tensor]:
+    """Gathers int64 vectors where some rank may never come, and raises a `DistError` if one does not.
+
+    It goes through the store, which leaves the group's collective calls in their order. `key` must be
+    new, and the same on every rank.
+    """
+    store = dist.distributed_c10d._get_default_store()
+    store.set(f"{key}/{dist.get_rank()}", values.cpu().numpy().tobytes())  # type: ignore[arg-type]
+    keys = [f"{key}/{rank}" for rank in dist.get_process_group_ranks(group or dist.group.WORLD)]
+    store.wait(keys, patience)
+    return [torch.tensor(np.frombuffer(store.get(each), np.int64), device=values.device) for each in keys]

@@ -1,0 +1,62 @@
+"""What `torch.distributed.checkpoint` needs of a record, which differs by rank and has no fixed length."""
+
+import inspect
+from types import FrameType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_STATE_DICT_MODULE = "torch.distributed.checkpoint.state_dict"
+
+
+def calling_frame(function: str, module: str = _STATE_DICT_MODULE) -> FrameType | None:
+    """The frame of a library's function that has led to this call, for libraries that have no hook."""
+    frame = inspect.currentframe()
+    while frame and not (frame.f_code.co_name == function and frame.f_globals["__name__"].endswith(module)):
+        frame = frame.f_back
+    return frame
+
+
+def every_rank_is_saving() -> bool:
+    """Inside `get_model_state_dict` of a sharded model, which no rank can save alone."""
+    frame = calling_frame("_get_model_state_dict")
+    if frame is None:
+        return False
+    from torch.distributed.fsdp import FullyShardedDataParallel
+    from torch.distributed.tensor import DTensor
+
+    model = frame.f_locals["model"]
+    return any(isinstance(each, DTensor) for each in model.parameters()) or any(
+        isinstance(each, FullyShardedDataParallel) for each in model.modules()
+    )
+
+
+def is_listing_state() -> bool:
+    """`set_model_state_dict` restores a wrapper's prefix only to keys that it finds among the buffers."""
+    return calling_frame("_iterate_valid_model_state") is not None
+
+
+class AnyLength(Tensor):
+    """A tensor that a distributed checkpoint stores as an object, so that it loads over one of any length.
+
+    Anywhere else it is saved as a plain tensor.
+    """
+
+    def __create_write_items__(self, name: str, unused: Any) -> list[Any]:
+        from torch.distributed.checkpoint.metadata import MetadataIndex
+        from torch.distributed.checkpoint.planner import WriteItem, WriteItemType
+
+        return [WriteItem(index=MetadataIndex(name), type=WriteItemType.BYTE_IO)]
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.as_subclass(Tensor).__reduce_ex__(protocol)
+
+
+def placeholder() -> Tensor:
+    """What is listed as the record. It comes back to be loaded if the checkpoint has none."""
+    return torch.zeros((), dtype=torch.int64, device="cpu").as_subclass(AnyLength)
+
+
+def is_placeholder(value: Any) -> bool:
+    return isinstance(value, AnyLength) and not value.ndim
