@@ -5,14 +5,24 @@ import warnings
 import pytest
 import torch
 import torch.distributed as dist
+from torch.distributed import checkpoint
+from torch.distributed.checkpoint.state_dict import (
+    StateDictOptions,
+    get_model_state_dict,
+    set_model_state_dict,
+)
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp import fully_shard
 from torch.utils.data import DistributedSampler
 from torchmetrics import MetricCollection
 
+import tensor_metrics
 from tensor_metrics import paired_test
 
 from .contract import METRICS, ROWS
 from .processes import on_ranks, outcome
 from .test_contract import assert_same, loaded, saved
+from .test_state_safety import BLEU, Tracking, tracked
 
 pytestmark = pytest.mark.xdist_group("distributed")
 
@@ -80,6 +90,80 @@ def scenarios(entry, rank, world, folder, pair):
     yield "other options", outcome(entry.fed(**entry.other if rank else {}).compute)
 
 
+def with_a_bad_batch(metric, rank):
+    """Three synced steps on two rows each, of which rank 0 refuses its second. Rank 2 is idle."""
+    steps = []
+    for step in range(3):
+        preds, target = BLEU.batch([2 * step + rank] if rank < 2 else [])
+        steps.append(
+            outcome(lambda p=preds, t=target, s=step: metric(p.float() if (rank, s) == (0, 1) else p, t))
+        )
+    return steps, metric.compute()
+
+
+def sharded_model(world, wrap=lambda model: model):
+    model = torch.nn.Sequential(torch.nn.Linear(6, 6))
+    model.sums, model.kept = BLEU.make(), BLEU.make(reduction="none")
+    model.sums.persistent(True)
+    model.kept.persistent(True)
+    fully_shard(model, mesh=init_device_mesh("cpu", (world,)))
+    return model, wrap(model)
+
+
+def through_fsdp(rank, world, folder, rows):
+    model, _ = sharded_model(world)
+    for metric in (model.sums, model.kept):
+        metric.update(*BLEU.batch(rows))
+    checkpoint.save({"model": get_model_state_dict(model)}, checkpoint_id=folder / "sharded")
+    full = get_model_state_dict(model, options=StateDictOptions(full_state_dict=True, cpu_offload=True))
+    for name, wrap in {"plain": lambda model: model, "compiled": torch.compile}.items():
+        resumed, wrapped = sharded_model(world, wrap)
+        state = {"model": get_model_state_dict(wrapped)}
+        checkpoint.load(state, checkpoint_id=folder / "sharded")
+        set_model_state_dict(wrapped, state["model"])
+        yield name, (resumed.sums.compute(), resumed.kept.compute())
+    resumed, _ = sharded_model(world)
+    set_model_state_dict(
+        resumed, full, options=StateDictOptions(full_state_dict=True, broadcast_from_rank0=True)
+    )
+    yield "broadcast", (resumed.sums.compute(), resumed.kept.compute())
+
+
+def hazards(rank, world, folder, rows):
+    metric = BLEU.make(keep_samples=True)
+    metric.update(*BLEU.batch(rows), sample_ids=list(range(len(rows))))
+    yield "each rank counts from 0", outcome(metric.compute)
+
+    synced = {"dist_sync_on_step": True}
+    yield "bad batch", with_a_bad_batch(BLEU.make(**synced), rank)
+    members = {"a": BLEU.make(**synced), "b": BLEU.make(**synced), "own": Tracking(**synced)}
+    yield "bad batch in a collection", with_a_bad_batch(tensor_metrics.MetricCollection(members), rank)
+    metric = BLEU.fed(**synced)
+    yield "skipped step", outcome(lambda: metric(*BLEU.batch()) if rank else metric.compute())
+
+    alone = BLEU.fed([rank], sync_on_compute=False)
+    yield "own state", (saved(alone), loaded(BLEU.make(sync_on_compute=False), saved(alone)).compute())
+    states = [None] * world
+    dist.all_gather_object(states, saved(alone))
+    yield "the next rank's state", outcome(loaded(alone, states[(rank + 1) % world]).compute)
+
+    metric = Tracking()
+    metric.update(*BLEU.batch(rows))
+    yield "own states", (metric.compute(), metric.compute(), metric.rows == len(rows))
+
+    metric = fed(BLEU, rows, keep_samples=True)
+    with metric.sync_context():
+        whole = saved(metric)
+    yield "no IDs", (outcome(lambda: metric.compute_by(range(ROWS))), whole)
+
+    metric = tensor_metrics.TensorBLEU(**BLEU.options, reduction="mean")
+    metric.update([[3]], [[3]])
+    for _ in range(30):
+        metric.merge_state(metric.clone())
+    yield "too large together", outcome(metric.compute)
+    yield "fsdp", dict(through_fsdp(rank, world, folder, rows))
+
+
 def work(rank, world, folder):
     warnings.simplefilter("ignore")
     pair = dist.new_group([0, 1])
@@ -96,6 +180,7 @@ def work(rank, world, folder):
         "p": paired_test(kept, kept.clone()),
     }
     results["pickled share"] = kept
+    results["hazards"] = dict(hazards(rank, world, folder, rows))
     return results
 
 
@@ -149,3 +234,58 @@ def test_collections_statistics_and_intervals(ranks):
 def test_a_share_is_still_one_when_saved_after_the_group_is_gone(ranks):
     with pytest.raises(RuntimeError, match="one rank's share"):
         loaded(METRICS["bleu"].make(keep_samples=True), saved(ranks[0]["pickled share"])).compute()
+
+
+@pytest.fixture
+def met(ranks):
+    return lambda hazard: [results["hazards"][hazard] for results in ranks]
+
+
+def test_ids_that_each_rank_counts_from_0_raise(met):
+    assert all("different references" in error for error in met("each rank counts from 0"))
+
+
+def test_a_bad_batch_on_one_rank_in_a_synced_step(met):
+    rows = [0, 1, 3, 4, 5]
+    for rank, (steps, total) in enumerate(met("bad batch")):
+        assert [steps[0], steps[2], total] == list(map(BLEU.expected, ([0, 1], [4, 5], rows)))
+        assert steps[1] == BLEU.expected([3]) if rank else "float" in steps[1]
+    for steps, total in met("bad batch in a collection"):
+        for scores, counted in ((steps[2], [4, 5]), (total, rows)):
+            score = BLEU.expected(counted)
+            assert_same(scores, {"a": score, "b": score, "own": tracked(counted, 1)})
+    assert all("out of step" in error for error in met("skipped step"))
+
+
+def test_a_metric_that_does_not_sync_loads_its_own_state(met):
+    for rank, (state, score) in enumerate(met("own state")):
+        assert score == loaded(BLEU.make(sync_on_compute=False), state).compute() == BLEU.expected([rank])
+    assert all("one rank's share" in error for error in met("the next rank's state"))
+
+
+def test_a_subclass_syncs_its_own_states(met):
+    for first, second, unchanged in met("own states"):
+        assert_same([first, second], [tracked(range(ROWS), 7)] * 2)
+        assert unchanged
+
+
+def test_rows_from_several_ranks_without_ids_stay_in_unknown_order(ranks, met):
+    error, whole = met("no IDs")[0]
+    assert "sample_ids" in error
+    merged = BLEU.make(keep_samples=True)
+    for results in ranks:
+        merged.merge_state(results["pickled share"])
+    for metric in (merged, loaded(BLEU.make(keep_samples=True), whole)):
+        assert metric.compute() == BLEU.expected()
+        with pytest.raises(ValueError, match="order in the data set"):
+            metric.compute_by(range(ROWS))
+
+
+def test_a_sync_cannot_wrap(met):
+    assert all("too large" in error for error in met("too large together"))
+
+
+def test_under_fsdp(met):
+    expected = (BLEU.expected(), METRICS["bleu none"].expected())
+    for results in met("fsdp"):
+        assert_same(results, dict.fromkeys(["plain", "compiled", "broadcast"], expected))

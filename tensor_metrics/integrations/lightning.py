@@ -143,7 +143,7 @@ def _about_to_be_reset(trainer: Any) -> Iterator[LedgerMetric]:
     loops, batches = [epoch.val_loop, trainer.validate_loop, trainer.test_loop], epoch.batch_progress
     is_last = batches.is_last_batch or batches.current.ready >= trainer.num_training_batches
     if is_last and batches.current.processed == batches.current.ready:
-        loops.append(trainer.fit_loop)
+        loops.append(epoch)
     for loop in loops:
         for logged in loop._results.values():
             if not logged.is_tensor and not logged.has_reset:

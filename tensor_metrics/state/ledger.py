@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from . import record
 from .fixed_point import OutOfRangeError, in_range
+from .ranks import own_rank
 from .tally import Log, Tally, as_log, extended, moved
 from .trail import as_in_one_process, loaders_only, refuse_mixed_loaders
+
+PARTIAL = torch.ones(1, dtype=torch.int64, device="cpu")
 
 
 class UnusableStateError(RuntimeError, ValueError):
@@ -151,3 +154,26 @@ class Ledger(NamedTuple):
         """One record of it all. An unusable or finished record is saved as it came, and so stays that."""
         own, as_it_came, *_ = self.folded(fingerprint)
         return as_it_came.clone() if as_it_came.numel() else record.encode(own, fingerprint, flags, updates)
+
+    def loaded(
+        self, saved: Any, fingerprints: Sequence[int], layout: record.Layout, scores_alone: bool
+    ) -> tuple["Ledger", int]:
+        """This empty ledger with a checkpoint's entry, whatever that is, and its number of updates.
+
+        `fingerprints` has the metric's own first. One that `scores_alone` takes back its rank's share.
+        """
+        header, damaged = record.header(saved), (self._replace(restored=self.restored.new_zeros(1)), 0)
+        if header is None:
+            return damaged
+        tally = record.decode(saved.as_subclass(Tensor).to(self.restored.device, copy=True))
+        fits, flags, updates = header.fingerprint in fingerprints, header.flags, max(1, header.updates)
+        if fits and not record.is_intact(tally, layout):
+            return damaged
+        if not tally.sums[0]:
+            return self, 0
+        if fits and scores_alone and record.is_share_of(own_rank(), flags):
+            if not flags & record.FINISHED:
+                return self._replace(own=tally, partial=PARTIAL), updates
+            flags = record.WHOLE | record.FINISHED
+        fingerprint = fingerprints[0] if fits else header.fingerprint
+        return self._replace(restored=record.encode(tally, fingerprint, flags, updates)), updates

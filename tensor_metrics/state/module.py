@@ -25,7 +25,7 @@ from ..eager import eager
 from ..fingerprint import digest, recipe
 from ..kernels.backend import HOST, counting_device
 from . import ranks, record, sharded
-from .ledger import Ledger
+from .ledger import PARTIAL, Ledger
 from .record import Layout
 from .tally import ON_TRAIL, Tally, moved
 from .trail import Step, noted, without_loaders
@@ -34,7 +34,6 @@ Result = TypeVar("Result")
 
 _CHECKPOINT_KEY = "tally"
 _ABSENT = object()
-_MARK = torch.ones(1, dtype=torch.int64, device=HOST)
 
 
 class Counted(NamedTuple):
@@ -205,24 +204,28 @@ class LedgerMetric(Metric):
             ids, tokens, hashes = (
                 each if each is None else moved(each, stats.device) for each in (ids, tokens, hashes)
             )
-        mark = _MARK if self._beside_other_ranks() else blank.partial
+        mark = PARTIAL if self._beside_other_ranks() else blank.partial
         batch = Ledger(Tally.of(stats, keeps, ids, tokens, hashes), blank.restored, mark, trail)
         with self._lock:
             self._refuse_if_synced()
-            if batch.own.hashes and counted.sample_ids is not None and stats.is_cpu:
-                self._refuse_ids_of_other_rows(batch)
+            if counted.sample_ids is not None:
+                self._refuse_ids_of_other_rows(batch.own)
             if self._batch is None:
                 self._store(self._ledger.plus(batch), _update_count=self._update_count + 1)
             else:
                 batch = batch if self._batch is blank else self._batch.plus(batch)
                 self.__dict__.update(_batch=batch, _got_ids=counted.sample_ids is not None)
 
-    def _refuse_ids_of_other_rows(self, batch: Ledger) -> None:
+    def _refuse_ids_of_other_rows(self, new: Tally) -> None:
         """Refuse at once what `compute` would. The dict only tells when to look, so it may be out of date."""
-        ids, hashes = batch.own.sample_ids[0].tolist(), batch.own.hashes[0].tolist()
-        if list(map(self._hash_by_id.setdefault, ids, hashes)) != hashes:
-            self._ledger.plus(batch).folded(self._fingerprint).own.without_repeats()
-            self._hash_by_id.update(zip(ids, hashes, strict=True))
+        if not (new.sample_ids and new.hashes and new.sums.is_cpu and self._ledger.own.sums.is_cpu):
+            return
+        if not self._hash_by_id:
+            self._hash_by_id.update(self._ledger.folded(self._fingerprint).own.ids_with_hashes())
+        pairs = new.ids_with_hashes()
+        if any(self._hash_by_id.setdefault(each, known) != known for each, known in pairs):
+            self._ledger.folded(self._fingerprint).own.plus(new).without_repeats()
+            self._hash_by_id.update(pairs)
 
     @eager
     def compute(self) -> Tensor:
@@ -501,6 +504,7 @@ class LedgerMetric(Metric):
             added = self._reduced(
                 self._added(), {name: state[name] for name in self._added_names}, max(1, updates)
             )
+            self._refuse_ids_of_other_rows(incoming.folded(self._fingerprint).own)
             self._store(self._ledger.merged(incoming, self._fingerprint), **added, _update_count=updates)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -586,34 +590,13 @@ class LedgerMetric(Metric):
                 if self.device.type == "meta":
                     self.cpu()
                 self.reset()
-                ledger, updates = self._loaded(saved)
+                fingerprints = [self._fingerprint, *self._earlier_fingerprints]
+                ledger, updates = self._blank.loaded(
+                    saved, fingerprints, self._layout, not self.sync_on_compute
+                )
                 self._store(ledger, _update_count=updates)
             super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
             # TorchMetrics takes the very tensors of the checkpoint, which an update would change.
             vars(self).update(
                 apply_to_collection(self._added(), Tensor, lambda held: held.to(self._device, copy=True))
             )
-
-    def _loaded(self, saved: Any) -> tuple[Ledger, int]:
-        """The ledger and the number of updates for a checkpoint's entry, whatever that is."""
-        blank, header = self._blank, record.header(saved)
-        damaged = blank._replace(restored=blank.restored.new_zeros(1)), 0
-        if header is None:
-            return damaged
-        tally = record.decode(saved.as_subclass(Tensor).to(self._home(), copy=True))
-        _, fingerprint, flags, updates = header
-        if fingerprint in self._earlier_fingerprints:
-            fingerprint = self._fingerprint
-        if fingerprint == self._fingerprint and not record.is_intact(tally, self._layout):
-            return damaged
-        if not tally.sums[0]:
-            return blank, 0
-        rank = ranks.own_rank()
-        its_own = not flags & record.WHOLE and (
-            rank is None or flags & ~record.FINISHED in (record.share_of(None), record.share_of(rank))
-        )
-        if its_own and fingerprint == self._fingerprint and not self.sync_on_compute:
-            if not flags & record.FINISHED:
-                return blank._replace(own=tally, partial=_MARK), max(1, updates)
-            flags = record.WHOLE | record.FINISHED
-        return blank._replace(restored=record.encode(tally, fingerprint, flags, updates)), max(1, updates)

@@ -47,6 +47,11 @@ def share_of(rank: int | None) -> int:
     return 0 if rank is None else (rank + 1) << _RANK_SHIFT
 
 
+def is_share_of(rank: int | None, flags: int) -> bool:
+    """Whether these may be the flags of that rank's share. None is a process without other ranks."""
+    return not flags & WHOLE and (rank is None or flags & ~FINISHED in (share_of(None), share_of(rank)))
+
+
 def encode(tally: Tally, fingerprint: int, flags: int = WHOLE, updates: int = 0) -> Tensor:
     fields = [[tally.sums], *tally[1:]]
     sizes = [sum(map(torch.numel, field)) for field in fields[:-1]]

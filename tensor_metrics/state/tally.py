@@ -153,6 +153,10 @@ class Tally(NamedTuple):
         ids, hashes = self.joined(self.sample_ids), self.joined(self.hashes)
         return ids[ids < ON_TRAIL], hashes if self.hashes and not (hashes == UNKNOWN).any() else None
 
+    def ids_with_hashes(self) -> list[tuple[int, int]]:
+        pairs = zip(self.joined(self.sample_ids).tolist(), self.joined(self.hashes).tolist(), strict=False)
+        return [(each, known) for each, known in pairs if each < ON_TRAIL and known != UNKNOWN]
+
     def to(self, device: torch.device) -> "Tally":
         return Tally(moved(self.sums, device), *([moved(chunk, device) for chunk in log] for log in self[1:]))
 

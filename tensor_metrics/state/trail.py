@@ -5,15 +5,16 @@ state like any other: a compute group shares it, and `reset` clears it. The trai
 ranks are gathered anyway, so that all of them decide alike without another collective call.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torchmetrics.utilities import rank_zero_warn
 
 from .fixed_point import in_range
+from .ranks import own_rank
 from .tally import ON_TRAIL, UNKNOWN, Log, Tally, as_log, moved
 
 
@@ -90,10 +91,13 @@ def without_loaders(trail: Log, like: Tensor) -> Log:
 @cache
 def ask_for_sample_ids() -> None:
     """Cached, to say it once."""
-    rank_zero_warn(
+    if own_rank():
+        return
+    warnings.warn(
         "The sampler repeats rows to even out the ranks, and they count twice, as the metric cannot tell "
         "which outputs are theirs: not every row gave the same number, one after the other. Build the "
-        "metric with keep_samples=True, and pass each output's index in the data set as sample_ids."
+        "metric with keep_samples=True, and pass each output's index in the data set as sample_ids.",
+        stacklevel=2,
     )
 
 
