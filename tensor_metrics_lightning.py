@@ -37,7 +37,8 @@ def _callback_class(package: str) -> type:
 
 
 def callback(package: str = "lightning.pytorch") -> Any:
-    return _callback_class(package)()
+    # Any Lightning in the environment calls this, and version 1 has other hooks and loops.
+    return [] if import_module(package).__version__.startswith("1.") else _callback_class(package)()
 
 
 def pytorch_lightning_callback() -> Any:

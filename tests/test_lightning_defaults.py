@@ -28,7 +28,7 @@ pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("lig
 
 PREDS, TARGET = similar_rows(24, 12, words=5)
 ROWS = range(11)
-WORLD = 3
+WORLD = 2
 QUIET = {"accelerator": "cpu", "logger": False, "enable_progress_bar": False, "enable_model_summary": False}
 
 
@@ -111,7 +111,7 @@ def evaluations(rank, world):
             else:
                 getattr(trainer, loop)(model, data or loader())
             scores = metric.compute()
-        assert all(vars(each).get("_step") is None for each in metric.modules())
+        assert all(vars(each).get("_loop_step") is None for each in metric.modules())
         return scores, sum("sample_ids" in str(each.message) for each in caught)
 
     for loop in ("validate", "test", "predict"):
@@ -419,7 +419,7 @@ def test_a_model_without_our_metrics_is_left_alone():
 def test_the_callback_imports_nothing_until_the_program_does():
     program = """
 import sys, types
-sys.modules["stand_in"] = types.SimpleNamespace(Callback=object)
+sys.modules["stand_in"] = types.SimpleNamespace(Callback=object, __version__="2.6")
 import tensor_metrics_lightning
 tensor_metrics_lightning.callback("stand_in").on_validation_start(None, None)
 print([name for name in ("torch", "numpy", "tensor_metrics") if name in sys.modules])

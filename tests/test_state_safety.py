@@ -246,6 +246,19 @@ def test_own_states_are_merged_saved_and_reset():
     assert_same(metric.compute(), tracked([0], 1))
 
 
+def test_a_subclass_may_ask_for_the_full_state():
+    class Doubling(Tracking):
+        full_state_update = True
+
+        def update(self, preds, target):
+            self.rows *= 2
+            super().update(preds, target)
+
+    metric = Doubling()
+    assert [metric(*BLEU.batch([row]))[1] for row in range(3)] == [1, 1, 1]
+    assert metric.compute().tolist() == [BLEU.expected(range(3)), 7, 1, 3]
+
+
 # Large sums
 
 

@@ -90,9 +90,8 @@ class Watcher:
         if not metrics:
             return []
         loaders = trainer._active_loop._combined_loader
-        step = getattr(
-            model, f"{'predict' if trainer.predicting else 'test' if trainer.testing else 'validation'}_step"
-        )
+        loop = "predict" if trainer.predicting else "test" if trainer.testing else "validation"
+        step = getattr(model, f"{loop}_step")
         in_turn = loaders._mode == "sequential"
         plain = (in_turn or len(loaders.flattened) == 1) and "dataloader_iter" not in inspect.signature(
             step
@@ -107,9 +106,9 @@ class Watcher:
     def _tell(self, step: Step | None) -> None:
         for metric in self._watched:
             if step is None:
-                vars(metric).pop("_step", None)
+                vars(metric).pop("_loop_step", None)
             else:
-                vars(metric)["_step"] = step
+                vars(metric)["_loop_step"] = step
 
     def batch_start(
         self, trainer: Any, model: Module, batch: Any, number: int, dataloader_idx: int = 0

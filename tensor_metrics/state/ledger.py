@@ -68,6 +68,11 @@ class Ledger(NamedTuple):
         sums = torch.zeros(1 + statistics, dtype=torch.int64, device=device)
         return cls(Tally(sums, [], [], [], []), sums[:0], sums[:0], [])
 
+    @classmethod
+    def of_fields(cls, fields: Sequence[Any]) -> "Ledger":
+        """From the tally's fields, followed by the ledger's others."""
+        return cls(Tally(*fields[:-3]), *fields[-3:])
+
     def to(self, device: torch.device) -> "Ledger":
         trail = [moved(chunk, device) for chunk in self.trail]
         return Ledger(self.own.to(device), moved(self.restored, device), moved(self.partial, device), trail)
@@ -173,7 +178,7 @@ class Ledger(NamedTuple):
             return self, 0
         if fits and scores_alone and record.is_share_of(own_rank(), flags):
             if not flags & record.FINISHED:
-                return self._replace(own=tally, partial=PARTIAL), updates
+                return self._replace(own=tally.off_trail(), partial=PARTIAL), updates
             flags = record.WHOLE | record.FINISHED
         fingerprint = fingerprints[0] if fits else header.fingerprint
         return self._replace(restored=record.encode(tally, fingerprint, flags, updates)), updates

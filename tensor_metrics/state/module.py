@@ -63,8 +63,8 @@ def stop_syncing(metrics: Module) -> None:
 
 def share_states(collection: MetricCollection) -> None:
     """Bring each compute group's members up to date with the one that counts for them."""
-    collection._state_is_copy = False
-    collection._compute_groups_create_state_ref()
+    if not collection._state_is_copy:
+        collection._compute_groups_create_state_ref()
 
 
 def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: bool) -> Result:
@@ -74,7 +74,7 @@ def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: 
     """
     members = [each for each in metrics.modules() if isinstance(each, Metric)]
     with ExitStack() as held:
-        for lock in sorted((each._lock for each in members if isinstance(each, LedgerMetric)), key=id):
+        for lock in sorted((each._state_lock for each in members if isinstance(each, LedgerMetric)), key=id):
             held.enter_context(lock)
         before, lengths = [dict(vars(each)) for each in members], []
         for metric, state in zip(members, before, strict=True):
@@ -131,13 +131,13 @@ class LedgerMetric(Metric):
     """Those of the ledger's states."""
     _added_names: tuple[str, ...] = ()
     """Those of a subclass's own states."""
-    _batch: Ledger | None = None
+    _batch_ledger: Ledger | None = None
     """During `forward`, the ledger of its batch, which `update` and `compute` then use."""
     _got_ids = False
     """Whether that batch came with sample IDs. Looking for repeats reads from a GPU."""
     _synced_steps = 0
     """Since the last reset. Negative once a sync has failed."""
-    _step: Step | None = None
+    _loop_step: Step | None = None
     """Set by a trainer's integration, during an evaluation loop."""
     _to_save: Tensor | None = None
     """Set by a trainer's integration, while it saves."""
@@ -158,7 +158,7 @@ class LedgerMetric(Metric):
         fingerprint, *accepted = (
             digest(recipe({**options, "keep": layout.keeps_samples})) for options in (counted, *earlier)
         )
-        self._fingerprint, self._layout, self._lock = int(fingerprint, 16), layout, Lock()
+        self._fingerprint, self._layout, self._state_lock = int(fingerprint, 16), layout, Lock()
         self._earlier_fingerprints = [int(each, 16) for each in accepted]
         self._hash_by_id: dict[int, int] = {}
         # A collection groups metrics whose states have equal names and, so far, equal values.
@@ -175,7 +175,7 @@ class LedgerMetric(Metric):
             super().add_state(names[field], [], "cat")
         if identity:
             super().add_state(f"identity_{digest(identity)}", empty.partial, "cat")
-        self._names, self._read = tuple(names.values()), itemgetter(*names.values())
+        self._names, self._read_states = tuple(names.values()), itemgetter(*names.values())
         self._blank = empty.to(self._home())
         self._store(self._blank)
 
@@ -194,7 +194,7 @@ class LedgerMetric(Metric):
     def _add(self, counted: Counted) -> None:
         stats, tokens, ids, hashes = counted
         stats = stats if stats.is_cpu else stats.to(counting_device(stats.device))
-        blank, keeps, step, trail = self._blank, self._layout.keeps_samples, self._step, []
+        blank, keeps, step, trail = self._blank, self._layout.keeps_samples, self._loop_step, []
         if step is not None:
             step = step if ids is None else Step(*step[:3])
             trail = noted(step, stats, keeps)
@@ -206,15 +206,15 @@ class LedgerMetric(Metric):
             )
         mark = PARTIAL if self._beside_other_ranks() else blank.partial
         batch = Ledger(Tally.of(stats, keeps, ids, tokens, hashes), blank.restored, mark, trail)
-        with self._lock:
+        with self._state_lock:
             self._refuse_if_synced()
             if counted.sample_ids is not None:
                 self._refuse_ids_of_other_rows(batch.own)
-            if self._batch is None:
+            if self._batch_ledger is None:
                 self._store(self._ledger.plus(batch), _update_count=self._update_count + 1)
             else:
-                batch = batch if self._batch is blank else self._batch.plus(batch)
-                self.__dict__.update(_batch=batch, _got_ids=counted.sample_ids is not None)
+                batch = batch if self._batch_ledger is blank else self._batch_ledger.plus(batch)
+                self.__dict__.update(_batch_ledger=batch, _got_ids=counted.sample_ids is not None)
 
     def _refuse_ids_of_other_rows(self, new: Tally) -> None:
         """Refuse at once what `compute` would. The dict only tells when to look, so it may be out of date."""
@@ -234,7 +234,7 @@ class LedgerMetric(Metric):
         It is never cached: a rank that answered from a cache would leave the others waiting.
         """
         total = self._total()
-        if not self._update_count and self._batch is None and not total.sums[0]:
+        if not self._update_count and self._batch_ledger is None and not total.sums[0]:
             rank_zero_warn(
                 f"The ``compute`` method of metric {type(self).__name__} was called before the "
                 "``update`` method, so it has nothing to score.",
@@ -244,8 +244,8 @@ class LedgerMetric(Metric):
 
     def _total(self) -> Tally:
         """What `compute` scores. Under DDP this is a collective call, and leaves the state as it is."""
-        with self._lock:
-            batch = self._batch
+        with self._state_lock:
+            batch = self._batch_ledger
             if batch is not None:
                 # A vector of scores stays in the batch's order.
                 may_repeat = batch.own.sample_ids and self._got_ids and not self._gives_each_row()
@@ -276,21 +276,25 @@ class LedgerMetric(Metric):
 
     def _forward(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor:
         state = self.__dict__
-        with self._lock:
+        with self._state_lock:
             try:
                 earlier, updates = self._added(), self._update_count + 1
-                state.update(self._fresh_added() if earlier else (), _batch=self._blank)
+                state.update(self._fresh_added() if earlier else (), _batch_ledger=self._blank)
                 self.update(*args, **kwargs)
-                batch, added = state["_batch"], self._added()
+                batch, added = state["_batch_ledger"], self._added()
                 if self.dist_sync_on_step and self._syncs_steps():
                     state.update(self._gathered_step(batch, added))
                 value = self.compute()
-                if earlier:
+                if earlier and self.full_state_update is not False:
+                    state.update(earlier, _batch_ledger=self._blank)
+                    self.update(*args, **kwargs)
+                    added = self._added()
+                elif earlier:
                     added = self._reduced(earlier, added, updates)
                 ledger = self._ledger.plus(batch)
-                self._store(ledger, **added, _batch=None, _update_count=updates, _forward_cache=value)
+                self._store(ledger, **added, _batch_ledger=None, _update_count=updates, _forward_cache=value)
             except BaseException:
-                state["_batch"] = None
+                state["_batch_ledger"] = None
                 raise
         return value
 
@@ -309,8 +313,7 @@ class LedgerMetric(Metric):
 
     @property
     def _ledger(self) -> Ledger:
-        values = self._read(self.__dict__)
-        return Ledger(Tally(*values[:5]), *values[5:])
+        return Ledger.of_fields(self._read_states(self.__dict__))
 
     def _store(self, ledger: Ledger, **more: Any) -> None:
         """Rebinds and never mutates: tensors may be shared, or have been made in inference mode."""
@@ -325,7 +328,7 @@ class LedgerMetric(Metric):
             super().__setattr__(name, value)
 
     def reset(self) -> None:
-        with self._lock:
+        with self._state_lock:
             # First, because TorchMetrics empties lists in place, and a compute group shares them.
             self._store(self._blank, _hash_by_id={}, _synced_steps=0)
             super().reset()
@@ -368,7 +371,7 @@ class LedgerMetric(Metric):
             return update
 
         def counted(*args: Any, **kwargs: Any) -> None:
-            updates = self._update_count + (self._batch is None)
+            updates = self._update_count + (self._batch_ledger is None)
             with torch.no_grad():
                 update(*args, **kwargs)
             self._update_count = updates
@@ -385,14 +388,13 @@ class LedgerMetric(Metric):
 
         @wraps(compute)
         def synced(*args: Any, **kwargs: Any) -> Any:
-            with self._lock:
-                if not self._added_names or self._batch is not None:
+            with self._state_lock:
+                if not self._added_names or self._batch_ledger is not None:
                     return compute(*args, **kwargs)
                 syncs = self._syncs()
                 with self.sync_context(should_sync=syncs, should_unsync=syncs):
-                    result = compute(*args, **kwargs)
                     # The result may be a state itself, which the next update would change.
-                    return result.clone() if isinstance(result, Tensor) else result
+                    return apply_to_collection(compute(*args, **kwargs), Tensor, Tensor.clone)
 
         return eager(synced)
 
@@ -436,7 +438,7 @@ class LedgerMetric(Metric):
         """The attributes that make `compute` score all ranks' batches."""
         step, self._synced_steps = abs(self._synced_steps) + 1, -abs(self._synced_steps) - 1
         gathered = {
-            "_batch": self._gathered(batch, step=step),
+            "_batch_ledger": self._gathered(batch, step=step),
             "_got_ids": True,
             **self._gathered_added(added),
         }
@@ -457,7 +459,7 @@ class LedgerMetric(Metric):
         distributed_available: Callable[..., Any] | None = None,
     ) -> Iterator[None]:
         """As in TorchMetrics, but other threads wait, and an exception does not leave the metric synced."""
-        with self._lock:
+        with self._state_lock:
             self.sync(dist_sync_fn, process_group, should_sync, distributed_available)
             try:
                 yield
@@ -469,7 +471,7 @@ class LedgerMetric(Metric):
     @property
     def metric_state(self) -> dict[str, Any]:
         """The states by name, as they are at one moment."""
-        with self._lock:
+        with self._state_lock:
             return super().metric_state
 
     def merge_state(self, incoming_state: dict[str, Any] | Metric) -> None:
@@ -490,15 +492,15 @@ class LedgerMetric(Metric):
                 f"Cannot merge into this {type(self).__name__}: expected a metric of the same kind "
                 "with the same options, or its metric_state."
             )
-        values = [state.get(name, []) for name in self._names]
-        incoming = Ledger(Tally(*values[:5]), *values[5:]).to(counting_device(values[0].device))
+        incoming = Ledger.of_fields([state.get(name, []) for name in self._names])
+        incoming = incoming.to(counting_device(incoming.own.sums.device))
         if pools_loaders:
             incoming = incoming._replace(trail=without_loaders(incoming.trail, incoming.own.sums))
         if synced:
             # Every rank holds this same whole.
             whole = record.encode(incoming.total(self._fingerprint), self._fingerprint)
             incoming = self._blank._replace(restored=whole)
-        with self._lock:
+        with self._state_lock:
             self._refuse_if_synced()
             updates += self._update_count
             added = self._reduced(
@@ -508,8 +510,8 @@ class LedgerMetric(Metric):
             self._store(self._ledger.merged(incoming, self._fingerprint), **added, _update_count=updates)
 
     def __getstate__(self) -> dict[str, Any]:
-        with self._lock:
-            return {**super().__getstate__(), "_hash_by_id": {}, "_step": None, "_to_save": None}
+        with self._state_lock:
+            return {**super().__getstate__(), "_hash_by_id": {}, "_loop_step": None, "_to_save": None}
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         # A process group cannot be copied, and a clone belongs in the same one.
@@ -528,7 +530,7 @@ class LedgerMetric(Metric):
         """Follow a change of device, and ignore one of dtype. State on the meta device starts afresh."""
         was_meta = self.device.type == "meta"
         device = fn(torch.zeros(1, device="cpu" if was_meta else self.device)).device
-        with self._lock:
+        with self._state_lock:
             super()._apply(
                 lambda held: torch.zeros_like(held, device=device) if held.is_meta else held.to(device),
                 exclude_state=tuple(self._defaults.keys() - set(self._added_names)),
@@ -544,7 +546,7 @@ class LedgerMetric(Metric):
 
     def _record(self, gather: ranks.Gather | None = None, finished: bool = False) -> Tensor:
         """What is saved. With `gather` this is a collective call, which saves all that `compute` scores."""
-        with self._lock:
+        with self._state_lock:
             ledger, whole = self._ledger, self._is_synced or not self._beside_other_ranks()
         if gather and not whole and self.sync_on_compute:
             ledger, whole = self._gathered(ledger, gather), True
@@ -564,7 +566,7 @@ class LedgerMetric(Metric):
         super()._save_to_state_dict(destination, prefix, keep_vars)
         if not self._is_persistent():
             return
-        with self._lock:
+        with self._state_lock:
             saved = self._to_save
             if saved is None:
                 saved = self._record(gather_all_tensors if sharded.every_rank_is_saving() else None)
@@ -584,7 +586,7 @@ class LedgerMetric(Metric):
     def _load_from_state_dict(
         self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any
     ) -> None:
-        with self._lock:
+        with self._state_lock:
             saved = state_dict.pop(prefix + _CHECKPOINT_KEY, _ABSENT)
             if saved is not _ABSENT and not sharded.is_placeholder(saved):
                 if self.device.type == "meta":

@@ -114,6 +114,12 @@ class Tally(NamedTuple):
         ids = self.ids()
         return self._replace(sample_ids=as_log(ids.masked_fill(ids >= ON_TRAIL, UNORDERED)))
 
+    def off_trail(self) -> "Tally":
+        """As it must be without its ledger's trail."""
+        return self._replace(
+            sample_ids=[ids.masked_fill(ids == ON_TRAIL, UNORDERED) for ids in self.sample_ids]
+        )
+
     def without_repeats(self) -> "Tally":
         """The first row with each sample ID, in ID order. Rows without an ID follow, and all count."""
         if not self.sample_ids:

@@ -95,8 +95,9 @@ def ask_for_sample_ids() -> None:
         return
     warnings.warn(
         "The sampler repeats rows to even out the ranks, and they count twice, as the metric cannot tell "
-        "which outputs are theirs: not every row gave the same number, one after the other. Build the "
-        "metric with keep_samples=True, and pass each output's index in the data set as sample_ids.",
+        "which outputs are theirs. That takes a standard sampler, and the same number of outputs from "
+        "every row, in order. Build the metric with keep_samples=True, and pass each output's index in "
+        "the data set as sample_ids.",
         stacklevel=2,
     )
 
