@@ -4,13 +4,17 @@ Kernels are serial and release the GIL. They allocate nothing and index raw poin
 Numba's negative-index and reference-count code: that halves both compile time and run time.
 """
 
+import ctypes
+import secrets
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic
+
+from .cache import KernelCache
 
 Pointer = Any
 Array = Any
@@ -19,8 +23,10 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_n
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile, on first use, a function that Python calls."""
-    return numba.njit(**_OPTIONS)(function)
+    """On first use, compile a function that Python calls, or load it from the disk cache."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = KernelCache(dispatcher)
+    return dispatcher
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -37,6 +43,7 @@ def _operation(result: Callable[..., Any], *arguments: Any) -> Any:
             return result(*wanted)(*wanted), emit
 
         typers = {
+            0: lambda context: signature(),
             1: lambda context, a: signature(a),
             2: lambda context, a, b: signature(a, b),
             3: lambda context, a, b, c: signature(a, b, c),
@@ -87,6 +94,17 @@ def opaque(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`opaque(value)`: the value, hidden from the optimiser so that it stays plain arithmetic."""
     word = ir.IntType(64)
     return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", args, side_effect=False)
+
+
+_SECRET = ctypes.c_int64(secrets.randbits(63) | 1)
+binding.add_symbol("tensor_metrics_secret", ctypes.addressof(_SECRET))
+
+
+@_operation(_integer)
+def secret(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`secret()`: an odd number that each process draws. A constant would be frozen into cached code."""
+    name, module = "tensor_metrics_secret", builder.module
+    return builder.load(module.globals.get(name) or ir.GlobalVariable(module, ir.IntType(64), name))
 
 
 @_operation(_integer, types.int64)

@@ -4,13 +4,9 @@ Keys lie in `keys[1:]`, and a slot holds the index of the first of its key, or 0
 ID. The table is kept nearly empty because a collision costs a mispredicted branch.
 """
 
-import secrets
-
-from .jit import Pointer, choose, hash_bits, helper, opaque
+from .jit import Pointer, choose, hash_bits, helper, opaque, secret
 
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64
-# Colliding keys move on by a stride that no input can be built against. Results do not depend on it.
-_STRIDE_MULTIPLIER = secrets.randbits(63) | 1
 # Past this size, cache misses cost more than collisions, and the table is allowed to fill up.
 _ROOMY_SLOTS = 1 << 20
 
@@ -37,7 +33,8 @@ def find(table: Pointer, shift: int, keys: Pointer, key: int) -> int:
     held = table[slot]
     # One rare branch. Written with `and`, it would be two that each go either way.
     while (keys[held] ^ key) & opaque(choose(held == 0, 0, -1)):
-        stride = hash_bits(key ^ (key >> 29), _STRIDE_MULTIPLIER, shift) | 1
+        # No input can be built against a secret stride, and results do not depend on it.
+        stride = hash_bits(key ^ (key >> 29), secret(), shift) | 1
         slot = (slot + stride) & hash_bits(-1, 1, shift)
         held = table[slot]
     return slot

@@ -1,0 +1,106 @@
+"""Keeps compiled kernels on disk, each under a digest of everything that went into it.
+
+Numba's own cache raises on a read-only disk, loads damaged or foreign files, and misses edits to the
+functions that a kernel calls.
+"""
+
+import hashlib
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import caching, compiler, serialize
+
+from . import store
+
+# What comes from these is known by its name and their version.
+_LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}
+_VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+_SETTINGS = "OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "USING_SVML"
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = (name for each in code.co_consts if isinstance(each, CodeType) for name in _names(each))
+    return [*code.co_names, *inner]
+
+
+def _reachable(scope: dict[str, Any], names: list[str], modules: tuple[ModuleType, ...] = ()) -> list[Any]:
+    """The values that code with these names can read from `scope`, or from a module in it."""
+    values = [scope[name] for name in dict.fromkeys(names) if name in scope]
+    return [
+        _reachable(vars(value), names, (*modules, value))
+        if isinstance(value, ModuleType) and value not in modules and not _from_library(value.__name__)
+        else value
+        for value in values
+    ]
+
+
+def _from_library(module: str) -> bool:
+    return module.partition(".")[0] in _LIBRARIES
+
+
+def _describe(value: Any, seen: dict[FunctionType, int]) -> Iterator[Any]:
+    """Plain values that change whenever what Numba makes of `value` could.
+
+    This follows the loaded code and constants, since their files may have been edited after the import.
+    """
+    yield type(value).__name__
+    if isinstance(value, FunctionType) and not _from_library(value.__module__):
+        new = value not in seen
+        yield seen.setdefault(value, len(seen))
+        if new:
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            used = _reachable(value.__globals__, _names(value.__code__))
+            yield from _describe((value.__code__, value.__defaults__, cells, used), seen)
+    elif isinstance(value, CodeType):
+        arguments = value.co_varnames[: value.co_argcount]
+        yield from _describe((value.co_code, arguments, value.co_names, value.co_consts), seen)
+    elif isinstance(value, numba.core.dispatcher.Dispatcher):
+        yield from _describe((value.py_func, sorted(value.targetoptions.items())), seen)
+    elif isinstance(value, numba.core.extending._Intrinsic):
+        yield from _describe(value._defn, seen)
+    elif isinstance(value, tuple | list):
+        yield len(value), getattr(value, "_fields", None)
+        for each in value:
+            yield from _describe(each, seen)
+    elif isinstance(value, np.ndarray):
+        yield value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    elif isinstance(value, type | FunctionType):
+        yield value.__module__, value.__qualname__, getattr(value, "_fields", None)
+    else:
+        yield value.__name__ if isinstance(value, ModuleType) else value
+
+
+class KernelCache(caching.NullCache):
+    """Takes the place of a Numba dispatcher's cache."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+
+    def _name(self, signature: Any) -> str:
+        processor = self._dispatcher.targetctx.codegen().magic_tuple()
+        settings = [getattr(numba.config, name, None) for name in _SETTINGS]
+        described = _VERSIONS, processor, settings, signature, *_describe(self._dispatcher, {})
+        return hashlib.sha256(repr(described).encode()).hexdigest()[:32]
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        name, function = self._name(signature), self._dispatcher.py_func
+        # Numba tells the symbols of closures apart by a counter, which starts again in each process.
+        function.__qualname__ = f"{function.__name__}_{name}"
+        if content := store.read(name):
+            # An entry may name a module or class that has since moved. Compiling replaces it.
+            with suppress(Exception):
+                return compiler.CompileResult._rebuild(context, *pickle.loads(content))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        # Dynamic globals are addresses in this process.
+        if not compiled.library.has_dynamic_globals:
+            with suppress(Exception):
+                store.write(self._name(signature), serialize.dumps(compiled._reduce()))
