@@ -5,8 +5,8 @@ from torch import Tensor
 
 from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
 from .jit import Pointer, choose, clear, helper, shifted
+from .numbering import look_up, number
 from .samples import Sample, SampleKernel
-from .table import find, insert, shift_for
 
 
 @helper
@@ -16,12 +16,12 @@ def _class_of(token: int, classes: Pointer, size: int, blank: int) -> int:
 
 @helper
 def _align(sample: Sample, out: Pointer, outputs: int, classes: Pointer, size: int) -> None:
-    table, length, room = sample.table, sample.length, sample.room
+    length, room = sample.length, sample.room
     keys, reference, reference_length = sample.tokens, sample.references, sample.reference_lengths[0]
     # `last` and `before` chain the free occurrences of each token. Positions count from 1.
     partners = sample.narrow
     last, before = shifted(partners, room), shifted(partners, 2 * room)
-    shift = shift_for(length, sample.slots)
+    ids, reference_ids = shifted(partners, 3 * room), shifted(partners, 5 * room)
     clear(partners, length + 1)
     for stage in range(2 if size else 1):
         if stage:
@@ -31,25 +31,25 @@ def _align(sample: Sample, out: Pointer, outputs: int, classes: Pointer, size: i
             for index in range(reference_length):
                 reference[index] = _class_of(reference[index], classes, size, TARGET_BLANK)
             keys = sample.wide
-        clear(table, 1 << (64 - shift))
+        look_up(number(sample.tables, keys, length, ids), reference, reference_length, reference_ids)
         clear(last, length + 1)
         before[0] = 0
         for index in range(1, length + 1):
-            token = insert(table, shift, keys, index)
+            token = ids[index]
             before[index], last[token] = last[token], index
         for index in range(reference_length - 1, -1, -1):
-            token = table[find(table, shift, keys, reference[index])]
+            token = reference_ids[index]
             free = last[token]
             last[token] = before[free]
             partners[free] = index + 1
             reference[index] = choose(free == 0, reference[index], TARGET_BLANK)
 
-    pairs = runs = previous = 0
-    for index in range(1, length + 1):
-        partner = partners[index]
+    pairs = runs = 0
+    partners[0] = 0
+    for index in range(length):
+        previous, partner = partners[index], partners[index + 1]
         pairs += partner != 0
         runs += (partner != 0) & ((previous == 0) | (partner != previous + 1))
-        previous = partner
     out[0], out[1] = pairs, runs
 
 

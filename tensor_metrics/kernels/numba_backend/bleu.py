@@ -63,6 +63,8 @@ def _score(values: Array, lengths: Array, table: Array, scores: Array) -> None:
         if given[FLOOR_PER_LOG_LENGTH]:
             floor += given[FLOOR_PER_LOG_LENGTH] * math.log(length[0] * 1.0)
         logs = remaining = whole = 0.0
+        # Logarithms are slow, so precisions of equal weight share one, as far as their product fits.
+        product, weight = 1.0, weights[0]
         for n in range(order):
             if sides:
                 total = length[0] - n if length[0] > n else nltk
@@ -75,8 +77,15 @@ def _score(values: Array, lengths: Array, table: Array, scores: Array) -> None:
             whole += weights[n]
             if not effective_order or (length[0] > n if nltk else total > 0):
                 remaining += weights[n]
-                logs += weights[n] * (math.log(matches / total) if matches > 0 and total > 0 else log_zero)
+                if matches <= 0 or total <= 0:
+                    logs += weights[n] * log_zero
+                elif weights[n] == weight and 1e-200 < product * (matches / total) < 1e200:
+                    product *= matches / total
+                else:
+                    logs += weight * math.log(product)
+                    product, weight = matches / total, weights[n]
         if remaining:
+            logs += weight * math.log(product)
             brevity = 1 - _closest(length, sides if sides else 2) / length[0]
             scores[row] = math.exp(logs / remaining * whole + (brevity if brevity < 0 else 0.0))
 

@@ -41,11 +41,11 @@ def _reachable(scope: dict[str, Any], names: list[str], modules: tuple[ModuleTyp
     ]
 
 
-def _from_library(module: str) -> bool:
-    return module.partition(".")[0] in _LIBRARIES
+def _from_library(module: str | None) -> bool:
+    return str(module).partition(".")[0] in _LIBRARIES
 
 
-def _describe(value: Any, seen: dict[FunctionType, int]) -> Iterator[Any]:
+def _describe(value: Any, seen: dict[Any, int]) -> Iterator[Any]:
     """Plain values that change whenever what Numba makes of `value` could.
 
     This follows the loaded code and constants, since their files may have been edited after the import.
@@ -71,8 +71,12 @@ def _describe(value: Any, seen: dict[FunctionType, int]) -> Iterator[Any]:
             yield from _describe(each, seen)
     elif isinstance(value, np.ndarray):
         yield value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    elif isinstance(value, type) and not _from_library(value.__module__) and value not in seen:
+        seen[value] = len(seen)
+        members = [each for each in vars(value).items() if isinstance(each[1], FunctionType | tuple)]
+        yield from _describe((value.__qualname__, members), seen)
     elif isinstance(value, type | FunctionType):
-        yield value.__module__, value.__qualname__, getattr(value, "_fields", None)
+        yield value.__module__, value.__qualname__
     else:
         yield value.__name__ if isinstance(value, ModuleType) else value
 

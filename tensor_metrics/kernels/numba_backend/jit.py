@@ -34,7 +34,7 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
 
 
-def _operation(result: Callable[..., Any], *arguments: Any) -> Any:
+def operation(result: Callable[..., Any], *arguments: Any) -> Any:
     """Make an intrinsic from a function that emits LLVM. An argument type of None takes any."""
 
     def decorate(emit: Callable[..., Any]) -> Any:
@@ -57,31 +57,37 @@ def _integer(*arguments: Any) -> Any:
     return types.int64
 
 
-@_operation(lambda array: types.CPointer(array.dtype), None)
+@operation(lambda array: types.CPointer(array.dtype), None)
 def address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`address(array)`: a pointer to the first element of a contiguous array."""
     return context.make_array(signature.args[0])(context, builder, args[0]).data
 
 
-@_operation(lambda pointer, offset: pointer, None, types.int64)
+@operation(lambda pointer, offset: pointer, None, types.int64)
 def shifted(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`shifted(pointer, offset)`: pointer arithmetic."""
     return builder.gep(args[0], [args[1]])
 
 
-@_operation(_integer, None, types.int64)
+@operation(lambda pointer: types.CPointer(types.int64), None)
+def as_int64(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`as_int64(pointer)`: the same address, as a pointer to int64."""
+    return builder.bitcast(args[0], context.get_value_type(signature.return_type))
+
+
+@operation(_integer, None, types.int64)
 def fetch_add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`fetch_add(pointer, amount)`: add atomically, and return the value before."""
     return builder.atomic_rmw("add", args[0], args[1], "monotonic")
 
 
-@_operation(_integer, types.int64, types.int64, types.int64)
+@operation(_integer, types.int64, types.int64, types.int64)
 def hash_bits(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`hash_bits(key, multiplier, shift)`: the top bits of the product, which may wrap."""
     return builder.lshr(builder.mul(args[0], args[1]), args[2])
 
 
-@_operation(_integer, types.boolean, types.int64, types.int64)
+@operation(_integer, types.boolean, types.int64, types.int64)
 def choose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`choose(condition, a, b)`: `a if condition else b`, never compiled to a branch."""
     chosen = builder.select(*args)
@@ -89,7 +95,7 @@ def choose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return chosen
 
 
-@_operation(_integer, types.int64)
+@operation(_integer, types.int64)
 def opaque(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`opaque(value)`: the value, hidden from the optimiser so that it stays plain arithmetic."""
     word = ir.IntType(64)
@@ -100,20 +106,32 @@ _SECRET = ctypes.c_int64(secrets.randbits(63) | 1)
 binding.add_symbol("tensor_metrics_secret", ctypes.addressof(_SECRET))
 
 
-@_operation(_integer)
+@operation(_integer)
 def secret(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`secret()`: an odd number that each process draws. A constant would be frozen into cached code."""
     name, module = "tensor_metrics_secret", builder.module
     return builder.load(module.globals.get(name) or ir.GlobalVariable(module, ir.IntType(64), name))
 
 
-@_operation(_integer, types.int64)
+@operation(_integer, types.int64)
 def popcount(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`popcount(value)`: the number of set bits."""
     return builder.ctpop(args[0])
 
 
-@_operation(lambda pointer, count: types.void, None, types.int64)
+@operation(_integer, types.int64)
+def bit_length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`bit_length(value)`: the position of the highest set bit, from 1."""
+    return builder.sub(args[0].type(64), builder.ctlz(args[0], ir.IntType(1)(0)))
+
+
+@operation(_integer, types.int64, types.int64)
+def wrapping_add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`wrapping_add(a, b)`: the sum's low 64 bits. With `+`, the optimiser assumes that nothing overflows."""
+    return builder.add(*args)
+
+
+@operation(lambda pointer, count: types.void, None, types.int64)
 def clear(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`clear(pointer, count)`: set that many elements to zero."""
     size = context.get_constant(types.int64, signature.args[0].dtype.bitwidth // 8)
@@ -121,7 +139,7 @@ def clear(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-@_operation(lambda pointer: types.void, None)
+@operation(lambda pointer: types.void, None)
 def prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`prefetch(pointer)`: start to load that address into the cache."""
     byte_pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)

@@ -1,70 +1,145 @@
 """The token rule, applied to one row at a time inside each kernel."""
 
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from ..contract import BREAK, DROP, END, PREDS_BLANK, SEPARATOR, UNKNOWN, Roles, Rows, Stream
-from .jit import Array, Pointer, address, helper, kernel, shifted
+from .jit import Array, Pointer, address, as_int64, bit_length, choose, helper, kernel, shifted
+from .lanes import EVERY_LANE, LANES, load, store
 
 # The rule's table opens with one bit for each value of an ID's low 16 bits, set if a special ID
 # has that value. Ordinary tokens are thus passed by one test, whatever the number of special IDs.
 _FILTER_WORDS = 1024
+_GAP_START, _GAP_END, _HIGHEST, _COUNT, _SPECIAL_IDS = range(_FILTER_WORDS, _FILTER_WORDS + 5)
+
+_NO_MASK = np.empty(0, dtype=np.bool_)
+_NO_BOUNDS = np.empty(0, dtype=np.int64)
 
 
 @lru_cache(maxsize=64)
 def rule_table(roles: Roles) -> NDArray[np.int64]:
-    """The filter, the number of special IDs, the IDs, then their roles."""
+    """The filter, the widest gap between special IDs, the highest, their number, the IDs, their roles."""
     ids = np.array(roles.ids, dtype=np.int64)
     bits = np.zeros(_FILTER_WORDS, dtype=np.int64)
     np.bitwise_or.at(bits, (ids >> 6) % _FILTER_WORDS, 1 << (ids & 63))
-    return np.concatenate([bits, [len(ids)], ids, np.array(roles.roles, dtype=np.int64)])
+    edges = (-1, -1, *roles.ids)
+    gap = max(pairwise(edges), key=lambda ends: ends[1] - ends[0])
+    return np.concatenate([bits, [*gap, edges[-1], len(ids), *roles.ids, *roles.roles]])
 
 
-def host_arrays(rows: Rows) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The rows end to end, and their bounds. Contiguous int64 input is not copied."""
-    return rows.masked_ids().numpy().ravel(), rows.row_bounds()
+class Side(NamedTuple):
+    """What `host_arrays` gives, inside a kernel."""
+
+    ids: Pointer
+    """int32, or int64 in halves, so that one compiled kernel takes both."""
+    is_int64: bool
+    mask: Pointer
+    masked: bool
+    bounds: Pointer
+    width: int
+    """0 if the rows are ragged."""
+
+
+def host_arrays(rows: Rows) -> tuple[NDArray[np.int32], bool, NDArray[np.bool_], NDArray[np.int64], int]:
+    """The rows end to end, as kernels take them. Contiguous int32 or int64 IDs are not copied.
+
+    Conversions are NumPy's, because PyTorch's threads can hang in a forked process.
+    """
+    ids, mask = rows.ids.numpy().ravel(), _NO_MASK
+    is_int64 = rows.ids.dtype is not torch.int32
+    if is_int64:
+        ids = ids.astype(np.int64, copy=False).view(np.int32)
+    if rows.mask is not None:
+        # NumPy lacks some of PyTorch's float types.
+        given = rows.mask.bool() if rows.mask.dtype.is_floating_point else rows.mask
+        mask = given.numpy().astype(np.bool_, copy=False).ravel()
+    if rows.bounds is None:
+        return ids, is_int64, mask, _NO_BOUNDS, rows.width
+    return ids, is_int64, mask, rows.bounds, 0
 
 
 @helper
-def keep_tokens(ids: Pointer, bounds: Pointer, rule: Pointer, blank: int, kept: Pointer) -> int:
-    """Write what the rule keeps of `ids[bounds[0]:bounds[1]]` to `kept`, and return its length."""
-    count = rule[_FILTER_WORDS]
-    special = shifted(rule, _FILTER_WORDS + 1)
-    length = 0
-    last_special, role = -1, 0
-    for position in range(bounds[0], bounds[1]):
-        token = ids[position]
-        if token < 0:
-            continue
-        if (rule[(token >> 6) & (_FILTER_WORDS - 1)] >> (token & 63)) & 1:
-            if token != last_special:
-                low, size = 0, count
-                while size > 1:
-                    half = size >> 1
-                    low += half * (special[low + half] <= token)
-                    size -= half
-                last_special, role = token, special[count + low] * (special[low] == token)
-            if role == END and length:
+def _role_of(token: int, rule: Pointer) -> int:
+    special, count = shifted(rule, _SPECIAL_IDS), rule[_COUNT]
+    low, size = 0, count
+    while size > 1:
+        half = size >> 1
+        low += half * (special[low + half] <= token)
+        size -= half
+    return special[count + low] * (special[low] == token)
+
+
+@helper
+def keep_tokens(side: Side, row: int, rule: Pointer, blank: int, staged: Pointer, kept: Pointer) -> int:
+    """Write what the rule keeps of a row to `kept`, and return its length. `staged` is scratch for a row."""
+    start, size = row * side.width, side.width
+    if not size:
+        start, size = side.bounds[row], side.bounds[row + 1] - side.bounds[row]
+    ids = shifted(as_int64(side.ids), start)
+    if not side.is_int64:
+        for position in range(size):
+            staged[position] = side.ids[start + position]
+        ids = staged
+    if side.masked:
+        for position in range(size):
+            staged[position] = ids[position] | (side.mask[start + position] - 1)
+        ids = staged
+
+    gap_start, gap_end, highest = rule[_GAP_START], rule[_GAP_END], rule[_HIGHEST]
+    position = length = role = 0
+    last_special = -1
+    while position < size:
+        # Copy whole blocks while they lie in the two ranges that hold nearly all ordinary IDs.
+        while position + LANES <= size:
+            block = load(shifted(ids, position))
+            store(shifted(kept, length), block)
+            ordinary = (block > gap_start) & (block < gap_end) | (block > highest)
+            if ordinary != EVERY_LANE:
+                leading = bit_length(ordinary & ~(ordinary + 1))
+                position, length = position + leading, length + leading
                 break
-            if role == END or role == DROP or (role == SEPARATOR and not length):  # noqa: SIM109
-                continue
-            if role:
-                token = blank if role == UNKNOWN else BREAK
-        kept[length] = token
-        length += 1
+            position, length = position + LANES, length + LANES
+
+        stop = choose(position + LANES < size, position + LANES, size)
+        while position < stop:
+            token = ids[position]
+            position += 1
+            dropped = token < 0
+            if not dropped and (rule[(token >> 6) & (_FILTER_WORDS - 1)] >> (token & 63)) & 1:
+                if token != last_special:
+                    last_special, role = token, _role_of(token, rule)
+                if role == END and length:
+                    return length
+                dropped = (role == END) | (role == DROP) | ((role == SEPARATOR) & (length == 0))
+                if role and not dropped:
+                    token = choose(role == UNKNOWN, blank, BREAK)
+            if not dropped:
+                kept[length] = token
+                length += 1
+            elif size >= LANES:
+                # Padding comes in runs. The last block overlaps the one before.
+                while position + LANES < size and (load(shifted(ids, position)) == token) == EVERY_LANE:
+                    position += LANES
+                if position + LANES >= size and (load(shifted(ids, size - LANES)) == token) == EVERY_LANE:
+                    return length
     return length
 
 
 @kernel
-def _stream(ids: Array, bounds: Array, rule: Array, out: Array, lengths: Array) -> int:
+def _stream(
+    ids: Array, is_int64: bool, mask: Array, bounds: Array, width: int,
+    rule: Array, staged: Array, out: Array, lengths: Array,
+) -> int:  # fmt: skip
+    side = Side(address(ids), is_int64, address(mask), mask.size > 0, address(bounds), width)
     size = 0
     for row in range(len(lengths)):
         kept = shifted(address(out), size)
-        row_bounds = shifted(address(bounds), row)
-        length = keep_tokens(address(ids), row_bounds, address(rule), PREDS_BLANK, kept)
+        length = keep_tokens(side, row, address(rule), PREDS_BLANK, address(staged), kept)
         kept[length] = PREDS_BLANK
         lengths[row] = length
         size += length + 1
@@ -72,9 +147,8 @@ def _stream(ids: Array, bounds: Array, rule: Array, out: Array, lengths: Array) 
 
 
 def stream(rows: Rows, roles: Roles) -> Stream:
-    ids, bounds = host_arrays(rows)
-    lengths = np.empty(len(bounds) - 1, dtype=np.int64)
-    out = np.empty(len(ids) + len(lengths), dtype=np.int64)
-    size = _stream(ids, bounds, rule_table(roles), out, lengths)
+    lengths = np.empty(rows.samples * rows.per_sample, dtype=np.int64)
+    staged, out = (np.empty(size, dtype=np.int64) for size in (rows.width, rows.ids.numel() + len(lengths)))
+    size = _stream(*host_arrays(rows), rule_table(roles), staged, out, lengths)
     # The copy lets a metric keep the tokens without the room that their padding took.
     return Stream(*map(torch.from_numpy, (out[:size].copy(), lengths, lengths + 1)))

@@ -1,6 +1,7 @@
 """The loop over samples that the Numba kernels share: threads, scratch space and the token rule."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +9,14 @@ import torch
 from numpy.typing import NDArray
 
 from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
-from .jit import Array, Pointer, address, fetch_add, kernel, opaque, shifted
-from .rule import host_arrays, keep_tokens, rule_table
-from .table import slots_for
+from .jit import Array, Pointer, address, as_int64, clear, fetch_add, kernel, opaque, shifted
+from .lanes import LANES
+from .numbering import Tables, table_sizes
+from .rule import Side, host_arrays, keep_tokens, rule_table
 from .threads import share_rows
 
-_NARROW_ARRAYS = 4
+# Entries to spare beyond the longest row, for loops that run over its end.
+_MARGIN = 8 * LANES
 
 
 class Sample(NamedTuple):
@@ -21,49 +24,63 @@ class Sample(NamedTuple):
 
     row: int
     tokens: Pointer
-    """The prediction's kept tokens, from index 1 as the table wants them. Read only."""
+    """The prediction's kept tokens, from index 1 as `number` wants them. Read only."""
     length: int
     references: Pointer
-    """The kept tokens of `reference_count` references, end to end. May be overwritten."""
+    """The kept tokens of `reference_count` references, `LANES` entries apart. May be overwritten."""
     reference_lengths: Pointer
     reference_count: int
-    table: Pointer
-    slots: int
+    tables: Tables
     room: int
     """More than the longest prediction."""
+    reference_room: int
+    """More than the entries of `references`."""
     wide: Pointer
-    """int64 scratch of `room` entries."""
+    """int64 scratch: `room` entries, or as many as the kernel asked for."""
     narrow: Pointer
-    """int32 scratch: four arrays of `room`, then an entry for each reference and each of its tokens."""
+    """int32 scratch: five arrays of `room`, then three of `reference_room`."""
+
+
+@lru_cache(maxsize=256)
+def _layout(width: int, reference_tokens: int, wide: int) -> tuple[int, ...]:
+    """The size of the scratch in int32 entries, then the sizes of its parts."""
+    room, reference_room = width + _MARGIN, reference_tokens + _MARGIN
+    # The token rule stages rows of both sides in `wide`.
+    wide, (first, second) = max(wide, room, reference_room), table_sizes(width)
+    size = 2 * (room + reference_room + wide) + first + second + 6 * room + 3 * reference_room
+    return size, room, reference_room, wide, first, second
 
 
 class SampleKernel:
-    """A batch kernel, made from a compiled `compare(sample, out, outputs, extra, extra_size)`.
+    """A batch kernel, made from a compiled `compare(sample, out, outputs, extra, extra_width)`.
 
-    `compare` writes `outputs` integers to `out`. `extra` is an array of its own.
+    `compare` writes `outputs` integers to `out`. `extra` is an array of its own, and `wide` the
+    least int64 scratch that it needs.
     """
 
-    def __init__(self, compare: Callable[..., None]) -> None:
+    def __init__(self, compare: Callable[..., None], wide: int = 0) -> None:
         @kernel
         def run(
-            preds: Array,
-            preds_bounds: Array,
-            target: Array,
-            target_bounds: Array,
-            rule: Array,
-            lengths: Array,
-            values: Array,
-            extra: Array,
-            queue: Array,
-            wide: Array,
-            narrow: Array,
-            together: int,
-            room: int,
-            slots: int,
-        ) -> None:
-            references, groups, outputs = lengths.shape[1] - 1, values.shape[1], values.shape[2]
-            tokens, table, draw = address(wide), address(narrow), address(queue)
-            kept = shifted(tokens, 2 * room)
+            queue: Array, scratch: Array,
+            room: int, reference_room: int, wide_room: int, first_slots: int, second_slots: int,
+            preds: Array, preds_int64: bool, preds_mask: Array, preds_bounds: Array, preds_width: int,
+            target: Array, target_int64: bool, target_mask: Array, target_bounds: Array, target_width: int,
+            rule: Array, lengths: Array, values: Array, outputs: int, extra: Array, groups: int, together: int,
+        ) -> None:  # fmt: skip
+            preds_side = Side(
+                address(preds), preds_int64, address(preds_mask), preds_mask.size > 0,
+                address(preds_bounds), preds_width,
+            )  # fmt: skip
+            target_side = Side(
+                address(target), target_int64, address(target_mask), target_mask.size > 0,
+                address(target_bounds), target_width,
+            )  # fmt: skip
+            tokens, draw, roles = as_int64(address(scratch)), address(queue), address(rule)
+            kept, wide = shifted(tokens, room), shifted(tokens, room + reference_room)
+            table = shifted(address(scratch), 2 * (room + reference_room + wide_room))
+            losers = shifted(table, first_slots + second_slots)
+            tables = Tables(table, first_slots, shifted(table, first_slots), second_slots, losers)
+            clear(table, first_slots)
             row = stop = 0
             while True:
                 if row == stop:
@@ -71,46 +88,42 @@ class SampleKernel:
                     stop = row + draw[1]
                 if row >= draw[2]:
                     return
-                length = shifted(address(lengths), row * (1 + references))
-                bounds = shifted(address(preds_bounds), row)
-                length[0] = keep_tokens(
-                    address(preds), bounds, address(rule), opaque(PREDS_BLANK), shifted(tokens, 1)
-                )
+                length = shifted(address(lengths), row * (1 + groups * together))
+                length[0] = keep_tokens(preds_side, row, roles, opaque(PREDS_BLANK), wide, shifted(tokens, 1))
                 for group in range(groups):
                     first, size = group * together, 0
                     for index in range(first, first + together):
-                        bounds = shifted(address(target_bounds), row * references + index)
                         length[1 + index] = keep_tokens(
-                            address(target), bounds, address(rule), opaque(TARGET_BLANK), shifted(kept, size)
-                        )
-                        size += length[1 + index]
+                            target_side, row * groups * together + index, roles,
+                            opaque(TARGET_BLANK), wide, shifted(kept, size),
+                        )  # fmt: skip
+                        size += length[1 + index] + LANES
                     sample = Sample(
                         row, tokens, length[0], kept, shifted(length, 1 + first), together,
-                        table, slots, room, shifted(tokens, room), shifted(table, slots),
+                        tables, room, reference_room, wide, shifted(losers, room),
                     )  # fmt: skip
                     out = shifted(address(values), (row * groups + group) * outputs)
-                    compare(sample, out, outputs, address(extra), extra.size)
+                    compare(sample, out, outputs, address(extra), extra.shape[-1])
                 row += 1
 
-        self._run = run
+        self._run, self._wide = run, wide
 
     def __call__(self, sides: Sides, outputs: int, extra: NDArray[Any], each_reference: bool) -> Counts:
         preds, target, roles = sides
-        preds_ids, preds_bounds = host_arrays(preds)
-        target_ids, target_bounds = host_arrays(target)
-        groups, together = (target.per_sample, 1) if each_reference else (1, target.per_sample)
-        lengths = np.empty((preds.samples, 1 + target.per_sample), dtype=np.int64)
-        values = np.zeros((preds.samples, groups, outputs), dtype=np.int64)
-        rule, room, slots = rule_table(roles), preds.width + 2, slots_for(preds.width)
-        reference_room = min(together * target.width, len(target_ids)) + together
-
-        def work(queue: NDArray[np.int64]) -> None:
-            wide = np.empty(2 * room + reference_room, dtype=np.int64)
-            narrow = np.empty(slots + _NARROW_ARRAYS * room + reference_room, dtype=np.int32)
-            self._run(
-                preds_ids, preds_bounds, target_ids, target_bounds, rule,
-                lengths, values, extra, queue, wide, narrow, together, room, slots,
-            )  # fmt: skip
-
-        share_rows(work, preds.samples, len(preds_ids) * groups + len(target_ids))
-        return Counts(torch.from_numpy(values if each_reference else values[:, 0]), torch.from_numpy(lengths))
+        samples, references, target_tokens = preds.samples, target.per_sample, target.ids.numel()
+        groups, together = (references, 1) if each_reference else (1, references)
+        lengths = np.empty((samples, 1 + references), np.int64)
+        values = np.zeros(samples * groups * outputs, np.int64)
+        reference_tokens = min(together * target.width, target_tokens) + together * LANES
+        size, *parts = _layout(preds.width, reference_tokens, self._wide)
+        arguments = (
+            *parts, *host_arrays(preds), *host_arrays(target),
+            rule_table(roles), lengths, values, outputs, extra, groups, together,
+        )  # fmt: skip
+        share_rows(
+            lambda queue: self._run(queue, np.empty(size, np.int32), *arguments),
+            samples,
+            preds.ids.numel() * groups + target_tokens,
+        )
+        shape = (samples, groups, outputs) if each_reference else (samples, outputs)
+        return Counts(torch.from_numpy(values.reshape(shape)), torch.from_numpy(lengths))

@@ -4,7 +4,7 @@ Keys lie in `keys[1:]`, and a slot holds the index of the first of its key, or 0
 ID. The table is kept nearly empty because a collision costs a mispredicted branch.
 """
 
-from .jit import Pointer, choose, hash_bits, helper, opaque, secret
+from .jit import Pointer, bit_length, choose, hash_bits, helper, opaque, secret
 
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64
 # Past this size, cache misses cost more than collisions, and the table is allowed to fill up.
@@ -19,11 +19,8 @@ def slots_for(count: int) -> int:
 
 @helper
 def shift_for(count: int, slots: int) -> int:
-    """The hash shift for as much of `slots` as `count` keys need: `1 << 64 - shift` slots."""
-    bits = 6
-    while (1 << bits) < 8 * count and (1 << bits) < slots:
-        bits += 1
-    return 64 - bits
+    """The hash shift for as much of `slots` as `count` keys, at least one, need: `1 << 64 - shift` slots."""
+    return 64 - bit_length(choose(8 * count < slots, 8 * count, slots) - 1)
 
 
 @helper
