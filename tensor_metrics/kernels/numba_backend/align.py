@@ -4,7 +4,8 @@ import numpy as np
 from torch import Tensor
 
 from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
-from .jit import Pointer, choose, clear, helper, shifted
+from .jit import Pointer, choose, clear, helper, keep_rolled, shifted
+from .lanes import LANES
 from .numbering import look_up, number
 from .samples import Sample, SampleKernel
 
@@ -21,23 +22,27 @@ def _align(sample: Sample, out: Pointer, outputs: int, classes: Pointer, size: i
     # `last` and `before` chain the free occurrences of each token. Positions count from 1.
     partners = sample.narrow
     last, before = shifted(partners, room), shifted(partners, 2 * room)
-    ids, reference_ids = shifted(partners, 3 * room), shifted(partners, 5 * room)
+    ids, reference_ids = shifted(partners, 3 * room), shifted(partners, 4 * room)
     clear(partners, length + 1)
     for stage in range(2 if size else 1):
         if stage:
             for index in range(1, length + 1):
+                keep_rolled()
                 token = PREDS_BLANK if partners[index] else keys[index]
                 sample.wide[index] = _class_of(token, classes, size, PREDS_BLANK)
             for index in range(reference_length):
+                keep_rolled()
                 reference[index] = _class_of(reference[index], classes, size, TARGET_BLANK)
             keys = sample.wide
         look_up(number(sample.tables, keys, length, ids), reference, reference_length, reference_ids)
-        clear(last, length + 1)
+        clear(shifted(last, -LANES), LANES + length + 1)
         before[0] = 0
         for index in range(1, length + 1):
-            token = ids[index]
+            keep_rolled()
+            token = ids[index - 1]
             before[index], last[token] = last[token], index
         for index in range(reference_length - 1, -1, -1):
+            keep_rolled()
             token = reference_ids[index]
             free = last[token]
             last[token] = before[free]

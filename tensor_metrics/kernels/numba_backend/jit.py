@@ -47,6 +47,7 @@ def operation(result: Callable[..., Any], *arguments: Any) -> Any:
             1: lambda context, a: signature(a),
             2: lambda context, a, b: signature(a, b),
             3: lambda context, a, b, c: signature(a, b, c),
+            4: lambda context, a, b, c, d: signature(a, b, c, d),
         }
         return intrinsic(typers[len(arguments)])
 
@@ -95,6 +96,21 @@ def choose(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return chosen
 
 
+@operation(lambda condition: condition, types.boolean)
+def rarely(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`rarely(condition)`: the condition, with a hint to keep the code that it guards out of the way."""
+    bit = args[0].type
+    expect = builder.module.declare_intrinsic("llvm.expect", [bit], ir.FunctionType(bit, [bit, bit]))
+    return builder.call(expect, [args[0], bit(0)])
+
+
+@operation(lambda: types.void)
+def keep_rolled(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`keep_rolled()`: stop LLVM from unrolling this loop, which is slow to compile and to leave."""
+    builder.call(ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", ""), [], attrs=["convergent"])
+    return context.get_dummy_value()
+
+
 @operation(_integer, types.int64)
 def opaque(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`opaque(value)`: the value, hidden from the optimiser so that it stays plain arithmetic."""
@@ -123,6 +139,15 @@ def popcount(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def bit_length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`bit_length(value)`: the position of the highest set bit, from 1."""
     return builder.sub(args[0].type(64), builder.ctlz(args[0], ir.IntType(1)(0)))
+
+
+@operation(_integer, types.int64)
+def low_bits(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`low_bits(count)`: a word with that many of its lowest bits set, or all 64."""
+    count, word = args[0], args[0].type
+    return builder.select(
+        builder.icmp_signed("<", count, word(64)), builder.not_(builder.shl(word(-1), count)), word(-1)
+    )
 
 
 @operation(_integer, types.int64, types.int64)

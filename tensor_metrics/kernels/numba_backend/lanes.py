@@ -48,7 +48,7 @@ class Lanes(types.Type):
     """The Numba type."""
 
     OPERATORS = (
-        ("and_", "and_"), ("or_", "or_"), ("xor", "xor"), ("add", "add"), ("lshift", "shl"),
+        ("and_", "and_"), ("or_", "or_"), ("xor", "xor"), ("add", "add"), ("sub", "sub"), ("mul", "mul"), ("lshift", "shl"),
         ("rshift", "lshr"), ("eq", "=="), ("gt", ">"), ("lt", "<"),
     )  # fmt: skip
 
@@ -67,7 +67,9 @@ class Lanes(types.Type):
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             left, right = args
             if signature.args[1] != self:
-                right = _joined(builder, [context.cast(builder, right, signature.args[1], types.int64)] * LANES)
+                right = _joined(
+                    builder, [context.cast(builder, right, signature.args[1], types.int64)] * LANES
+                )
             if not compares:
                 return getattr(builder, instruction)(left, right)
             bits = builder.bitcast(builder.icmp_signed(instruction, left, right), ir.IntType(LANES))
@@ -94,6 +96,28 @@ def repeat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return _joined(builder, [args[0]] * LANES)
 
 
+@operation(_lanes, types.int64)
+def count_from(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`count_from(start)`: `start`, `start + 1`, and so on."""
+    return builder.add(_joined(builder, [args[0]] * LANES), ir.Constant(_VECTOR, list(range(LANES))))
+
+
+@operation(_lanes, types.int64, None, None)
+def where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`where(bits, a, b)`: the lanes of `a` whose bit is set, and otherwise those of `b`."""
+    bits = builder.trunc(args[0], ir.IntType(LANES))
+    return builder.select(builder.bitcast(bits, ir.VectorType(ir.IntType(1), LANES)), args[1], args[2])
+
+
+@operation(lambda lanes: types.int64, None)
+def total(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`total(lanes)`: their sum."""
+    name = f"llvm.vector.reduce.add.v{LANES}i64"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, ir.FunctionType(_WORD, [_VECTOR]), name), args
+    )
+
+
 @operation(_lanes, None)
 def load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`load(pointer)`: the next eight integers."""
@@ -111,9 +135,14 @@ def load_chosen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.module, "lane_orders", ir.Constant(ir.ArrayType(byte, len(orders)), orders), "linkonce_odr"
     )
     order = builder.load(builder.gep(_as_vector(builder, table, byte), [args[1]]), align=1)
-    order, values = builder.zext(order, ir.VectorType(_INDEX, LANES)), _read(builder, args[0], signature.args[0])
+    order, values = (
+        builder.zext(order, ir.VectorType(_INDEX, LANES)),
+        _read(builder, args[0], signature.args[0]),
+    )
     # LLVM turns this into one instruction where the CPU has it.
-    chosen = [builder.extract_element(values, builder.extract_element(order, _INDEX(at))) for at in range(LANES)]
+    chosen = [
+        builder.extract_element(values, builder.extract_element(order, _INDEX(at))) for at in range(LANES)
+    ]
     return _widened(builder, _joined(builder, chosen))
 
 
@@ -126,14 +155,14 @@ def store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-@operation(_lanes, None, None, types.int64)
+@operation(_lanes, None, None, types.int64, types.int64)
 def gather(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """`gather(table, rows, step)`: in lane `k`, `table[rows[k * step] + k]`."""
+    """`gather(table, rows, step, skew)`: in lane `k`, `table[rows[k * step] + k * skew]`."""
     values = []
     for index in map(_WORD, range(LANES)):
         row = builder.load(builder.gep(args[1], [builder.mul(index, args[2])]))
-        values.append(builder.load(builder.gep(builder.gep(args[0], [row]), [index])))
-    return _joined(builder, values)
+        values.append(builder.load(builder.gep(builder.gep(args[0], [row]), [builder.mul(index, args[3])])))
+    return _widened(builder, _joined(builder, values))
 
 
 @operation(_lanes, None, types.int64)

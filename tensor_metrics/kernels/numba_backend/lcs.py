@@ -8,8 +8,8 @@ lane before, so it runs two columns behind it: with one, it would wait for them.
 import numpy as np
 
 from ..contract import Counts, Sides
-from .jit import Pointer, choose, clear, helper, popcount, shifted, wrapping_add
-from .lanes import LANES, gather, lane, push, repeat
+from .jit import Pointer, clear, helper, keep_rolled, low_bits, opaque, popcount, shifted
+from .lanes import EVERY_LANE, LANES, gather, lane, load, load_chosen, push, repeat, store, where
 from .numbering import look_up, number
 from .samples import Sample, SampleKernel
 
@@ -22,67 +22,83 @@ _NOTHING = np.empty(0, dtype=np.int64)
 
 
 @helper
-def _read_strip(sample: Sample, start: int, columns: Pointer, matching_only: bool) -> int:
-    """Make `sample.wide[columns[j]:]` the lanes of the strip's rows that equal reference token `j`.
+def _number_columns(sample: Sample, columns: Pointer, also: int) -> int:
+    """Write where the mask starts for each reference token that the prediction has, and count them.
 
-    Return the number of columns. Those before and after them match nothing.
+    With `EVERY_LANE` as `also`, the other tokens get a column too.
+    A token's mask is the lanes that have a bit set for each row of the strip that holds it.
     """
-    ids, masks, size = sample.narrow, sample.wide, sample.reference_lengths[0]
-    rows = choose(sample.length - start < _STRIP, sample.length - start, _STRIP)
-    look_up(number(sample.tables, shifted(sample.tokens, start), rows, ids), sample.references, size, columns)
-    clear(masks, (rows + 1) * LANES)
-    for row in range(rows):
-        masks[ids[row + 1] * LANES + (row >> 6)] |= 1 << (row & 63)
-    count = 0
-    for index in range(size):
-        token = columns[index]
-        columns[count] = token * LANES
-        count += (token != 0) | (not matching_only)
+    size, count = sample.reference_lengths[0], 0
+    look_up(
+        number(sample.tables, sample.tokens, sample.length, sample.narrow), sample.references, size, columns
+    )
+    for index in range(0, size, LANES):
+        keep_rolled()
+        ids = shifted(columns, index)
+        chosen = ((load(ids) > 0) | also) & low_bits(size - index)
+        kept = load_chosen(ids, chosen)
+        store(shifted(columns, count), where(kept > 0, kept, repeat(0)) * LANES)
+        count += popcount(chosen)
+    # Lanes that have not started, or have finished, read columns that match nothing.
     clear(shifted(columns, -_TRAIL), _TRAIL)
     clear(shifted(columns, count), _TRAIL)
+    clear(sample.wide, (sample.length + 1) * LANES)
     return count
 
 
 @helper
+def _start_strip(sample: Sample, start: int) -> int:
+    """Replace the masks of the strip above with this one's, and return its number of rows."""
+    ids, masks = shifted(sample.narrow, start), sample.wide
+    for row in range(-_STRIP if start else 0, 0):
+        keep_rolled()
+        store(shifted(masks, ids[row] * LANES), repeat(0))
+    rows = min(sample.length - start, _STRIP)
+    for row in range(rows):
+        keep_rolled()
+        masks[ids[row] * LANES + (row >> 6)] |= 1 << (row & 63)
+    return rows
+
+
+@helper
 def _lcs(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_width: int) -> None:
-    length, masks = sample.length, sample.wide
-    columns = shifted(sample.narrow, 5 * sample.room + _TRAIL)
+    masks, columns = sample.wide, shifted(sample.narrow, 4 * sample.room + _TRAIL)
     carries = shifted(columns, sample.reference_room)
-    # A column without a match changes nothing, unless a carry from the strip above enters it.
-    one_strip = length <= _STRIP
-    clear(carries, sample.reference_lengths[0] + _TRAIL)
-    for start in range(0, length, _STRIP):
-        count = _read_strip(sample, start, columns, one_strip)
-        words = choose(length - start < _STRIP, (length - start + _BITS - 1) >> 6, LANES)
+    count = _number_columns(sample, columns, opaque(0))
+    clear(carries, count + _TRAIL)
+    for start in range(0, sample.length, _STRIP):
+        words = (_start_strip(sample, start) + _BITS - 1) >> 6
         unmatched, earlier, latest = repeat(-1), repeat(0), repeat(0)
         for step in range(count + _LAG * (words - 1)):
-            hits = unmatched & gather(masks, shifted(columns, step), -_LAG)
+            keep_rolled()
+            hits = unmatched & gather(masks, shifted(columns, step), -_LAG, 1)
             total = (unmatched + push(earlier, carries[step])) + hits
             earlier, latest = latest, (hits | unmatched & (total ^ -1)) >> 63
             carries[step - _TRAIL] = lane(latest, LANES - 1)
             unmatched = total | (unmatched ^ hits)
         for word in range(words):
+            keep_rolled()
             out[0] += popcount(~lane(unmatched, word))
 
 
 @helper
 def _edits(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_width: int) -> None:
-    length, masks, count = sample.length, sample.wide, sample.reference_lengths[0]
-    columns = shifted(sample.narrow, 5 * sample.room + _TRAIL)
+    masks, columns = sample.wide, shifted(sample.narrow, 4 * sample.room + _TRAIL)
+    # The distance is the last column's first cell, plus that column's rises, less its falls.
+    out[0] = count = _number_columns(sample, columns, opaque(EVERY_LANE))
     # Bit 0 is set where the row above the strip rises from one column to the next, bit 1 where it falls.
     carries = shifted(columns, sample.reference_room)
-    for index in range(count + _TRAIL):
-        carries[index] = 1
-    # The distance is the last column's first cell, plus that column's rises, less its falls.
-    out[0] = count
-    for start in range(0, length, _STRIP):
-        _read_strip(sample, start, columns, length < 0)
+    for index in range(0, count + _TRAIL, LANES):
+        keep_rolled()
+        store(shifted(carries, index), repeat(1))
+    for start in range(0, sample.length, _STRIP):
+        rows, step = _start_strip(sample, start), 0
         rises, falls, earlier, latest = repeat(-1), repeat(0), repeat(0), repeat(0)
-        step = 0
-        for word in range(choose(length - start < _STRIP, (length - start + _BITS - 1) >> 6, LANES)):
+        for word in range((rows + _BITS - 1) >> 6):
             while step < count + _LAG * word:
+                keep_rolled()
                 carried = push(earlier, carries[step])
-                equal = gather(masks, shifted(columns, step), -_LAG) | carried >> 1
+                equal = gather(masks, shifted(columns, step), -_LAG, 1) | carried >> 1
                 diagonal = ((equal & rises) + rises ^ rises) | equal | falls
                 right_rises, right_falls = falls | (diagonal | rises) ^ -1, rises & diagonal
                 earlier, latest = latest, right_rises >> 63 | right_falls >> 63 << 1
@@ -90,12 +106,11 @@ def _edits(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_wid
                 right_rises, right_falls = right_rises << 1 | carried & 1, right_falls << 1 | carried >> 1
                 rises, falls = right_falls | (diagonal | right_rises) ^ -1, right_rises & diagonal
                 step += 1
-            left = length - start - _BITS * word
-            rows = choose(left < _BITS, wrapping_add(1 << (left & 63), -1), -1)
-            out[0] += popcount(lane(rises, word) & rows) - popcount(lane(falls, word) & rows)
+            used = low_bits(rows - _BITS * word)
+            out[0] += popcount(lane(rises, word) & used) - popcount(lane(falls, word) & used)
 
 
-_lcs_kernel, _edits_kernel = (SampleKernel(each, wide=(_STRIP + 1) * LANES) for each in (_lcs, _edits))
+_lcs_kernel, _edits_kernel = SampleKernel(_lcs, wide=LANES), SampleKernel(_edits, wide=LANES)
 
 
 def lcs(sides: Sides) -> Counts:

@@ -8,77 +8,81 @@ both occur on the other side.
 import numpy as np
 import torch
 
-from ..contract import MAX_ORDER, Counts, Sides
-from .jit import Pointer, choose, clear, hash_bits, helper, popcount, shifted, wrapping_add
-from .lanes import EVERY_LANE, LANES, load, load_chosen, store
+from ..contract import Counts, Sides
+from .jit import Pointer, clear, helper, keep_rolled, popcount, shifted, wrapping_add
+from .lanes import LANES, count_from, gather, lane, load, load_chosen, push, repeat, store, total, where
 from .numbering import look_up, number
 from .samples import Sample, SampleKernel
 
 _NO_FLAGS = np.empty((0, 0), dtype=np.int32)
 _SHORT = 64
-# Added to the count of an n-gram that a reference has, so that it stays positive while it is used up.
-_PRESENT = 1 << 30
-
-
-@helper
-def _claim(free: int, starts: int) -> int:
-    """`free` without the lowest of `starts` that is in it."""
-    return free & (~starts | wrapping_add(free & starts, -1))
 
 
 @helper
 def _count_short(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flagged: bool) -> None:
-    """Each n-gram of a reference claims the first unclaimed position where the prediction has it."""
-    length, reference, ids = sample.length, sample.references, sample.narrow
-    places, claimed = shifted(sample.wide, MAX_ORDER), sample.wide
-    numbered = number(sample.tables, sample.tokens, length, ids)
-    clear(claimed, MAX_ORDER + length + 1)
-    for index in range(length):
-        places[ids[index + 1]] |= 1 << index
+    """Each n-gram of a reference claims the first unclaimed position where the prediction has it.
 
+    Each order has a lane.
+    """
+    length, reference, ids = sample.length, sample.references, sample.narrow
+    numbered, places = number(sample.tables, sample.tokens, length, ids), shifted(sample.wide, LANES)
+    clear(sample.wide, LANES + length + 1)
+    for index in range(length):
+        keep_rolled()
+        places[ids[index]] |= 1 << index
+
+    unclaimed = repeat(-1)
     for each in range(sample.reference_count):
         size = sample.reference_lengths[each]
         look_up(numbered, reference, size, ids)
-        # Four orders at a time, so that their claims overlap. `reference` passes on where the
-        # longest so far could begin one token earlier.
-        for order in range(0, orders, 4):
-            free_1 = free_2 = free_3 = free_4 = -1
-            starts_1 = starts_2 = starts_3 = 0
-            following = 0
-            for index in range(size - 1, -1, -1):
-                here = places[ids[index]]
-                starts_4, starts_3 = here & hash_bits(starts_3, 1, 1), here & hash_bits(starts_2, 1, 1)
-                starts_2, starts_1 = here & hash_bits(starts_1, 1, 1), here & choose(order > 0, following, -1)
-                following, reference[index] = reference[index], hash_bits(starts_4, 1, 1)
-                free_1, free_2 = _claim(free_1, starts_1), _claim(free_2, starts_2)
-                free_3, free_4 = _claim(free_3, starts_3), _claim(free_4, starts_4)
-            claimed[order] |= ~free_1
-            claimed[order + 1] |= ~free_2
-            claimed[order + 2] |= ~free_3
-            claimed[order + 3] |= ~free_4
-        reference = shifted(reference, size + LANES)
+        free, starts = repeat(-1), repeat(0)
+        for index in range(size - 1, -1, -1):
+            keep_rolled()
+            # An n-gram starts where its first token is, just before the (n-1)-gram that is its rest.
+            starts = push(starts >> 1, -1) & places[ids[index]]
+            free = free & (starts ^ -1 | (free & starts) - 1)
+        unclaimed, reference = unclaimed & free, shifted(reference, size + LANES)
 
     for order in range(orders):
-        bits = claimed[order]
-        matches[order] = popcount(bits)
-        while flagged and bits:
-            below = wrapping_add(bits, -1)
-            flags[popcount(below & ~bits)] |= 1 << order
-            bits &= below
+        keep_rolled()
+        claimed = ~lane(unclaimed, order)
+        matches[order] = popcount(claimed)
+        while flagged and claimed:
+            keep_rolled()
+            below = wrapping_add(claimed, -1)
+            flags[popcount(below & ~claimed)] |= 1 << order
+            claimed &= below
 
 
 @helper
-def _pair_up(ids: Pointer, wanted: Pointer, positions: Pointer, count: int, pairs: Pointer) -> int:
-    """List the pairs of IDs at adjacent positions that are both wanted, and keep only their positions."""
+def _tally(ids: Pointer, size: int, counts: Pointer, highest: int) -> None:
+    clear(counts, highest + 1 + LANES)
+    for block in range(0, size, LANES):
+        keep_rolled()
+        for offset in range(LANES):
+            counts[ids[block + offset]] += 1
+
+
+@helper
+def _pair_up(
+    ids: Pointer, wanted: Pointer, positions: Pointer, size: int, first: bool, pairs: Pointer
+) -> int:
+    """List the pairs of IDs at adjacent positions where `wanted` is positive, and keep only their positions.
+
+    The `first` time, the positions are not yet written.
+    """
+    for block in range(0, size if first else 0, LANES):
+        keep_rolled()
+        store(shifted(positions, block), count_from(block))
     written = 0
-    for index in range(0, count - 1, LANES):
-        position, left = shifted(positions, index), count - 1 - index
-        chosen = (load(shifted(wanted, index)) > 0) & (load(shifted(wanted, index + 1)) > 0)
-        chosen &= (load(position) + 1 == load(shifted(position, 1))) & choose(
-            left < LANES, (1 << (left & 63)) - 1, EVERY_LANE
-        )
-        first, second = load_chosen(shifted(ids, index), chosen), load_chosen(shifted(ids, index + 1), chosen)
-        store(shifted(pairs, written), first << 32 | second)
+    for block in range(0, size, LANES):
+        keep_rolled()
+        position = shifted(positions, block)
+        chosen = (load(shifted(wanted, block)) > 0) & (load(shifted(wanted, block + 1)) > 0)
+        chosen &= load(shifted(position, 1)) - load(position) == 1
+        left, right = load_chosen(shifted(ids, block), chosen), load_chosen(shifted(ids, block + 1), chosen)
+        # The difference is mostly 1, which keeps the keys, and so their slots, close together.
+        store(shifted(pairs, written), right - left << 32 | left)
         store(shifted(positions, written), load_chosen(position, chosen))
         written += popcount(chosen)
     return written
@@ -88,59 +92,57 @@ def _pair_up(ids: Pointer, wanted: Pointer, positions: Pointer, count: int, pair
 def _count_long(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flagged: bool) -> None:
     room, ids, keys, live = sample.room, sample.narrow, sample.tokens, sample.length
     positions, most, seen = shifted(ids, room), shifted(ids, 2 * room), shifted(ids, 3 * room)
-    unused, reference_ids = shifted(ids, 4 * room), shifted(ids, 5 * room)
+    reference_ids = shifted(ids, 4 * room)
     reference_positions = shifted(reference_ids, sample.reference_room)
     live_counts = shifted(reference_positions, sample.reference_room)
-    for index in range(live):
-        positions[index] = index
 
     for order in range(orders):
-        numbered = number(sample.tables, keys, live, ids)
-        start = 0
+        numbered, start = number(sample.tables, keys, live, ids), 0
         for each in range(sample.reference_count):
             grams, places = shifted(sample.references, start), shifted(reference_positions, start)
             size = live_counts[each] if order else sample.reference_lengths[each]
-            if not order:
-                for index in range(size):
-                    places[index] = index
             look_up(numbered, grams, size, reference_ids)
-            counts = seen if each else most
-            clear(counts, live + 1)
-            for index in range(size):
-                gram = reference_ids[index]
-                counts[gram] = (counts[gram] | _PRESENT) + 1
-            if each:
-                for index in range(live + 1):
-                    most[index] = seen[index] if seen[index] > most[index] else most[index]
+            _tally(reference_ids, size, seen if each else most, live)
+            for gram in range(1, live + 1 if each else 0, LANES):
+                keep_rolled()
+                these, others = load(shifted(seen, gram)), load(shifted(most, gram))
+                store(shifted(most, gram), where(these > others, these, others))
             if order + 1 < orders:
-                live_counts[each] = _pair_up(reference_ids, reference_ids, places, size, grams)
+                live_counts[each] = _pair_up(reference_ids, reference_ids, places, size, order == 0, grams)
             start += sample.reference_lengths[each] + LANES
 
-        total = 0
-        for index in range(live):
-            gram = ids[index + 1]
-            unused[index] = left = most[gram]
-            most[gram] = left - 1
-            total += left > _PRESENT
-        matches[order] = total
-        if flagged:
-            for index in range(live):
-                flags[positions[index]] |= (unused[index] > _PRESENT) << order
-        if total == 0 or order + 1 == orders:
-            return
+        _tally(ids, live, seen, live)
+        clipped = repeat(0)
+        for gram in range(1, live + 1, LANES):
+            keep_rolled()
+            predicted, allowed = load(shifted(seen, gram)), load(shifted(most, gram))
+            clipped = clipped + where(predicted < allowed, predicted, allowed)
+        matches[order] = total(clipped)
+        for index in range(live - 1 if flagged else -1, -1, -1):
+            keep_rolled()
+            gram = ids[index]
+            flags[positions[index] if order else index] |= (seen[gram] <= most[gram]) << order
+            seen[gram] -= 1
+        if matches[order] == 0 or order + 1 == orders:
+            break
+
+        for block in range(0, live, LANES):
+            keep_rolled()
+            store(shifted(seen, block), gather(most, shifted(ids, block), 1, 0))
+        store(shifted(seen, live), repeat(0))
         keys = sample.wide
-        live = _pair_up(shifted(ids, 1), unused, positions, live, shifted(keys, 1))
+        live = _pair_up(ids, seen, positions, live, order == 0, shifted(keys, 1))
 
 
 @helper
 def _count(sample: Sample, matches: Pointer, orders: int, flags: Pointer, width: int) -> None:
-    if sample.length <= _SHORT:
+    if sample.length <= _SHORT and orders <= LANES:
         _count_short(sample, matches, orders, shifted(flags, sample.row * width), width > 0)
     else:
         _count_long(sample, matches, orders, shifted(flags, sample.row * width), width > 0)
 
 
-_kernel = SampleKernel(_count, wide=MAX_ORDER + _SHORT + 1)
+_kernel = SampleKernel(_count)
 
 
 def count_ngrams(sides: Sides, order: int, each_reference: bool, flags: bool) -> Counts:

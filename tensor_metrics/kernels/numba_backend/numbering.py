@@ -1,26 +1,30 @@
 """Gives the keys of a prediction small IDs, exactly, and finds those IDs for a reference's keys.
 
 Every key writes its index to its slot in a sparse table, then reads the slot back. The index that
-stayed is the ID, if the key at that index is the same. These loops have no branch that is hard to
-predict, and since each answer is checked against the keys, the table never needs clearing. The few
-keys that lost their slot to another key go to a second table, which probes.
+stayed is the ID, if the key at that index is the same. Since each answer is checked against the keys,
+the table never needs clearing. The few keys that share a slot go to a second table, which probes.
+
+The loops take `LANES` keys at a time, so they read and write a little beyond the arrays' ends.
 """
 
 from typing import NamedTuple
 
-from .jit import Pointer, bit_length, choose, clear, hash_bits, helper
+from .jit import Pointer, bit_length, clear, hash_bits, helper, keep_rolled, low_bits, rarely, shifted
+from .lanes import EVERY_LANE, LANES, count_from, gather, load, repeat, store, where
 from .table import GOLDEN, find, insert, shift_for, slots_for
 
 _SLOTS_PER_KEY = 64
-# Past this size, cache misses cost more than lost slots.
+# Past this size, cache misses cost more than shared slots.
 _CACHED_SLOTS = 1 << 16
+# What a slot holds once two different keys have been found to share it.
+_SHARED = -1
 
 
 class Tables(NamedTuple):
     """int32 scratch for numbering."""
 
     first: Pointer
-    """Starts as zeros. A negative entry marks a slot that some key lost."""
+    """Starts as zeros."""
     first_slots: int
     second: Pointer
     second_slots: int
@@ -34,10 +38,11 @@ class Numbered(NamedTuple):
     keys: Pointer
     size: int
     first: Pointer
+    slope: int
     first_shift: int
     second: Pointer
     second_shift: int
-    """0 if no key lost its slot."""
+    """0 if no slot is shared."""
 
 
 def table_sizes(count: int) -> tuple[int, int]:
@@ -48,37 +53,70 @@ def table_sizes(count: int) -> tuple[int, int]:
 
 @helper
 def number(tables: Tables, keys: Pointer, size: int, ids: Pointer) -> Numbered:
-    """For `keys[1 : size + 1]`, write to `ids` an index in that range, the same for equal keys."""
-    first, losers, wanted = tables.first, tables.losers, _SLOTS_PER_KEY * (size + 1)
-    shift = 64 - bit_length(choose(wanted < tables.first_slots, wanted, tables.first_slots) - 1)
-    for index in range(1, size + 1):
-        first[hash_bits(keys[index], GOLDEN, shift)] = index
+    """For `keys[1 : size + 1]`, write to `ids[:size]` an index in that range, the same for equal keys."""
+    first, losers = tables.first, tables.losers
+    bits = bit_length(min(_SLOTS_PER_KEY * (size + 1), tables.first_slots) - 1)
+    # About 1.2 slots for each step in the key: close keys never collide, and they share cache lines.
+    slope, shift = hash_bits(GOLDEN, 1, bits - 1) | 1, 64 - bits
+    # Backwards, so that what lies beyond the last key cannot take a key's slot.
+    for block in range((size - 1) & -LANES, -1, -LANES):
+        keep_rolled()
+        slots = shifted(ids, block)
+        store(slots, load(shifted(keys, block + 1)) * slope >> shift)
+        for offset in range(LANES - 1, -1, -1):
+            first[slots[offset]] = block + 1 + offset
+
     lost = second_shift = 0
-    for index in range(1, size + 1):
-        key = keys[index]
-        ids[index] = winner = first[hash_bits(key, GOLDEN, shift)]
-        if keys[winner] != key:
-            losers[lost] = index
-            lost += 1
+    for block in range(0, size, LANES):
+        keep_rolled()
+        held = shifted(ids, block)
+        store(held, gather(first, held, 1, 0))
+        wrong = (gather(keys, held, 1, 0) == load(shifted(keys, block + 1))) ^ EVERY_LANE
+        if rarely(wrong != 0):
+            wrong &= low_bits(size - block)
+            while wrong:
+                keep_rolled()
+                losers[lost] = block + bit_length(wrong & -wrong)
+                lost, wrong = lost + 1, wrong & (wrong - 1)
+    store(shifted(ids, size), repeat(0))
+
     if lost:
-        second_shift = shift_for(lost, tables.second_slots)
+        second_shift = shift_for(2 * lost, tables.second_slots)
         clear(tables.second, 1 << (64 - second_shift))
         for entry in range(lost):
+            keep_rolled()
             index = losers[entry]
-            first[hash_bits(keys[index], GOLDEN, shift)] = -ids[index]
-            ids[index] = insert(tables.second, second_shift, keys, index)
-    return Numbered(keys, size, first, shift, tables.second, second_shift)
+            first[hash_bits(keys[index], slope, shift)] = _SHARED
+            insert(tables.second, second_shift, keys, ids[index - 1])
+            ids[index - 1] = insert(tables.second, second_shift, keys, index)
+    return Numbered(keys, size, first, slope, shift, tables.second, second_shift)
 
 
 @helper
 def look_up(numbered: Numbered, wanted: Pointer, count: int, ids: Pointer) -> None:
-    """For `wanted[:count]`, write to `ids` the ID of each key, or 0 if it was not numbered."""
-    keys, size, first, shift, second, second_shift = numbered
-    for index in range(count):
-        key = wanted[index]
-        held = first[hash_bits(key, GOLDEN, shift)]
-        if held < 0:
-            held = second[find(second, second_shift, keys, key)] or -held if second_shift else 0
+    """For `wanted[:count]`, write each key's ID to `ids`.
+
+    A key that was not numbered gets one of `1 - LANES` to 0. With a single ID for all of them, each
+    update of an array at that index would wait for the one before.
+    """
+    keys, size, first, slope, shift, second, second_shift = numbered
+    absent = count_from(1 - LANES)
+    # A loop of its own, or LLVM would take the slots out of the vector one by one.
+    for block in range(0, count, LANES):
+        keep_rolled()
+        store(shifted(ids, block), load(shifted(wanted, block)) * slope >> shift)
+    for block in range(0, count, LANES):
+        keep_rolled()
+        sought, out = load(shifted(wanted, block)), shifted(ids, block)
+        held = gather(first, out, 1, 0)
+        store(out, held)
         # A slot that no key wrote holds an index from some earlier, perhaps longer, row.
-        held = choose(held < size, held, size)
-        ids[index] = choose(keys[held] == key, held, 0)
+        found = (gather(keys, out, 1, 0) == sought) & (held < size + 1)
+        store(out, where(found, held, absent))
+        shared = held == _SHARED
+        if rarely(shared != 0):
+            while shared and second_shift:
+                keep_rolled()
+                offset, shared = bit_length(shared & -shared) - 1, shared & (shared - 1)
+                out[offset] = second[find(second, second_shift, keys, wanted[block + offset])]
+    store(shifted(ids, count), absent)

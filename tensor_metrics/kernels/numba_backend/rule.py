@@ -9,13 +9,28 @@ import torch
 from numpy.typing import NDArray
 
 from ..contract import BREAK, DROP, END, PREDS_BLANK, SEPARATOR, UNKNOWN, Roles, Rows, Stream
-from .jit import Array, Pointer, address, as_int64, bit_length, choose, helper, kernel, shifted
+from .jit import (
+    Array,
+    Pointer,
+    address,
+    as_int64,
+    bit_length,
+    choose,
+    helper,
+    keep_rolled,
+    kernel,
+    prefetch,
+    shifted,
+)
 from .lanes import EVERY_LANE, LANES, load, store
 
 # The rule's table opens with one bit for each value of an ID's low 16 bits, set if a special ID
 # has that value. Ordinary tokens are thus passed by one test, whatever the number of special IDs.
 _FILTER_WORDS = 1024
 _GAP_START, _GAP_END, _HIGHEST, _COUNT, _SPECIAL_IDS = range(_FILTER_WORDS, _FILTER_WORDS + 5)
+
+# How much of a row to prefetch: more than this stalls the CPU. Both count int32 entries.
+_PREFETCHED, _CACHE_LINE = 2048, 16
 
 _NO_MASK = np.empty(0, dtype=np.bool_)
 _NO_BOUNDS = np.empty(0, dtype=np.int64)
@@ -105,7 +120,7 @@ def keep_tokens(side: Side, row: int, rule: Pointer, blank: int, staged: Pointer
                 break
             position, length = position + LANES, length + LANES
 
-        stop = choose(position + LANES < size, position + LANES, size)
+        stop = min(position + LANES, size)
         while position < stop:
             token = ids[position]
             position += 1
@@ -128,6 +143,15 @@ def keep_tokens(side: Side, row: int, rule: Pointer, blank: int, staged: Pointer
                 if position + LANES >= size and (load(shifted(ids, size - LANES)) == token) == EVERY_LANE:
                     return length
     return length
+
+
+@helper
+def prefetch_row(side: Side, row: int) -> None:
+    """Start to load a padded row, so that it arrives while the one before is being compared."""
+    size = side.width << side.is_int64
+    for offset in range(0, min(size, _PREFETCHED), _CACHE_LINE):
+        keep_rolled()
+        prefetch(shifted(side.ids, row * size + offset))
 
 
 @kernel

@@ -12,10 +12,10 @@ from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
 from .jit import Array, Pointer, address, as_int64, clear, fetch_add, kernel, opaque, shifted
 from .lanes import LANES
 from .numbering import Tables, table_sizes
-from .rule import Side, host_arrays, keep_tokens, rule_table
+from .rule import Side, host_arrays, keep_tokens, prefetch_row, rule_table
 from .threads import share_rows
 
-# Entries to spare beyond the longest row, for loops that run over its end.
+# Entries to spare in each scratch array. Loops run a little over an array's end, or start before it.
 _MARGIN = 8 * LANES
 
 
@@ -36,9 +36,9 @@ class Sample(NamedTuple):
     reference_room: int
     """More than the entries of `references`."""
     wide: Pointer
-    """int64 scratch: `room` entries, or as many as the kernel asked for."""
+    """int64 scratch: as many arrays of `room` as the kernel asked for."""
     narrow: Pointer
-    """int32 scratch: five arrays of `room`, then three of `reference_room`."""
+    """int32 scratch: four arrays of `room`, then three of `reference_room`."""
 
 
 @lru_cache(maxsize=256)
@@ -46,8 +46,8 @@ def _layout(width: int, reference_tokens: int, wide: int) -> tuple[int, ...]:
     """The size of the scratch in int32 entries, then the sizes of its parts."""
     room, reference_room = width + _MARGIN, reference_tokens + _MARGIN
     # The token rule stages rows of both sides in `wide`.
-    wide, (first, second) = max(wide, room, reference_room), table_sizes(width)
-    size = 2 * (room + reference_room + wide) + first + second + 6 * room + 3 * reference_room
+    wide, (first, second) = max(wide * room, reference_room), table_sizes(width)
+    size = 2 * (room + reference_room + wide) + first + second + 5 * room + 3 * reference_room
     return size, room, reference_room, wide, first, second
 
 
@@ -55,10 +55,10 @@ class SampleKernel:
     """A batch kernel, made from a compiled `compare(sample, out, outputs, extra, extra_width)`.
 
     `compare` writes `outputs` integers to `out`. `extra` is an array of its own, and `wide` the
-    least int64 scratch that it needs.
+    number of int64 scratch arrays that it needs.
     """
 
-    def __init__(self, compare: Callable[..., None], wide: int = 0) -> None:
+    def __init__(self, compare: Callable[..., None], wide: int = 1) -> None:
         @kernel
         def run(
             queue: Array, scratch: Array,
@@ -75,10 +75,10 @@ class SampleKernel:
                 address(target), target_int64, address(target_mask), target_mask.size > 0,
                 address(target_bounds), target_width,
             )  # fmt: skip
-            tokens, draw, roles = as_int64(address(scratch)), address(queue), address(rule)
+            table, draw, roles = address(scratch), address(queue), address(rule)
+            tokens = as_int64(shifted(table, first_slots + second_slots))
             kept, wide = shifted(tokens, room), shifted(tokens, room + reference_room)
-            table = shifted(address(scratch), 2 * (room + reference_room + wide_room))
-            losers = shifted(table, first_slots + second_slots)
+            losers = shifted(table, first_slots + second_slots + 2 * (room + reference_room + wide_room))
             tables = Tables(table, first_slots, shifted(table, first_slots), second_slots, losers)
             clear(table, first_slots)
             row = stop = 0
@@ -98,6 +98,8 @@ class SampleKernel:
                             opaque(TARGET_BLANK), wide, shifted(kept, size),
                         )  # fmt: skip
                         size += length[1 + index] + LANES
+                    prefetch_row(preds_side, row + 1)
+                    prefetch_row(target_side, (row * groups + group + 1) * together)
                     sample = Sample(
                         row, tokens, length[0], kept, shifted(length, 1 + first), together,
                         tables, room, reference_room, wide, shifted(losers, room),
