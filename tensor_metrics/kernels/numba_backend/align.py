@@ -4,8 +4,8 @@ import numpy as np
 from torch import Tensor
 
 from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
-from .jit import Pointer, choose, clear, helper, keep_rolled, shifted
-from .lanes import LANES
+from .jit import Pointer, helper, keep_rolled, shifted
+from .lanes import LANES, fill
 from .numbering import look_up, number
 from .samples import Sample, SampleKernel
 
@@ -23,7 +23,7 @@ def _align(sample: Sample, out: Pointer, outputs: int, classes: Pointer, size: i
     partners = sample.narrow
     last, before = shifted(partners, room), shifted(partners, 2 * room)
     ids, reference_ids = shifted(partners, 3 * room), shifted(partners, 4 * room)
-    clear(partners, length + 1)
+    fill(partners, length + 1, 0)
     for stage in range(2 if size else 1):
         if stage:
             for index in range(1, length + 1):
@@ -32,10 +32,11 @@ def _align(sample: Sample, out: Pointer, outputs: int, classes: Pointer, size: i
                 sample.wide[index] = _class_of(token, classes, size, PREDS_BLANK)
             for index in range(reference_length):
                 keep_rolled()
-                reference[index] = _class_of(reference[index], classes, size, TARGET_BLANK)
+                token = TARGET_BLANK if reference_ids[index] else reference[index]
+                reference[index] = _class_of(token, classes, size, TARGET_BLANK)
             keys = sample.wide
         look_up(number(sample.tables, keys, length, ids), reference, reference_length, reference_ids)
-        clear(shifted(last, -LANES), LANES + length + 1)
+        fill(shifted(last, 1 - LANES), LANES + length, 0)
         before[0] = 0
         for index in range(1, length + 1):
             keep_rolled()
@@ -47,11 +48,12 @@ def _align(sample: Sample, out: Pointer, outputs: int, classes: Pointer, size: i
             free = last[token]
             last[token] = before[free]
             partners[free] = index + 1
-            reference[index] = choose(free == 0, reference[index], TARGET_BLANK)
+            reference_ids[index] = free
 
     pairs = runs = 0
     partners[0] = 0
     for index in range(length):
+        keep_rolled()
         previous, partner = partners[index], partners[index + 1]
         pairs += partner != 0
         runs += (partner != 0) & ((previous == 0) | (partner != previous + 1))

@@ -30,11 +30,14 @@ def _names(code: CodeType) -> list[str]:
     return [*code.co_names, *inner]
 
 
-def _reachable(scope: dict[str, Any], names: list[str], modules: tuple[ModuleType, ...] = ()) -> list[Any]:
-    """The values that code with these names can read from `scope`, or from a module in it."""
-    values = [scope[name] for name in dict.fromkeys(names) if name in scope]
+def _named(scope: dict[str, Any], names: list[str]) -> list[Any]:
+    return [scope[name] for name in dict.fromkeys(names) if name in scope]
+
+
+def _opened(values: list[Any], names: list[str], modules: tuple[ModuleType, ...] = ()) -> list[Any]:
+    """The values, with each module replaced by what code that uses these names can read from it."""
     return [
-        _reachable(vars(value), names, (*modules, value))
+        _opened(_named(vars(value), names), names, (*modules, value))
         if isinstance(value, ModuleType) and value not in modules and not _from_library(value.__name__)
         else value
         for value in values
@@ -55,9 +58,9 @@ def _describe(value: Any, seen: dict[Any, int]) -> Iterator[Any]:
         new = value not in seen
         yield seen.setdefault(value, len(seen))
         if new:
-            cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            used = _reachable(value.__globals__, _names(value.__code__))
-            yield from _describe((value.__code__, value.__defaults__, cells, used), seen)
+            names, cells = _names(value.__code__), [cell.cell_contents for cell in value.__closure__ or ()]
+            used = _opened(cells + _named(value.__globals__, names), names)
+            yield from _describe((value.__code__, value.__defaults__, used), seen)
     elif isinstance(value, CodeType):
         arguments = value.co_varnames[: value.co_argcount]
         yield from _describe((value.co_code, arguments, value.co_names, value.co_consts), seen)
@@ -73,7 +76,7 @@ def _describe(value: Any, seen: dict[Any, int]) -> Iterator[Any]:
         yield value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
     elif isinstance(value, type) and not _from_library(value.__module__) and value not in seen:
         seen[value] = len(seen)
-        members = [each for each in vars(value).items() if isinstance(each[1], FunctionType | tuple)]
+        members = [each for each in vars(value).items() if isinstance(each[1], FunctionType | tuple | dict)]
         yield from _describe((value.__qualname__, members), seen)
     elif isinstance(value, type | FunctionType):
         yield value.__module__, value.__qualname__

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from .jit import operation
+from .jit import Pointer, helper, keep_rolled, operation, shifted
 
 LANES = 8
 EVERY_LANE = (1 << LANES) - 1
@@ -45,11 +45,12 @@ def _widened(builder: Any, vector: Any) -> Any:
 
 
 class Lanes(types.Type):
-    """The Numba type."""
+    """The Numba type. Its operators are defined in the class so that the disk cache sees edits to them."""
 
+    # Each one's name in `operator`, then in LLVM.
     OPERATORS = (
-        ("and_", "and_"), ("or_", "or_"), ("xor", "xor"), ("add", "add"), ("sub", "sub"), ("mul", "mul"), ("lshift", "shl"),
-        ("rshift", "lshr"), ("eq", "=="), ("gt", ">"), ("lt", "<"),
+        ("and_", "and_"), ("or_", "or_"), ("xor", "xor"), ("add", "add"), ("sub", "sub"), ("mul", "mul"),
+        ("lshift", "shl"), ("rshift", "lshr"), ("eq", "=="), ("gt", ">"), ("lt", "<"),
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -59,7 +60,7 @@ class Lanes(types.Type):
         """Give the type one of Python's operators."""
         compares = not instruction.isidentifier()
 
-        def result(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        def result(left: Any, right: Any) -> Any:
             if left == self and isinstance(right, Lanes | types.Integer):
                 return types.int64 if compares else self
             return None
@@ -176,3 +177,11 @@ def push(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def lane(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`lane(lanes, index)`: one of the values."""
     return builder.extract_element(*args)
+
+
+@helper
+def fill(pointer: Pointer, count: int, value: int) -> None:
+    """Set `count` integers, rounded up to whole blocks. For a few, this is faster than `clear`."""
+    for block in range(0, count, LANES):
+        keep_rolled()
+        store(shifted(pointer, block), repeat(value))

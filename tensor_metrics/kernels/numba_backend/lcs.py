@@ -8,9 +8,9 @@ lane before, so it runs two columns behind it: with one, it would wait for them.
 import numpy as np
 
 from ..contract import Counts, Sides
-from .jit import Pointer, clear, helper, keep_rolled, low_bits, opaque, popcount, shifted
-from .lanes import EVERY_LANE, LANES, gather, lane, load, load_chosen, push, repeat, store, where
-from .numbering import look_up, number
+from .jit import Pointer, clear, helper, keep_rolled, low_bits, opaque, popcount, shifted, wrapping_add
+from .lanes import EVERY_LANE, LANES, fill, gather, lane, load, load_chosen, push, repeat, store, where
+from .numbering import look_up, mark_places, number
 from .samples import Sample, SampleKernel
 
 _BITS = 64
@@ -62,6 +62,20 @@ def _start_strip(sample: Sample, start: int) -> int:
 
 @helper
 def _lcs(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_width: int) -> None:
+    if sample.length <= _BITS:
+        # One word needs no lanes, and takes half the time without them.
+        ids, places, size = sample.narrow, shifted(sample.wide, LANES), sample.reference_lengths[0]
+        numbered = number(sample.tables, sample.tokens, sample.length, ids)
+        mark_places(ids, sample.length, places)
+        look_up(numbered, sample.references, size, ids)
+        free = -1
+        for index in range(size):
+            keep_rolled()
+            hit = free & places[ids[index]]
+            free = wrapping_add(free, hit) | (free ^ hit)
+        out[0] = popcount(~free)
+        return
+
     masks, columns = sample.wide, shifted(sample.narrow, 4 * sample.room + _TRAIL)
     carries = shifted(columns, sample.reference_room)
     count = _number_columns(sample, columns, opaque(0))
@@ -88,23 +102,27 @@ def _edits(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_wid
     out[0] = count = _number_columns(sample, columns, opaque(EVERY_LANE))
     # Bit 0 is set where the row above the strip rises from one column to the next, bit 1 where it falls.
     carries = shifted(columns, sample.reference_room)
-    for index in range(0, count + _TRAIL, LANES):
-        keep_rolled()
-        store(shifted(carries, index), repeat(1))
+    fill(carries, count + _TRAIL, 1)
     for start in range(0, sample.length, _STRIP):
         rows, step = _start_strip(sample, start), 0
-        rises, falls, earlier, latest = repeat(-1), repeat(0), repeat(0), repeat(0)
+        # From one cell to the next, down a column or along a row, the distance rises, falls or stays.
+        rises, falls = repeat(-1), repeat(0)
+        earlier_rises = earlier_falls = row_rises = row_falls = repeat(0)
         for word in range((rows + _BITS - 1) >> 6):
             while step < count + _LAG * word:
                 keep_rolled()
-                carried = push(earlier, carries[step])
-                equal = gather(masks, shifted(columns, step), -_LAG, 1) | carried >> 1
-                diagonal = ((equal & rises) + rises ^ rises) | equal | falls
-                right_rises, right_falls = falls | (diagonal | rises) ^ -1, rises & diagonal
-                earlier, latest = latest, right_rises >> 63 | right_falls >> 63 << 1
-                carries[step - _TRAIL] = lane(latest, LANES - 1)
-                right_rises, right_falls = right_rises << 1 | carried & 1, right_falls << 1 | carried >> 1
-                rises, falls = right_falls | (diagonal | right_rises) ^ -1, right_rises & diagonal
+                above_rises = push(earlier_rises, carries[step] << 63)
+                above_falls = push(earlier_falls, carries[step] << 62)
+                earlier_rises, earlier_falls = row_rises, row_falls
+                equal = gather(masks, shifted(columns, step), -_LAG, 1) | above_falls >> 63
+                summed, free = (equal & rises) + rises, equal | falls
+                row_rises = falls | (summed | rises | equal) ^ -1
+                row_falls = rises & (summed ^ -1 | equal)
+                if rows == _STRIP:
+                    carries[step - _TRAIL] = lane(row_rises >> 63 | row_falls >> 63 << 1, LANES - 1)
+                entering = row_rises << 1 | above_rises >> 63
+                rises = row_falls << 1 | above_falls >> 63 | (free | entering) ^ -1
+                falls = entering & free
                 step += 1
             used = low_bits(rows - _BITS * word)
             out[0] += popcount(lane(rises, word) & used) - popcount(lane(falls, word) & used)

@@ -5,13 +5,15 @@ the pair of IDs of the two n-grams in it, and each order visits only the positio
 both occur on the other side.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 
 from ..contract import Counts, Sides
 from .jit import Pointer, clear, helper, keep_rolled, popcount, shifted, wrapping_add
 from .lanes import LANES, count_from, gather, lane, load, load_chosen, push, repeat, store, total, where
-from .numbering import look_up, number
+from .numbering import look_up, mark_places, number
 from .samples import Sample, SampleKernel
 
 _NO_FLAGS = np.empty((0, 0), dtype=np.int32)
@@ -19,33 +21,44 @@ _SHORT = 64
 
 
 @helper
+def _claim(free: Any, starts: Any) -> Any:
+    """`free` without the lowest bit that it shares with `starts`."""
+    return free & (starts ^ -1 | (free & starts) - 1)
+
+
+@helper
 def _count_short(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flagged: bool) -> None:
     """Each n-gram of a reference claims the first unclaimed position where the prediction has it.
 
-    Each order has a lane.
+    Each order has a lane: the first eight in one variable, and the `high` ones in another.
     """
     length, reference, ids = sample.length, sample.references, sample.narrow
-    numbered, places = number(sample.tables, sample.tokens, length, ids), shifted(sample.wide, LANES)
-    clear(sample.wide, LANES + length + 1)
-    for index in range(length):
-        keep_rolled()
-        places[ids[index]] |= 1 << index
-
-    unclaimed = repeat(-1)
+    places = shifted(sample.wide, LANES)
+    numbered = number(sample.tables, sample.tokens, length, ids)
+    mark_places(ids, length, places)
+    unclaimed = unclaimed_high = repeat(-1)
     for each in range(sample.reference_count):
         size = sample.reference_lengths[each]
         look_up(numbered, reference, size, ids)
-        free, starts = repeat(-1), repeat(0)
+        free = free_high = repeat(-1)
+        starts = starts_high = repeat(0)
         for index in range(size - 1, -1, -1):
             keep_rolled()
             # An n-gram starts where its first token is, just before the (n-1)-gram that is its rest.
-            starts = push(starts >> 1, -1) & places[ids[index]]
-            free = free & (starts ^ -1 | (free & starts) - 1)
-        unclaimed, reference = unclaimed & free, shifted(reference, size + LANES)
+            here = places[ids[index]]
+            if orders > LANES:
+                starts_high = push(starts_high >> 1, lane(starts >> 1, LANES - 1)) & here
+                free_high = _claim(free_high, starts_high)
+            starts = push(starts >> 1, -1) & here
+            free = _claim(free, starts)
+        unclaimed, unclaimed_high = unclaimed & free, unclaimed_high & free_high
+        reference = shifted(reference, size + LANES)
 
+    store(places, unclaimed)
+    store(shifted(places, LANES), unclaimed_high)
     for order in range(orders):
         keep_rolled()
-        claimed = ~lane(unclaimed, order)
+        claimed = ~places[order]
         matches[order] = popcount(claimed)
         while flagged and claimed:
             keep_rolled()
@@ -56,6 +69,7 @@ def _count_short(sample: Sample, matches: Pointer, orders: int, flags: Pointer, 
 
 @helper
 def _tally(ids: Pointer, size: int, counts: Pointer, highest: int) -> None:
+    """Count each of the IDs from 1 to `highest`."""
     clear(counts, highest + 1 + LANES)
     for block in range(0, size, LANES):
         keep_rolled()
@@ -89,7 +103,12 @@ def _pair_up(
 
 
 @helper
-def _count_long(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flagged: bool) -> None:
+def _count(sample: Sample, matches: Pointer, orders: int, all_flags: Pointer, width: int) -> None:
+    flags, flagged = shifted(all_flags, sample.row * width), width > 0
+    if sample.length <= _SHORT:
+        _count_short(sample, matches, orders, flags, flagged)
+        return
+
     room, ids, keys, live = sample.room, sample.narrow, sample.tokens, sample.length
     positions, most, seen = shifted(ids, room), shifted(ids, 2 * room), shifted(ids, 3 * room)
     reference_ids = shifted(ids, 4 * room)
@@ -97,6 +116,7 @@ def _count_long(sample: Sample, matches: Pointer, orders: int, flags: Pointer, f
     live_counts = shifted(reference_positions, sample.reference_room)
 
     for order in range(orders):
+        # `most` gets each n-gram's highest count in any reference. References' n-grams replace their tokens.
         numbered, start = number(sample.tables, keys, live, ids), 0
         for each in range(sample.reference_count):
             grams, places = shifted(sample.references, start), shifted(reference_positions, start)
@@ -118,6 +138,7 @@ def _count_long(sample: Sample, matches: Pointer, orders: int, flags: Pointer, f
             predicted, allowed = load(shifted(seen, gram)), load(shifted(most, gram))
             clipped = clipped + where(predicted < allowed, predicted, allowed)
         matches[order] = total(clipped)
+        # Backwards, `seen` counts the n-gram's occurrences up to this one.
         for index in range(live - 1 if flagged else -1, -1, -1):
             keep_rolled()
             gram = ids[index]
@@ -126,20 +147,13 @@ def _count_long(sample: Sample, matches: Pointer, orders: int, flags: Pointer, f
         if matches[order] == 0 or order + 1 == orders:
             break
 
+        # Only the n-grams that some reference has go on to the next order.
         for block in range(0, live, LANES):
             keep_rolled()
             store(shifted(seen, block), gather(most, shifted(ids, block), 1, 0))
         store(shifted(seen, live), repeat(0))
         keys = sample.wide
         live = _pair_up(ids, seen, positions, live, order == 0, shifted(keys, 1))
-
-
-@helper
-def _count(sample: Sample, matches: Pointer, orders: int, flags: Pointer, width: int) -> None:
-    if sample.length <= _SHORT and orders <= LANES:
-        _count_short(sample, matches, orders, shifted(flags, sample.row * width), width > 0)
-    else:
-        _count_long(sample, matches, orders, shifted(flags, sample.row * width), width > 0)
 
 
 _kernel = SampleKernel(_count)

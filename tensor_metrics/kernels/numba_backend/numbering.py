@@ -10,7 +10,7 @@ The loops take `LANES` keys at a time, so they read and write a little beyond th
 from typing import NamedTuple
 
 from .jit import Pointer, bit_length, clear, hash_bits, helper, keep_rolled, low_bits, rarely, shifted
-from .lanes import EVERY_LANE, LANES, count_from, gather, load, repeat, store, where
+from .lanes import EVERY_LANE, LANES, count_from, fill, gather, load, repeat, store, where
 from .table import GOLDEN, find, insert, shift_for, slots_for
 
 _SLOTS_PER_KEY = 64
@@ -81,6 +81,7 @@ def number(tables: Tables, keys: Pointer, size: int, ids: Pointer) -> Numbered:
     store(shifted(ids, size), repeat(0))
 
     if lost:
+        # Both the key that won the slot and those that lost it are then found in the second table.
         second_shift = shift_for(2 * lost, tables.second_slots)
         clear(tables.second, 1 << (64 - second_shift))
         for entry in range(lost):
@@ -90,6 +91,15 @@ def number(tables: Tables, keys: Pointer, size: int, ids: Pointer) -> Numbered:
             insert(tables.second, second_shift, keys, ids[index - 1])
             ids[index - 1] = insert(tables.second, second_shift, keys, index)
     return Numbered(keys, size, first, slope, shift, tables.second, second_shift)
+
+
+@helper
+def mark_places(ids: Pointer, size: int, places: Pointer) -> None:
+    """For up to 64 numbered keys, give `places[id]` a bit for each place of that key, and none if absent."""
+    fill(shifted(places, 1 - LANES), LANES + size, 0)
+    for index in range(size):
+        keep_rolled()
+        places[ids[index]] |= 1 << index
 
 
 @helper

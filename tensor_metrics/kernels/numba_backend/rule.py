@@ -90,24 +90,41 @@ def _role_of(token: int, rule: Pointer) -> int:
 
 
 @helper
+def _span(side: Side, row: int) -> tuple[int, int]:
+    """Where a row starts, and its size."""
+    if side.width:
+        return row * side.width, side.width
+    return side.bounds[row], side.bounds[row + 1] - side.bounds[row]
+
+
+@helper
+def prefetch_after(side: Side, row: int) -> None:
+    """Start to load the next row, so that it arrives while this one is being compared."""
+    start, size = _span(side, row)
+    following = shifted(side.ids, (start + size) << side.is_int64)
+    for offset in range(0, min(size << side.is_int64, _PREFETCHED), _CACHE_LINE):
+        keep_rolled()
+        prefetch(shifted(following, offset))
+
+
+@helper
 def keep_tokens(side: Side, row: int, rule: Pointer, blank: int, staged: Pointer, kept: Pointer) -> int:
     """Write what the rule keeps of a row to `kept`, and return its length. `staged` is scratch for a row."""
-    start, size = row * side.width, side.width
-    if not size:
-        start, size = side.bounds[row], side.bounds[row + 1] - side.bounds[row]
+    start, size = _span(side, row)
     ids = shifted(as_int64(side.ids), start)
     if not side.is_int64:
         for position in range(size):
             staged[position] = side.ids[start + position]
         ids = staged
     if side.masked:
+        # Negative IDs are dropped.
         for position in range(size):
             staged[position] = ids[position] | (side.mask[start + position] - 1)
         ids = staged
 
     gap_start, gap_end, highest = rule[_GAP_START], rule[_GAP_END], rule[_HIGHEST]
     position = length = role = 0
-    last_special = -1
+    last_special, stretch = -1, LANES
     while position < size:
         # Copy whole blocks while they lie in the two ranges that hold nearly all ordinary IDs.
         while position + LANES <= size:
@@ -118,9 +135,10 @@ def keep_tokens(side: Side, row: int, rule: Pointer, blank: int, staged: Pointer
                 leading = bit_length(ordinary & ~(ordinary + 1))
                 position, length = position + leading, length + leading
                 break
-            position, length = position + LANES, length + LANES
+            position, length, stretch = position + LANES, length + LANES, LANES
 
-        stop = min(position + LANES, size)
+        # Then go token by token, for longer each time that no block was copied.
+        stop, stretch = min(position + stretch, size), 2 * stretch
         while position < stop:
             token = ids[position]
             position += 1
@@ -136,22 +154,13 @@ def keep_tokens(side: Side, row: int, rule: Pointer, blank: int, staged: Pointer
             if not dropped:
                 kept[length] = token
                 length += 1
-            elif size >= LANES:
+            elif size >= LANES and ids[min(position + 2, size - 1)] == token:
                 # Padding comes in runs. The last block overlaps the one before.
                 while position + LANES < size and (load(shifted(ids, position)) == token) == EVERY_LANE:
                     position += LANES
                 if position + LANES >= size and (load(shifted(ids, size - LANES)) == token) == EVERY_LANE:
                     return length
     return length
-
-
-@helper
-def prefetch_row(side: Side, row: int) -> None:
-    """Start to load a padded row, so that it arrives while the one before is being compared."""
-    size = side.width << side.is_int64
-    for offset in range(0, min(size, _PREFETCHED), _CACHE_LINE):
-        keep_rolled()
-        prefetch(shifted(side.ids, row * size + offset))
 
 
 @kernel

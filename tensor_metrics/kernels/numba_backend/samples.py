@@ -12,7 +12,7 @@ from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
 from .jit import Array, Pointer, address, as_int64, clear, fetch_add, kernel, opaque, shifted
 from .lanes import LANES
 from .numbering import Tables, table_sizes
-from .rule import Side, host_arrays, keep_tokens, prefetch_row, rule_table
+from .rule import Side, host_arrays, keep_tokens, prefetch_after, rule_table
 from .threads import share_rows
 
 # Entries to spare in each scratch array. Loops run a little over an array's end, or start before it.
@@ -65,7 +65,8 @@ class SampleKernel:
             room: int, reference_room: int, wide_room: int, first_slots: int, second_slots: int,
             preds: Array, preds_int64: bool, preds_mask: Array, preds_bounds: Array, preds_width: int,
             target: Array, target_int64: bool, target_mask: Array, target_bounds: Array, target_width: int,
-            rule: Array, lengths: Array, values: Array, outputs: int, extra: Array, groups: int, together: int,
+            rule: Array, lengths: Array, values: Array, outputs: int, extra: Array,
+            groups: int, together: int,
         ) -> None:  # fmt: skip
             preds_side = Side(
                 address(preds), preds_int64, address(preds_mask), preds_mask.size > 0,
@@ -98,8 +99,8 @@ class SampleKernel:
                             opaque(TARGET_BLANK), wide, shifted(kept, size),
                         )  # fmt: skip
                         size += length[1 + index] + LANES
-                    prefetch_row(preds_side, row + 1)
-                    prefetch_row(target_side, (row * groups + group + 1) * together)
+                    prefetch_after(preds_side, row)
+                    prefetch_after(target_side, (row * groups + group + 1) * together - 1)
                     sample = Sample(
                         row, tokens, length[0], kept, shifted(length, 1 + first), together,
                         tables, room, reference_room, wide, shifted(losers, room),
