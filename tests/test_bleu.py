@@ -177,3 +177,11 @@ def test_bad_options(options, message):
         sentence_bleu([[3]], [[3]], **{**RULE, **options})
     with pytest.raises((ValueError, TypeError), match=message):
         TensorBLEU(**{**RULE, **options})
+
+
+@pytest.mark.parametrize("weight", [0, 0.5, 2])
+def test_brevity_weight_is_the_exponent_of_the_penalty(device, weight):
+    preds, target = padded([[3, 4], [3, 4, 9, 9]], device), [[3, 4, 5, 6, 7], [3, 4]]
+    options = {"n_gram": 1, "brevity_weight": weight, **RULE}
+    assert sentence_bleu(preds, target, **options).tolist() == close([math.exp(1 - 5 / 2) ** weight, 0.5])
+    assert corpus_bleu(preds, target, **options).item() == close(4 / 6 * math.exp(1 - 7 / 6) ** weight)

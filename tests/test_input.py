@@ -10,6 +10,7 @@ from hypothesis import given
 
 from tensor_metrics import functional
 from tensor_metrics.functional import bleu_stats, corpus_bleu, sentence_bleu
+from tensor_metrics.rewards import BLEUReward
 from tensor_metrics.text import TextCHRF
 
 from . import oracles
@@ -238,3 +239,34 @@ def test_filler_is_never_guessed(options):
     with pytest.raises(ValueError, match=r"tokenizer=.*pad_token_id.*eos_token_id.*ignore_token_ids"):
         sentence_bleu(IDS, IDS, **options)
     assert sentence_bleu([["New York", "is"]], [["New York", "is"]], **options) == 1
+
+
+def test_every_missing_value_is_an_absent_reference():
+    pandas = pytest.importorskip("pandas")
+    for nothing in (None, float("nan"), np.float32("nan"), pandas.NA, pandas.NaT, np.ma.masked):
+        assert sentence_bleu([[3], [3]], [nothing, [nothing, [3]]], **RULE).tolist() == [0, 1]
+        assert sentence_bleu([["a"], ["a"]], [nothing, [nothing, ["a"]]]).tolist() == [0, 1]
+        assert TextCHRF(reduction="none")(["a", "a"], [nothing, [nothing, "a"]]).tolist() == [0, 1]
+        assert BLEUReward().score(["a"] * 3, [nothing, [nothing], [nothing, "a"]]) == [None, None, 1]
+    for column in (pandas.Series([None, "a"], dtype="string"), pandas.Series([np.nan] * 2)):
+        assert TextCHRF(reduction="none")(["a", "b"], column).tolist() == [0, 0]
+
+
+def test_a_large_uneven_batch_is_read_as_a_whole():
+    rows = [["a", "b"]] * 3000 + [["a"] * 1025]
+    assert sentence_bleu(rows, rows).min() == 1
+    with pytest.raises(TypeError, match="mixes words with 3"):
+        sentence_bleu([["a"]] * 3000 + [[3]], [["a"]] * 3000 + [[[3]] * 999], **RULE)
+
+
+def test_token_rewards_cost_little_beyond_their_result():
+    preds, target = similar_rows(600, 8, references=1)
+    functional.bleu_token_rewards(preds, target, **RULE)
+    preds[3], target[5] = list(range(3, 4003)), [[3, 4]] * 500
+    tracemalloc.start()
+    rewards = functional.bleu_token_rewards(preds, target, **RULE)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert rewards.shape == (600, 4000)
+    assert rewards.sum(1).tolist() == close(sentence_bleu(preds, target, **RULE).tolist(), 1e-5)
+    assert peak < 8e6

@@ -1,13 +1,24 @@
 import pickle
+import re
 
 import numpy as np
 import pytest
+import sacrebleu
 import torch
 
-from tensor_metrics.rewards import BLEUReward, METEORReward, RL4LMsReward, ROUGEReward, VerlReward
+from tensor_metrics.rewards import (
+    BLEUReward,
+    CHRFReward,
+    ErrorRateReward,
+    GLEUReward,
+    METEORReward,
+    RL4LMsReward,
+    ROUGEReward,
+    VerlReward,
+)
 
 from . import oracles
-from .inputs import close
+from .inputs import RULE, close, load_tokenizer
 
 EOS = 50256
 
@@ -144,3 +155,82 @@ def test_verl_and_rl4lms_call_shapes(gpt2_tokenizer):
         1,
         0,
     ]
+
+
+REWARDS = [BLEUReward, GLEUReward, ROUGEReward, METEORReward, CHRFReward, ErrorRateReward]
+
+
+def test_text_is_compared_as_words_without_a_tokenizer(gpt2_tokenizer):
+    completion, reference = "The answer is Paris, France.", "It is Paris, France."
+    expected = sacrebleu.sentence_bleu(completion, [reference]).score / 100
+    for reward in (BLEUReward(), BLEUReward(gpt2_tokenizer)):
+        assert reward.score([completion], [reference]) == close([expected])
+    assert CHRFReward().score([completion], [reference]) == close(
+        [sacrebleu.sentence_chrf(completion, [reference]).score / 100]
+    )
+
+
+def test_what_makes_a_reward_compare_ids_or_decode_them(gpt2_tokenizer):
+    sides = ["The answer is Paris"], ["Paris"]
+    for options in ({"tokenize": None}, {"separator_token_ids": 198}):
+        assert ROUGEReward(gpt2_tokenizer, **options).score(*sides) == [0]
+    assert METEORReward(gpt2_tokenizer, stem_table=[0]).score(*sides) == [0]
+    preds, target = (gpt2_tokenizer(side)["input_ids"] for side in sides)
+    assert ROUGEReward(gpt2_tokenizer).score(None, target, preds) == [0]
+    assert ROUGEReward(gpt2_tokenizer, tokenize="words").score(None, target, preds) == close([0.4])
+    assert CHRFReward(gpt2_tokenizer).score(None, target, preds) == CHRFReward().score(*sides)
+
+
+@pytest.mark.parametrize("kind", REWARDS)
+def test_only_the_answer_is_scored(kind):
+    answer, reward = "It is Paris", pickle.loads(pickle.dumps(kind()))
+    tool_use = [*reply("Let me look."), {"role": "tool", "content": "Rome"}, *reply(answer)]
+    completions = [f"<think>a</think>b</think> {answer}", tool_use, f"a</think>{answer}", f"<think>{answer}"]
+    (best,) = reward.score([answer], [answer])
+    assert reward.score(completions, [f"<think>Rome?</think>\n{answer}"] * 4) == [best, best, best, 0]
+
+
+def test_extract():
+    def tagged(text):
+        return re.search("<a>(.*)</a>", text)[1]
+
+    with pytest.warns(UserWarning, match="extract raised TypeError"):
+        assert BLEUReward(extract=tagged).score(["<think>x <a>Paris</a>", "Paris"], ["Paris"] * 2) == [1, 0]
+    assert ErrorRateReward(extract=lambda text: None).score([""], [""]) == [0]
+
+
+@pytest.mark.parametrize("kind", REWARDS)
+def test_a_strange_completion_never_fails_the_batch(kind, gpt2_tokenizer):
+    call = {"role": "assistant", "content": None, "tool_calls": []}
+    strange = ["\ud800\x00", [call], [], reply([{"type": "image"}]), "你好" * 9, "x " * (2**20 + 1)]
+    for reward in (kind(), kind(gpt2_tokenizer, tokenize=None)) if kind is BLEUReward else [kind()]:
+        *scores, last = reward.score([*strange, "a b"], ["a b"] * 7)
+        assert scores == [0] * 6
+        assert last > 0.9
+
+
+def test_ids_past_a_limit_earn_nothing():
+    assert ROUGEReward(**RULE).score(None, [[3]] * 3, [[3], [3] * 70_000, [3]]) == [1, 0, 1]
+    with pytest.raises(ValueError, match="target has rows of 70,000"):
+        ROUGEReward(**RULE).score(None, [[3] * 70_000], [[3]])
+
+
+def test_ids_do_not_show_the_last_turn():
+    tokenizer = load_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
+    eos, reward = tokenizer.eos_token_id, BLEUReward(tokenizer)
+    assert reward.score(None, [[500]], [[500, eos, 198, eos]]) == [1]
+    for completions, ids in ((None, [[600, eos, 198, 500, eos]]), ([reply("a") * 2], [[600, eos, 500]])):
+        with pytest.raises(ValueError, match="references as text"):
+            reward.score(completions, [[500]], ids)
+    assert BLEUReward(tokenizer, ignore_token_ids=eos).score(None, [[600, 500]], [[600, eos, 500, eos]]) == [
+        1
+    ]
+
+
+def test_a_reward_that_cannot_work_says_so():
+    with pytest.raises(TypeError, match="numeric answer must be a string"):
+        BLEUReward()(completions=["42"], completion_ids=[[19]], reference=[[42]])
+    with pytest.raises(ValueError, match="Pass tokenizer="):
+        BLEUReward(tokenize=None)
+    with pytest.raises(ValueError, match="needs an EOS"):
+        BLEUReward(score_eos=True)

@@ -188,7 +188,7 @@ class TextBLEU(TensorBLEU):
 
 
 @with_options
-class BLEUReward(Bleu, Reward):
+class BLEUReward(Reward, Bleu):
     """Sentence BLEU as a reward."""
 
     tokenize: Tokenize = "multilingual"

@@ -141,7 +141,7 @@ class TextCHRF(Chrf, RowMetric):
 
 
 @with_options
-class CHRFReward(Chrf, Reward):
+class CHRFReward(Reward, Chrf):
     """Sentence chrF as a reward. References in token IDs are decoded."""
 
     def _compares_text_only(self) -> bool:

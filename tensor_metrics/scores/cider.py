@@ -113,7 +113,7 @@ class TextCIDEr(TensorCIDEr):
 
 
 @with_options
-class CIDErReward(Cider, Reward):
+class CIDErReward(Reward, Cider):
     """CIDEr-D as a reward. It compares words if `corpus` is text, and token IDs if it is IDs."""
 
     corpus: Tokens | Mapping[Any, Any]

@@ -97,7 +97,7 @@ class TextCER(TensorErrorRate):
 
 
 @with_options
-class ErrorRateReward(ErrorRate, Reward):
+class ErrorRateReward(Reward, ErrorRate):
     """1 − min(error rate, 1) as a reward, so silence that is answered by silence earns 1."""
 
     tokenize: Tokenize = "none"

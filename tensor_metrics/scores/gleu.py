@@ -71,7 +71,7 @@ class TensorGLEU(Gleu, RowMetric):
 
 
 @with_options
-class GLEUReward(Gleu, Reward):
+class GLEUReward(Reward, Gleu):
     """Sentence GLEU as a reward."""
 
     tokenize: Tokenize = "multilingual"

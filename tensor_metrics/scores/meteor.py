@@ -131,7 +131,7 @@ class TextMETEOR(TensorMETEOR):
 
 
 @with_options
-class METEORReward(Meteor, Reward):
+class METEORReward(Reward, Meteor):
     """METEOR as a reward."""
 
     tokenize: Tokenize = "words"

@@ -196,7 +196,7 @@ class TextROUGE(TensorROUGE):
 
 
 @with_options
-class ROUGEReward(RougeMeasure, Reward):
+class ROUGEReward(Reward, RougeMeasure):
     """One measure of one type of ROUGE as a reward."""
 
     rouge_key: str = "rougeL"

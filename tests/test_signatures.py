@@ -1,0 +1,159 @@
+"""Every option is a real, documented parameter."""
+
+import inspect
+import pickle
+import subprocess
+import sys
+
+import pytest
+import torch
+from torchmetrics import Metric
+
+import tensor_metrics as tm
+from tensor_metrics import functional, rewards, text
+from tensor_metrics.kernels.torch_backend.rule import rule_table
+
+from .contract import METRICS
+from .inputs import ROOT, RULE
+
+SCORERS = {
+    name: each
+    for module in (tm, text, rewards, functional)
+    for name in module.__all__
+    if hasattr(each := getattr(module, name), "__signature__") or hasattr(each, "_parameters_of_init")
+}
+ON_IDS_ALONE = {"bleu_from_stats", "bleu_token_rewards", "teacher_forced"}
+
+
+@pytest.mark.parametrize("name", SCORERS)
+def test_each_option_is_named_and_explained(name):
+    parameters = inspect.signature(SCORERS[name]).parameters
+    assert all(each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD) for each in parameters.values())
+    assert [option for option in parameters if f"\n    {option}: " not in SCORERS[name].__doc__] == []
+    text_options = {"tokenizer", "tokenize", "normalize", "lowercase", "use_stemmer"}
+    assert (parameters.keys() >= text_options) == (name not in ON_IDS_ALONE)
+
+
+def positional(call):
+    parameters = inspect.signature(call).parameters.values()
+    return [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+
+
+def test_positional_parameters_and_defaults():
+    assert len(SCORERS) > 40
+    assert positional(functional.sentence_rouge) == ["preds", "target", "rouge_key"]
+    assert positional(functional.sentence_cider) == ["preds", "target", "corpus"]
+    assert positional(functional.pool_bleu) == ["preds", "references"]
+    assert positional(rewards.ROUGEReward) == positional(rewards.CIDErReward) == ["tokenizer", "column"]
+    assert positional(text.TextMETEOR) == ["wordnet"]
+    assert inspect.signature(text.TextBLEU).parameters["tokenize"].default == "13a"
+    assert functional.sentence_bleu(target=[["a"]], preds=[["a"]]) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: functional.sentence_bleu([["a"]]), r"sentence_bleu\(\) needs the argument 'target'"),
+        (lambda: functional.sentence_bleu([["a"]], [["a"]], 4), "2 positional"),
+        (lambda: functional.sentence_bleu([["a"]], [["a"]], preds=[["a"]]), "multiple values"),
+        (lambda: functional.self_bleu([["a"]] * 2, target_mask=None), "Unknown option 'target_mask'"),
+        (lambda: functional.teacher_forced(torch.ones(1, 1, 1), [[0]]), "'shift'"),
+        (lambda: text.TextCIDEr(), r"TextCIDEr\(\) needs the argument 'corpus'"),
+    ],
+)
+def test_bad_calls(call, message):
+    with pytest.raises(TypeError, match=message):
+        call()
+
+
+def test_a_remembered_scorer_does_not_pass_an_equal_value_of_the_wrong_type():
+    functional.sentence_bleu([["a"]], [["a"]], n_gram=1)
+    with pytest.raises(TypeError, match="an integer"):
+        functional.sentence_bleu([["a"]], [["a"]], n_gram=True)
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_options_read_back_show_and_stay(name):
+    entry = METRICS[name]
+    metric = entry.make(**entry.other)
+    for option, value in {**entry.options, **entry.other}.items():
+        assert getattr(metric, option) == value
+        with pytest.raises(AttributeError, match=f"Build a new .*{option}="):
+            setattr(metric, option, "other")
+    assert all(f"{option}=" in repr(metric) for option in entry.other)
+
+
+def test_repr_and_resolved_options(t5_tokenizer):
+    metric = tm.TensorBLEU(tokenizer=t5_tokenizer, weights=[0.5, 0.5], reduction="mean")
+    assert repr(metric) == (
+        "TensorBLEU(n_gram=2, weights=(0.5, 0.5), reduction='mean', tokenizer='google-t5/t5-small')"
+    )
+    assert metric.tokenizer is metric.clone().tokenizer is t5_tokenizer
+    assert len(pickle.dumps(metric)) < 20_000
+    with pytest.raises(AttributeError, match="column"):
+        rewards.BLEUReward().column = "answer"
+
+
+def test_clones_and_pickles_find_the_rules_table():
+    metric = tm.TensorBLEU(ignore_token_ids=[77, 78], **RULE)
+    copies = [metric, metric.clone(), pickle.loads(pickle.dumps(metric))]
+    assert len({id(rule_table(each._units.rule.roles, torch.device("cpu"))) for each in copies}) == 1
+
+
+def test_a_tokenizer_by_name_or_folder(t5_tokenizer, tmp_path):
+    t5_tokenizer.save_pretrained(tmp_path)
+    expected = tm.TensorBLEU(tokenizer=t5_tokenizer).signature
+    for given in ("google-t5/t5-small", tmp_path, str(tmp_path)):
+        assert tm.TensorBLEU(tokenizer=given).signature == expected
+
+
+def test_lightning_cli_builds_metrics_from_yaml(tmp_path, monkeypatch):
+    pytest.importorskip("jsonargparse")
+    from lightning.pytorch import LightningModule
+    from lightning.pytorch.cli import LightningCLI
+
+    class Model(LightningModule):
+        def __init__(self, bleu: tm.TensorBLEU, rouge: Metric, unstated: Metric):
+            super().__init__()
+            self.bleu, self.rouge, self.unstated = bleu, rouge, unstated
+
+    (tmp_path / "config.yaml").write_text("""
+model:
+  bleu: {init_args: {tokenizer: google-t5/t5-small, n_gram: 2, eos_token_id: [5, 6], score_dtype: torch.float64}}
+  rouge: {class_path: tensor_metrics.text.TextROUGE, init_args: {rouge_key: rouge1, use_stemmer: true}}
+  unstated: {class_path: tensor_metrics.TensorGLEU}
+""")
+    monkeypatch.setattr(sys, "argv", ["cli"])
+    cli = LightningCLI(
+        Model, args=["--config", str(tmp_path / "config.yaml")], run=False, seed_everything_default=False
+    )
+    assert cli.model.bleu([[0, 8, 9, 5, 7]], [[8, 9, 1]]).dtype is torch.float64
+    assert cli.model.bleu.compute() == cli.model.rouge(["cats"], ["Cat"]) == 1
+    with pytest.raises(ValueError, match="which of them are filler"):
+        cli.model.unstated.update([[3]], [[3]])
+    assert "smoothing: auto" in cli.parser.dump(cli.config)
+
+
+def test_mypy_sees_the_options(tmp_path):
+    pytest.importorskip("mypy")
+    lines = [
+        "from tensor_metrics import TensorBLEU, functional, rewards, text",
+        "TensorBLEU(n_gram=2, pad_token_id=None, sync_on_compute=False)",
+        "text.TextROUGE('rouge1', use_stemmer=True).beta + 1",
+        "functional.sentence_rouge([[1]], [[1]], 'rouge1', preds_mask=[[1]]).recall.sum()",
+        "rewards.BLEUReward(None, 'answer', smoothing='floor')",
+        "TensorBLEU(ngram=2)",
+        "functional.sentence_bleu([[1]], [[1]], smoothing='strong')",
+        "rewards.GLEUReward(max_len='4')",
+    ]
+    # Reading PyTorch's types would take most of a minute.
+    skipped = "[mypy-torch.*,torchmetrics.*,numpy.*,numba.*,triton.*,transformers.*]\nfollow_imports = skip\n"
+    (tmp_path / "mypy.ini").write_text(
+        f"[mypy]\nfollow_imports = silent\n{skipped}follow_imports_for_stubs = True"
+    )
+    options = ["--config-file", tmp_path / "mypy.ini", "--cache-dir", tmp_path, "-c", "\n".join(lines)]
+    report = subprocess.run(
+        [sys.executable, "-m", "mypy", *options], cwd=ROOT, capture_output=True, text=True
+    )
+    errors = [line.split(":")[1] for line in report.stdout.splitlines() if ": error:" in line]
+    assert errors == ["6", "7", "8"], report.stdout
