@@ -1,6 +1,7 @@
 """A scheme as a table over code points, and the compiled loops that read text through it."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,17 @@ def _moves(kind: Kind) -> int:
 _MOVES = np.array([_moves(kind) for kind in Kind], np.int64)
 
 
+class _Prepared(NamedTuple):
+    """Texts, of which Python has rewritten some. Keeping those apart spares a copy of all the rest."""
+
+    units: NDArray[np.uint32]
+    bounds: Ints
+    new_units: NDArray[np.uint32]
+    new_bounds: Ints
+    new_rows: Ints
+    """Each text's place among the rewritten ones, or -1."""
+
+
 # The loops index with np.uint64, which spares Numba its test for a negative index.
 @host_loop
 def _common_flags(units: NDArray[np.uint32], bounds: Ints, table: Ints, flags: Ints) -> None:
@@ -41,6 +53,9 @@ def _common_flags(units: NDArray[np.uint32], bounds: Ints, table: Ints, flags: I
 def _spell_words(
     units: NDArray[np.uint32],
     bounds: Ints,
+    new_units: NDArray[np.uint32],
+    new_bounds: Ints,
+    new_rows: Ints,
     table: Ints,
     moves: Ints,
     four_bytes: NDArray[np.uint32],
@@ -49,10 +64,16 @@ def _spell_words(
 ) -> int:
     """Write the words end to end. No branch depends on the text, since mispredicted ones would dominate."""
     size = count = 0
-    for row in range(len(bounds) - 1):
+    for row in range(len(new_rows)):
+        new = new_rows[row]
+        text = (
+            units[bounds[row] : bounds[row + 1]]
+            if new < 0
+            else new_units[new_bounds[new] : new_bounds[new + 1]]
+        )
         move = 0
-        for at in range(bounds[row], bounds[row + 1]):
-            entry = table[units[np.uint64(at)]]
+        for at in range(len(text)):
+            entry = table[text[at]]
             move = moves[(entry >> _KIND) & 0xFF] >> (move & 56)
             four_bytes[np.uint64(size)] = entry & 0xFFFFFFFF
             starts[np.uint64(count)] = size
@@ -67,6 +88,9 @@ def _spell_words(
 def _list_characters(
     units: NDArray[np.uint32],
     bounds: Ints,
+    new_units: NDArray[np.uint32],
+    new_bounds: Ints,
+    new_rows: Ints,
     table: Ints,
     keep_gaps: bool,
     strip: NDArray[np.bool_],
@@ -74,14 +98,20 @@ def _list_characters(
     id_bounds: Ints,
 ) -> int:
     count = 0
-    for row in range(len(bounds) - 1):
-        start, end = bounds[row], bounds[row + 1]
-        while strip[row] and start < end and (table[units[start]] >> _SIZE) & 1 == 0:
+    for row in range(len(new_rows)):
+        new = new_rows[row]
+        text = (
+            units[bounds[row] : bounds[row + 1]]
+            if new < 0
+            else new_units[new_bounds[new] : new_bounds[new + 1]]
+        )
+        start, end = 0, len(text)
+        while strip[row] and start < end and (table[text[start]] >> _SIZE) & 1 == 0:
             start += 1
-        while strip[row + 1] and start < end and (table[units[end - 1]] >> _SIZE) & 1 == 0:
+        while strip[row + 1] and start < end and (table[text[end - 1]] >> _SIZE) & 1 == 0:
             end -= 1
         for at in range(start, end):
-            entry = table[units[np.uint64(at)]]
+            entry = table[text[np.uint64(at)]]
             ids[np.uint64(count)] = entry & 0xFFFFFFFF
             count += ((entry >> _SIZE) | keep_gaps) & 1
         id_bounds[row + 1] = count
@@ -98,30 +128,33 @@ class Alphabet:
 
     def spell_words(self, texts: Texts) -> tuple[Spellings, Ints]:
         """The words of all the texts, and the bounds of each text among them."""
-        units, bounds = self._prepared(texts)
-        data = np.empty(4 * len(units) + SLACK, np.uint8)
+        prepared = self._prepared(texts)
+        most = len(prepared.units) + len(prepared.new_units)
+        data = np.empty(4 * most + SLACK, np.uint8)
         four_bytes: NDArray[np.uint32] = np.ndarray(len(data) - 3, np.uint32, data, strides=(1,))
-        starts, word_bounds = np.empty(len(units) + 1, np.int64), np.zeros(len(bounds), np.int64)
-        count = _spell_words(units, bounds, self._table, _MOVES, four_bytes, starts, word_bounds)
+        starts, word_bounds = np.empty(most + 1, np.int64), np.zeros(len(texts.bounds), np.int64)
+        count = _spell_words(*prepared, self._table, _MOVES, four_bytes, starts, word_bounds)
         return Spellings(data, starts[: count + 1]), word_bounds
 
     def list_characters(self, texts: Texts, keep_gaps: bool, strip: NDArray[np.bool_]) -> Split:
         """`strip` says, for each of the texts' bounds, whether the gaps on both sides of it are dropped."""
-        units, bounds = self._prepared(texts)
-        ids, id_bounds = np.empty(len(units), np.int64), np.zeros(len(bounds), np.int64)
-        count = _list_characters(units, bounds, self._table, keep_gaps, strip, ids, id_bounds)
+        prepared = self._prepared(texts)
+        most = len(prepared.units) + len(prepared.new_units)
+        ids, id_bounds = np.empty(most, np.int64), np.zeros(len(texts.bounds), np.int64)
+        count = _list_characters(*prepared, self._table, keep_gaps, strip, ids, id_bounds)
         return Split(ids[:count], id_bounds, None)
 
-    def _prepared(self, texts: Texts) -> Texts:
+    def _prepared(self, texts: Texts) -> _Prepared:
         """Python rewrites the texts that have a character whose fate depends on its neighbours."""
-        rows = self._rows_to_prepare(texts)
+        rows, new_rows = self._rows_to_prepare(texts), np.full(len(texts.bounds) - 1, -1, np.int64)
         if not len(rows):
-            return texts
+            return _Prepared(*texts, texts.units[:0], texts.bounds[:1], new_rows)
         strings = texts.strings_at(rows)
         lowered = map(str.lower, strings) if self._lowercase else strings
-        prepared = Texts.of(list(map(self._scheme.prepare, lowered)))
-        self._rows_to_prepare(prepared)
-        return texts.replaced(rows, prepared)
+        new = Texts.of(list(map(self._scheme.prepare, lowered)))
+        self._rows_to_prepare(new)
+        new_rows[rows] = np.arange(len(rows))
+        return _Prepared(*texts, *new, new_rows)
 
     def _rows_to_prepare(self, texts: Texts) -> Ints:
         """Also enters the texts' characters in the table."""

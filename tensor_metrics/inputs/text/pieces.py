@@ -75,7 +75,7 @@ def _read_utf8(
     count = 0
     for row in range(len(needs)):
         at, end = bounds[row], bounds[row + 1]
-        need, previous = DONE, 0
+        need, previous = np.int64(DONE), np.int64(0)
         while at < end:
             code = np.int64(data[np.uint64(at)])
             at += 1
@@ -92,10 +92,10 @@ def _read_utf8(
                     code = code << 6 | (byte & 0x3F)
                 overlong = code >> (5 * more + 1) == 0
                 if broken or overlong or code > 0x10FFFF or 0xD800 <= code <= 0xDFFF:
-                    need = NEEDS_TOKENIZER
+                    need = np.int64(NEEDS_TOKENIZER)
                     break
                 at += more
-                previous = 0
+                previous = np.int64(0)
             units[np.uint64(count)] = code
             count += 1
         needs[row], unit_bounds[row + 1] = need, count
