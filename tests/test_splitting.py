@@ -1,6 +1,5 @@
 import pickle
 import random
-import subprocess
 import sys
 import unicodedata
 from dataclasses import dataclass, replace
@@ -26,8 +25,8 @@ from tensor_metrics.inputs.text import (
 )
 from tensor_metrics.inputs.text.schemes import SCHEMES
 from tensor_metrics.inputs.text.scripts import is_unspaced
-
-from .inputs import ROOT
+from tensor_metrics.inputs.text.splitting import _sacrebleu_tokenizer
+from tensor_metrics.inputs.text.stems import porter
 
 regex = pytest.importorskip("regex")
 sacrebleu = pytest.importorskip("sacrebleu")
@@ -304,17 +303,13 @@ def test_all_of_sacrebleus_names_are_offered():
     assert all(repr(name) in str(error.value) for name in sacrebleu.BLEU.TOKENIZERS)
 
 
-def test_the_extras_are_needed_only_where_they_are_used():
-    code = """
-import sys, torchmetrics
-sys.modules.update(dict.fromkeys(["nltk.stem.porter", "sacrebleu", "regex", "transformers", "numba"]))
-from tensor_metrics.inputs.text import Splitting, Texts
-print(Splitting("13a").split(Texts.of(["a, a"])).ids)
-for options in {"tokenize": "intl"}, {"tokenize": "13a", "use_stemmer": True}:
-    try:
-        Splitting(**options)
-    except ImportError as error:
-        print(str(error).split(": ")[-1])
-"""
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, check=True)
-    assert done.stdout.splitlines() == ["[0 1 0]", "pip install sacrebleu", "pip install nltk"]
+def test_the_extras_are_needed_only_where_they_are_used(monkeypatch):
+    for module in ("sacrebleu", "sacrebleu.metrics", "nltk.stem.porter", "regex"):
+        monkeypatch.setitem(sys.modules, module, None)
+    porter.cache_clear()
+    _sacrebleu_tokenizer.cache_clear()
+    assert tokens(Splitting("13a"), ["a, b"]) == [["a", ",", "b"]]
+    with pytest.raises(ImportError, match="pip install sacrebleu"):
+        Splitting("intl")
+    with pytest.raises(ImportError, match="pip install nltk"):
+        Splitting("13a", use_stemmer=True)
