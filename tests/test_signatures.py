@@ -119,7 +119,8 @@ def test_lightning_cli_builds_metrics_from_yaml(tmp_path, monkeypatch):
 
     (tmp_path / "config.yaml").write_text("""
 model:
-  bleu: {init_args: {tokenizer: google-t5/t5-small, n_gram: 2, eos_token_id: [5, 6], score_dtype: torch.float64}}
+  bleu:
+    init_args: {tokenizer: google-t5/t5-small, n_gram: 2, eos_token_id: [5, 6], score_dtype: torch.float64}}
   rouge: {class_path: tensor_metrics.text.TextROUGE, init_args: {rouge_key: rouge1, use_stemmer: true}}
   unstated: {class_path: tensor_metrics.TensorGLEU}
 """)
@@ -142,7 +143,7 @@ def test_mypy_sees_the_options(tmp_path):
         "text.TextROUGE('rouge1', use_stemmer=True).beta + 1",
         "functional.sentence_rouge([[1]], [[1]], 'rouge1', preds_mask=[[1]]).recall.sum()",
         "rewards.BLEUReward(None, 'answer', smoothing='floor')",
-        "TensorBLEU(ngram=2)",
+        "functional.corpus_bleu([[1]], [[1]], ngram=2)",
         "functional.sentence_bleu([[1]], [[1]], smoothing='strong')",
         "rewards.GLEUReward(max_len='4')",
     ]

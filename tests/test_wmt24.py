@@ -3,21 +3,28 @@ with reference-a.txt, reference-b.txt and systems/*.txt, to run these."""
 
 import os
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
+import jiwer
 import lightning
 import pytest
 import torch
+from nltk.translate.meteor_score import meteor_score
+from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU, CHRF
 
 from tensor_metrics import TensorBLEU, use_backend
-from tensor_metrics.functional import sentence_meteor, sentence_rouge
-from tensor_metrics.text import TextBLEU, TextCHRF
+from tensor_metrics.functional import pairwise_chrf, sentence_meteor, sentence_rouge
+from tensor_metrics.text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETEOR, TextROUGE, TextWER
 
 from . import oracles
-from .inputs import close, padded
+from .inputs import close, load_tokenizer, padded
+from .processes import on_ranks
+from .test_error_rate_cider import coco_cider
 from .test_lightning import QUIET
 from .test_significance import check_against_sacrebleu
+from .test_text_scores import TOKENIZERS, check_against_decoding, cut_and_random_rows, wordnet
 
 FOLDER = os.environ.get("TENSOR_METRICS_WMT24")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="TENSOR_METRICS_WMT24 is not set")
@@ -97,3 +104,69 @@ def test_text(ours, theirs, count):
         score = ours()(output, list(zip(*streams, strict=True)))
         assert score.item() == close(theirs().corpus_score(output, streams).score / 100)
     check_against_sacrebleu(partial(ours, keep_samples=True), theirs(), outputs, streams)
+
+
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_ids_score_as_their_text(name):
+    tokenizer = load_tokenizer(name)
+    preds, target = (tokenizer(lines(side))["input_ids"] for side in ("systems/ONLINE-B", "reference-a"))
+    print(name, check_against_decoding(tokenizer, preds, target))
+    for rows in cut_and_random_rows(tokenizer, preds[:250]):
+        check_against_decoding(tokenizer, rows, target[:250])
+
+
+def test_rouge_lsum_and_meteor_on_english():
+    """The source has one text, so each line is scored against itself with its neighbour's ending."""
+    target = [line.replace(". ", ".\n") for line in lines("source")]
+    preds = [
+        other[len(other) // 2 :] + row[: len(row) // 2]
+        for row, other in zip(target[1:], target, strict=False)
+    ]
+    scorer, target = RougeScorer(["rougeLsum"], use_stemmer=True), target[1:]
+    expected = [each["rougeLsum"].fmeasure for each in map(scorer.score, target, preds)]
+    options = {"tokenize": "rouge-score", "reduction": "none"}
+    assert TextROUGE("rougeLsum", use_stemmer=True, **options)(preds, target).tolist() == close(expected)
+    split, reader = RougeScorer([])._tokenizer.tokenize, wordnet("WordNet")
+    expected = [meteor_score([split(each)], split(row)) for row, each in zip(preds, target, strict=True)]
+    assert TextMETEOR(reader, **options)(preds, target).tolist() == close(expected)
+    assert TextMETEOR(**options)(preds, target).tolist() != close(expected)
+
+
+def spaced(name):
+    return [" ".join(line.split()) for line in lines(name)]
+
+
+def speech_and_caption_scores(rank, world, folder):
+    """Uneven shares, in uneven batches."""
+    preds, first, second = map(spaced, ("systems/Occiglot", "reference-a", "reference-b"))
+    both = list(zip(first, second, strict=True))
+    metrics = [
+        (TextWER(), first),
+        (TextCER(), first),
+        (TextCIDEr(both, tokenize="none"), both),
+        (TextCHRF(), both),
+    ]
+    cuts = [[0, 1, 30, 700], [700, 998], []][rank] if world > 1 else [0, 998]
+    for metric, target in metrics:
+        for start, stop in pairwise(cuts):
+            metric.update(preds[start:stop], target[start:stop])
+    return [metric.compute().item() for metric, _ in metrics]
+
+
+def test_error_rates_and_cider_in_one_process_and_on_three_ranks(tmp_path):
+    preds, first, second = map(spaced, ("systems/Occiglot", "reference-a", "reference-b"))
+    expected = [
+        jiwer.wer(first, preds),
+        jiwer.cer(first, preds),
+        sum(coco_cider(preds, list(map(list, zip(first, second, strict=True))))) / len(preds),
+        CHRF().corpus_score(preds, [first, second]).score / 100,
+    ]
+    print(expected)
+    results = [speech_and_caption_scores(0, 1, None), *on_ranks(3, speech_and_caption_scores, tmp_path)]
+    assert results == [close(expected)] * 4
+
+
+def test_pairwise_chrf_equals_fastchrf():
+    groups = list(map(list, zip(*(lines(f"systems/{system}") for system in SYSTEMS), strict=True)))
+    expected = torch.tensor(pytest.importorskip("fastchrf").pairwise_chrf(groups, groups)) / 100
+    torch.testing.assert_close(pairwise_chrf(groups, groups), expected, atol=1e-6, rtol=0)

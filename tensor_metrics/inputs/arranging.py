@@ -4,7 +4,8 @@ import numpy as np
 import torch
 
 from ..kernels.contract import Rows
-from .reader import Integers, Side, ragged_rows
+from .ragged import Ints, runs
+from .reader import Side, ragged_rows
 
 # Below this many entries of padding, or this many times the real entries, splitting is not worth it.
 _SPARE_ENTRIES = 20_000
@@ -19,14 +20,14 @@ def arranged(rows: Rows, side: Side) -> Rows:
     return with_empty_rows(rows, side.counts)
 
 
-def with_empty_rows(rows: Rows, counts: Integers) -> Rows:
+def with_empty_rows(rows: Rows, counts: Ints) -> Rows:
     """Samples of `counts` rows each, filled up to the fullest."""
     bounds, most = rows.row_bounds(), int(counts.max())
     starts = (counts.cumsum() - counts)[:, None] + np.minimum(np.arange(most), counts[:, None])
     return rows._replace(samples=len(counts), per_sample=most, bounds=np.append(bounds[starts], bounds[-1]))
 
 
-def similar_sizes(*sizes: Integers) -> list[Integers]:
+def similar_sizes(*sizes: Ints) -> list[Ints]:
     """Indices, grouped so that each kind of size varies by at most a factor of two.
 
     There are no groups if padding all to the largest costs little.
@@ -39,12 +40,7 @@ def similar_sizes(*sizes: Integers) -> list[Integers]:
     return [np.flatnonzero(classes == each) for each in np.unique(classes)]
 
 
-def runs(starts: Integers, sizes: Integers) -> Integers:
-    """`sizes[0]` indices from `starts[0]` on, then `sizes[1]` from `starts[1]` on, and so forth."""
-    return np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
-
-
-def taken(rows: Rows, samples: Integers) -> Rows:
+def taken(rows: Rows, samples: Ints) -> Rows:
     """Those samples alone. Ragged rows must still be one for each sample."""
     if rows.bounds is None:
         index, shape = samples, rows._replace(samples=len(samples))

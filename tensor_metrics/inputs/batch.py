@@ -14,9 +14,10 @@ from ..kernels.across_rows import stream
 from ..kernels.backend import HOST
 from ..kernels.contract import Counts, Roles, Rows, Sides, Stream
 from ..kernels.lcs_union import lcs_union
-from .arranging import arranged, runs, similar_sizes, taken, with_empty_rows
+from .arranging import arranged, similar_sizes, taken, with_empty_rows
 from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, check_width
-from .reader import Form, Integers, Side, read
+from .ragged import Ints, runs
+from .reader import Form, Side, read
 from .units import Tokenized, Units
 
 _shared: ContextVar[dict[tuple[int, ...], "Batch"] | None] = ContextVar("shared_batches", default=None)
@@ -155,7 +156,7 @@ class Batch:
 class Part(Batch):
     """Some samples of a batch. The whole is still read, checked and split at once."""
 
-    def __init__(self, whole: Batch, samples: Integers) -> None:
+    def __init__(self, whole: Batch, samples: Ints) -> None:
         super().__init__(None)
         self._whole, self.samples = whole, samples
 

@@ -9,8 +9,8 @@ import torch
 from ..kernels.across_rows import stream
 from ..kernels.backend import HOST
 from ..kernels.contract import BREAK, Roles, Rows
-from .arranging import runs
 from .batch import Batch
+from .ragged import runs
 from .reader import Side, ragged_rows
 from .text import BREAK_ID, WRONG_ID
 from .units import Tokenized, Units, text_roles

@@ -1,13 +1,12 @@
 """Input that arrives as nested lists."""
 
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ..options import missing
@@ -96,11 +95,6 @@ def plain_layout(value: Sequence[Any], text: bool) -> Layout | None:
         if (inner := plain_layout(rows, text)) and inner.counts is None:
             return Layout(rows, list(map(len, value)))
     return None
-
-
-def bounds_of(lengths: Iterable[int]) -> NDArray[np.int64]:
-    """Where each row starts when they lie end to end, and where the last one ends."""
-    return np.fromiter(chain([0], lengths), np.int64).cumsum()
 
 
 def first_token(rows: Sequence[Any]) -> Any:

@@ -6,13 +6,13 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ..kernels.backend import counting_device
 from ..kernels.contract import Rows
 from .limits import check_rows_per_sample, check_width
-from .lists import bounds_of, first_token, layout, pack_ids
+from .lists import first_token, layout, pack_ids
+from .ragged import Ints, bounds_of
 from .tensors import checked_mask, describe, integer_ids, unwrap
 
 Tokens = Tensor | np.ndarray | Sequence[Any]
@@ -20,7 +20,6 @@ Tokens = Tensor | np.ndarray | Sequence[Any]
 
 Form = Literal["rows", "references", "groups"]
 Kind = Literal["token IDs", "words", "text"]
-Integers = NDArray[np.int64]
 Kept = TypeVar("Kept")
 
 _SHAPES = {
@@ -44,9 +43,9 @@ class Side:
     """The most rows that a sample has."""
     grouped: bool = False
     """Whether a sample was a list of rows, or the tensor had a dimension for that."""
-    counts: Integers | None = None
+    counts: Ints | None = None
     """The rows of each sample, if they differ."""
-    absent: Integers | None = None
+    absent: Ints | None = None
     """The sample of each missing reference, if there is any. An empty row holds its place."""
     mask: Tensor | None = None
     """The mask of words. IDs carry theirs."""
@@ -59,21 +58,21 @@ class Side:
             self._remembered[key] = make()
         return self._remembered[key]
 
-    def row_counts(self) -> Integers:
+    def row_counts(self) -> Ints:
         return np.full(self.samples, self.per_sample) if self.counts is None else self.counts
 
-    def present_counts(self) -> Integers:
+    def present_counts(self) -> Ints:
         """The rows of each sample that are not missing."""
         absent = 0 if self.absent is None else np.bincount(self.absent, minlength=self.samples)
         return self.row_counts() - absent
 
 
-def ragged_rows(ids: Tensor, bounds: Integers, name: str, mask: Tensor | None = None) -> Rows:
+def ragged_rows(ids: Tensor, bounds: Ints, name: str, mask: Tensor | None = None) -> Rows:
     """Rows that lie end to end, one for each sample."""
     return Rows(ids, len(bounds) - 1, 1, _checked_width(bounds, name), bounds, mask)
 
 
-def _checked_width(bounds: Integers, name: str) -> int:
+def _checked_width(bounds: Ints, name: str) -> int:
     return check_width(int((bounds[1:] - bounds[:-1]).max(initial=0)), name)
 
 
@@ -134,7 +133,7 @@ def _lists(value: Any, name: str, form: Form, text: bool) -> Side:
             raise TypeError(f"{name} holds lists of words where sentences belong. Join them with ' '.join.")
         side.kind, side.content = "words", rows
     else:
-        bounds = bounds_of(map(len, rows))
+        bounds = bounds_of(rows)
         side.kind = "token IDs" if _checked_width(bounds, name) else None
         side.content = ragged_rows(pack_ids(rows, int(bounds[-1]), name), bounds, name)
     return side
@@ -160,7 +159,7 @@ def _attach_mask(side: Side, mask: Any, form: Form) -> None:
     if side.kind == "text" and any(rows):
         raise TypeError(f"{name} arrived with text, which has no padding to mask. Leave it out.")
     if not isinstance(rows, Rows):
-        bounds = bounds_of(map(len, rows))
+        bounds = bounds_of(rows)
         rows = ragged_rows(torch.empty(bounds[-1], dtype=torch.bool, device="cpu"), bounds, side.name)
     if isinstance(mask, Tensor):
         arrived = describe(mask)
@@ -171,7 +170,7 @@ def _attach_mask(side: Side, mask: Any, form: Form) -> None:
             fits = fits and mask.numel() == side.samples * side.per_sample * rows.width
     else:
         masks = [() if row is None else row for row in layout(mask, name, False, form == "references").rows]
-        bounds = bounds_of(map(len, masks))
+        bounds = bounds_of(masks)
         arrived = f"has {len(mask)} entries, with rows of lengths {np.diff(bounds[:9]).tolist()}"
         fits = len(mask) == side.samples and np.array_equal(np.unique(bounds), np.unique(rows.row_bounds()))
         try:

@@ -1,6 +1,6 @@
 """From the token options to the role of each special ID."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
@@ -39,12 +39,12 @@ class TokenRule(NamedTuple):
     before_decoding: Roles = Roles()
     """The rule for rows that will be decoded, which leaves special IDs to the tokenizer."""
 
-    def for_words(self, ids: Mapping[str, int]) -> Roles:
-        """Words have no filler, so only the separators apply to them."""
+    def for_words(self, listed: Sequence[str]) -> Roles:
+        """Words have no filler, so only the separators apply. `listed` has the word of each ID."""
         role, separator_ids, words = self.separators
         if separator_ids and not words:
             raise ValueError("Words arrived, but the separators are IDs. Name them with separator_tokens=.")
-        return roles_by_priority((role, tuple(ids[word] for word in words if word in ids)))
+        return roles_by_priority((role, tuple(listed.index(word) for word in words if word in listed)))
 
     def for_ids(self) -> Roles:
         if self.separators.words and not self.separators.ids:

@@ -21,7 +21,7 @@ def read_separators(role: int, token_ids: Any, words: tuple[str, ...], tokenizer
     ids = id_option("separator_token_ids", token_ids)
     if tokenizer is not None:
         ids += tuple(token for word in words for token in _tokens_with(word, tokenizer, len(tokenizer)))
-    return Separators(role, ids, words)
+    return Separators(role, ids, words) if ids or words else Separators()
 
 
 @lru_cache(maxsize=8)

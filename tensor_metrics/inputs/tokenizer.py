@@ -4,9 +4,7 @@ from functools import lru_cache
 from os import PathLike, fspath
 from typing import Any, NamedTuple
 
-from .text.splitting import _OWN_NAMES, _SACREBLEU_NAMES
-
-SPLITTER_NAMES = _OWN_NAMES + _SACREBLEU_NAMES
+from .text import SPLITTER_NAMES
 
 
 class SpecialIds(NamedTuple):

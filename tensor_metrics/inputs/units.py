@@ -11,11 +11,10 @@ from ..fingerprint import name_of
 from ..kernels.across_rows import stream
 from ..kernels.backend import HOST
 from ..kernels.contract import BREAK, SEPARATOR, UNKNOWN, Roles, Rows
-from .lists import bounds_of
+from .ragged import bounds_of
 from .reader import Kind, Side, ragged_rows
 from .rule import TokenRule, roles_by_priority
-from .text import BREAK_ID, WRONG_ID, Splitting, Texts, Vocabulary, stems_of
-from .text.splitting import _SHORTEST_STEMMED as SHORTEST_STEMMED
+from .text import BREAK_ID, SHORTEST_STEMMED, WRONG_ID, Splitting, Texts, Vocabulary, number_words, stems_of
 from .words import WordNumbers
 
 
@@ -66,11 +65,11 @@ class AsGiven(NamedTuple):
         refuse_mixed_kinds(*((side.name, side.kind) for side in sides))
         numbers = WordNumbers()
         rows = [_numbered(side, numbers) if side.kind else side.content for side in sides]
+        words = list(numbers.ids)
         if self.lowercase or self.use_stemmer:
-            words, numbers = self._changed(list(numbers.ids)), WordNumbers()
-            table = torch.from_numpy(numbers.number(words))
-            rows = [each._replace(ids=table[each.ids.long()]) for each in rows]
-        return Tokenized(rows, self.rule.for_words(numbers.ids), lambda: list(numbers.ids))
+            table, words = number_words(self._changed(words))
+            rows = [each._replace(ids=torch.from_numpy(table)[each.ids.long()]) for each in rows]
+        return Tokenized(rows, self.rule.for_words(words), words.copy)
 
     def _changed(self, words: list[str]) -> list[str]:
         words = list(map(str.lower, words)) if self.lowercase else words
@@ -79,7 +78,7 @@ class AsGiven(NamedTuple):
 
 def _numbered(side: Side, numbers: WordNumbers) -> Rows:
     ids = torch.from_numpy(numbers.number_rows(side.content, side.name))
-    return ragged_rows(ids, bounds_of(map(len, side.content)), side.name, side.mask)
+    return ragged_rows(ids, bounds_of(side.content), side.name, side.mask)
 
 
 class FromText(NamedTuple):

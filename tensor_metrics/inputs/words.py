@@ -1,7 +1,7 @@
 """IDs for words."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain, count, islice
 from typing import Any
 
@@ -15,14 +15,11 @@ class WordNumbers:
     def __init__(self) -> None:
         self.ids: defaultdict[str, int] = defaultdict(count().__next__)
 
-    def number(self, words: Iterable[str]) -> NDArray[np.int64]:
-        return np.fromiter(map(self.ids.__getitem__, words), np.int64)
-
     def number_rows(self, rows: Sequence[Sequence[Any]], name: str) -> NDArray[np.int64]:
         """The IDs of a user's rows, end to end. Each distinct word is checked once."""
         seen = len(self.ids)
         try:
-            ids = self.number(chain.from_iterable(rows))
+            ids = np.fromiter(map(self.ids.__getitem__, chain.from_iterable(rows)), np.int64)
             spaced = [word for word in islice(self.ids, seen, None) if len(str.split(word)) > 1]
         except TypeError:
             stray = next(word for word in chain.from_iterable(rows) if not isinstance(word, str))

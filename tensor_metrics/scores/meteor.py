@@ -12,7 +12,7 @@ from ..inputs.across_batches import Following
 from ..inputs.batch import Batch
 from ..inputs.reader import Tokens
 from ..inputs.tensors import integer_vector
-from ..inputs.text import stems_of
+from ..inputs.text import number_words, stems_of
 from ..inputs.tokenizer import loaded, token_texts
 from ..inputs.units import Units
 from ..inputs.words import WordNumbers
@@ -91,7 +91,7 @@ class Meteor(MeanOfScores):
         stems = stems_of(listed) if self.use_stemmer else listed
         if self.wordnet is not None:
             return align_with_synonyms(sides, stems, self.wordnet)
-        return align(sides, torch.from_numpy(WordNumbers().number(stems)))
+        return align(sides, torch.from_numpy(number_words(stems)[0]))
 
     def _scores(self, batch: Batch) -> Tensor:
         counts = self._aligned(batch)

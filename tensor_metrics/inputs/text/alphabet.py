@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.backend import host_loop
+from ..ragged import Ints
 from .interning import SLACK, Spellings
-from .ragged import Ints
 from .schemes import SCHEMES, Kind, State, step
 from .texts import WRONG_MARK, Split, Texts
 

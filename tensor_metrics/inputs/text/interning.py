@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.backend import host_loop
-from .ragged import Ints, bounds_of
+from ..ragged import Ints, bounds_of
 from .texts import Split
 
 SLACK = 24

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.backend import host_loop
-from .ragged import Ints, bounds_of
+from ..ragged import Ints, bounds_of
 from .texts import Texts
 
 # What a row needs after the table: nothing, the tokenizer's last edits to the text, or its own decoding.

@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 import numpy as np
 
-from .ragged import trimmed
+from ..ragged import trimmed
 from .texts import WRONG_MARK, Texts
 
 # Unicode's Script property, which Python's own tables lack.

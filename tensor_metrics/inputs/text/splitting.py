@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ...options import flag, one_of
+from ..ragged import Ints, Seams, cut, trimmed
 from .alphabet import alphabet_of
 from .interning import Spellings, number_rows, number_spellings, number_words
-from .ragged import Ints, Seams, cut, trimmed
 from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, SCHEMES
 from .stems import porter, stems_of
 from .texts import BREAK_ID, WRONG_ID, WRONG_MARK, Split, Texts
@@ -31,9 +31,10 @@ _SACREBLEU_NAMES = [
     "flores200",
     "spBLEU-1K",
 ]
+SPLITTER_NAMES = _OWN_NAMES + _SACREBLEU_NAMES
 _IS_PUNCTUATION = np.array([chr(byte) in punctuation for byte in range(256)])
 _LINE_BREAK = ord("\n")
-_SHORTEST_STEMMED = 4
+SHORTEST_STEMMED = 4
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class Splitting:
             split = number_rows([_strings_from("tokenize", tokenize(text)) for text in strings])
         if not self.use_stemmer or split.words is None:
             return split
-        stem_ids, stems = number_words(stems_of(split.words(), _SHORTEST_STEMMED))
+        stem_ids, stems = number_words(stems_of(split.words(), SHORTEST_STEMMED))
         return Split(stem_ids[split.ids], split.bounds, stems.copy)
 
 
@@ -153,7 +154,7 @@ def _check_tokenize(tokenize: Any) -> None:
             "tokenize= says how text is split into words, such as '13a'."
         )
     if not callable(tokenize) and not (isinstance(tokenize, str) and tokenize in SCHEMES):
-        _sacrebleu_tokenizer(one_of("tokenize", tokenize, _OWN_NAMES + _SACREBLEU_NAMES))
+        _sacrebleu_tokenizer(one_of("tokenize", tokenize, SPLITTER_NAMES))
 
 
 def _normalized(result: Any) -> str:

@@ -12,7 +12,7 @@ _RUN_OF_Y = re.compile("(?:yy){4,}")
 @cache
 def porter() -> Callable[[str], str]:
     try:
-        from nltk.stem.porter import PorterStemmer  # type: ignore[import-untyped, unused-ignore]
+        from nltk.stem.porter import PorterStemmer
     except ImportError as error:
         raise ImportError("use_stemmer=True needs NLTK's Porter stemmer: pip install nltk") from error
     return PorterStemmer().stem

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .ragged import Ints, bounds_of, trimmed
+from ..ragged import Ints, bounds_of, trimmed
 
 WRONG_ID = 2**63 - 1
 """A token that teacher forcing got wrong. After splitting, a word that matches nothing."""

@@ -9,8 +9,8 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from ..ragged import Ints, bounds_of, cut, trimmed
 from .pieces import NEEDS_EDITS, Pieces
-from .ragged import Ints, bounds_of, cut, trimmed
 from .recipe import Recipe
 from .texts import WRONG_ID, WRONG_MARK, Texts
 

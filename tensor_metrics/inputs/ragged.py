@@ -15,6 +15,11 @@ def bounds_of(rows: Sequence[Sized]) -> Ints:
     return bounds
 
 
+def runs(starts: Ints, sizes: Ints) -> Ints:
+    """`sizes[0]` indices from `starts[0]` on, then `sizes[1]` from `starts[1]` on, and so forth."""
+    return np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+
+
 def trimmed(values: NDArray[Any], bounds: Ints, dtype: type) -> tuple[NDArray[Any], Ints]:
     """The rows as the compiled loops take them: contiguous, and with nothing before or after them."""
     start, end = bounds[0], bounds[-1]
