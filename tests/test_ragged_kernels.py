@@ -66,10 +66,10 @@ def as_padded(rows):
 def check_against_padded(backend, device, kernel, batch, masked, pad_side):
     sides = ragged_sides(*batch, masked)
     expected = KERNELS[kernel](torch_backend, Sides(as_padded(sides.preds), as_padded(sides.target), ROLES))
-    given = [
+    inputs = [
         (as_padded(rows) if side == pad_side else rows).to(device) for side, rows in enumerate(sides[:2])
     ]
-    found = KERNELS[kernel](backend, Sides(*given, ROLES))
+    found = KERNELS[kernel](backend, Sides(*inputs, ROLES))
     torch.testing.assert_close(found, expected, check_device=False)
 
 
@@ -92,8 +92,8 @@ def test_triton_gives_the_same_as_on_padded_rows(triton_backend, kernel, masked,
 
 @given(batch=st.lists(rows, min_size=1, max_size=5), masked=st.booleans())
 def test_stream_gives_the_same_as_on_padded_rows(batch, masked):
-    given, roles = ragged([[row] for row in batch], masked), Roles((0, 1, 2, 4), (*ROLES.roles, SEPARATOR))
-    found, expected = (torch_backend.stream(rows, roles) for rows in (given, as_padded(given)))
+    inputs, roles = ragged([[row] for row in batch], masked), Roles((0, 1, 2, 4), (*ROLES.roles, SEPARATOR))
+    found, expected = (torch_backend.stream(rows, roles) for rows in (inputs, as_padded(inputs)))
     assert found.lengths.tolist() == expected.lengths.tolist()
     pairs = zip(*(each.ids.split(each.spans.tolist()) for each in (found, expected)), strict=True)
     for (row, other), length in zip(pairs, found.lengths, strict=True):

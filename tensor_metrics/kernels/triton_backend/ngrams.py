@@ -17,18 +17,17 @@ from .launch import launch
 from .rule import keep_tokens
 
 # Positions taken at once. Long rows need many loads in flight, and short ones few idle threads.
+# The kernel picks by the kept lengths, so a new width compiles nothing.
 SHORT_BLOCK, LONG_BLOCK = tl.constexpr(128), tl.constexpr(1024)
 SHORT_ROW = tl.constexpr(384)
 FLAG_BLOCK = tl.constexpr(64)
 # For each token of the prediction, the scratch space has three counters and this many hash slots.
 SLOTS = tl.constexpr(4)
 SCRATCH = tl.constexpr(3 + SLOTS.value)
-# Entries of the hash table grow from round to round. From here on, it is cleared to begin anew.
+# Entries of the hash table grow from round to round. At this value it is cleared, before they overflow.
 LAST_BASE = tl.constexpr(1 << 30)
 # 2**64 divided by the golden ratio, as an int64.
 MULTIPLIER = tl.constexpr(0x9E3779B97F4A7C15 - 2**64)
-# Left to choose, NVIDIA's assembler spills a few registers to fit more programs. AMD's lacks the option.
-_REGISTERS = {} if torch.version.hip else {"maxnreg": 128}
 
 
 @triton.jit
@@ -74,6 +73,7 @@ def _number(
     In a round, the prediction's keys bid for a slot with `base` plus their position, which beats
     all bids of earlier rounds. A key that equals its slot's winner takes that position as its ID.
     The losers, about a tenth, go on to a round with another hash, so two or three rounds are usual.
+    `predicted` gets each ID's count in the prediction.
     """
     first, length = tl.load(starts), tl.load(lengths).to(tl.int32)
     slots, multiplier = length * SLOTS, tl.full([], MULTIPLIER, tl.int64)
@@ -291,6 +291,6 @@ def count_ngrams(sides: Sides, order: int, each_reference: bool, flags: bool) ->
     scratch = empty(SCRATCH.value * preds.ids.numel(), dtype=torch.int32)
     launch(
         count_kernel, preds.samples,
-        *kept, ids, scratch, values, marks, references, order, int(each_reference), preds.width, **_REGISTERS,
+        *kept, ids, scratch, values, marks, references, order, int(each_reference), preds.width,
     )  # fmt: skip
     return Counts(values, kept.lengths, marks)
