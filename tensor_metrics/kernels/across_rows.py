@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from .backend import PLAIN, select
+from .backend import select
 from .contract import Numbering, Roles, Rows, Stream
 from .ngram_keys import next_order, number_ngrams
 
@@ -24,24 +24,21 @@ def check_entries(count: int) -> None:
         )
 
 
-def _entries(rows: Rows, device: torch.device) -> int:
-    """The most entries that the stream of these rows takes on that device."""
-    count = rows.samples * rows.per_sample
-    # The other back ends pad ragged rows to the longest.
-    ragged = rows.bounds is not None and select(device, "stream").stream is not PLAIN.stream
-    return count + (len(rows.ids) if ragged else count * rows.width)
+def _entries(rows: Rows) -> int:
+    """The most entries that the stream of these rows takes."""
+    return rows.ids.numel() + rows.samples * rows.per_sample
 
 
 def stream(rows: Rows, roles: Roles) -> Stream:
     """Apply the token rule, and lay the rows end to end."""
-    check_entries(_entries(rows, rows.ids.device))
+    check_entries(_entries(rows))
     return select(rows.ids.device, "stream").stream(rows, roles)
 
 
 def stream_both(left: Rows, right: Rows, roles: Roles, device: torch.device) -> tuple[Stream, Stream]:
     """The two sides of one comparison, on `device`. The same rows twice give the same stream twice."""
     sides = [left] if left is right else [left, right]
-    check_entries(sum(_entries(rows, device) for rows in sides))
+    check_entries(sum(map(_entries, sides)))
     streams = [stream(rows.to(device), roles) for rows in sides]
     return streams[0], streams[-1]
 
@@ -63,6 +60,12 @@ def ngram_ids(tokens: Tensor, rows: Tensor, order: int, groups: Tensor | None = 
     A caller that sets an ID to -1 in place leaves out the longer n-grams that hold it.
     """
     return number_ngrams(number, tokens, rows, order, groups)
+
+
+def count_distinct(rows: Stream, order: int) -> Tensor:
+    """`(2,)`: how many n-grams of that order differ, and how many there are. None has an unknown token."""
+    check_entries(len(rows.ids))
+    return select(rows.ids.device, "count_distinct").count_distinct(rows, order)
 
 
 def match_other_rows(rows: Stream, order: int, group_size: int) -> Tensor:

@@ -121,17 +121,20 @@ def lcs_union(sides: Sides) -> Counts:
     """
     samples, references = sides.preds.samples, sides.target.per_sample
     both = join(*stream_both(*sides, HOST))
-    sizes, spans, breaks = both.lengths.numpy(), both.spans.numpy(), np.flatnonzero(both.ids.numpy() == BREAK)
-    ids = number(both.ids, torch.zeros_like(both.ids)).ids.numpy()
+    sizes, spans, breaks = both.lengths.numpy(), both.spans.numpy(), both.ids.numpy() == BREAK
+    starts, ids = spans.cumsum() - spans, number(both.ids, torch.zeros_like(both.ids)).ids.numpy()
     ids += 1
     ids[breaks] = BREAK
 
-    longest_sentence = np.diff(breaks, prepend=0, append=len(ids)).max()
-    words = np.minimum(sizes[samples:], longest_sentence).reshape(samples, references) // WORD_BITS + 1
+    # For each token of a prediction, `columns` holds the words of its reference's longest sentence.
+    breaks[starts + sizes] = True
+    stops = np.flatnonzero(breaks)
+    longest = np.maximum.reduceat(np.diff(stops, prepend=0), stops.searchsorted(starts[samples:]))
+    words = longest.reshape(samples, references) // WORD_BITS + 1
     columns = np.empty((sizes[:samples, None] * words).max(initial=0), dtype=np.int64)
     carries, lengths = np.empty(sides.preds.width, dtype=np.int64), np.empty_like(sizes)
     unused, masks = np.zeros((2, ids.max(initial=0) + 1), dtype=np.int64)
     hits = np.empty((samples, references), dtype=np.int64)
-    _union_hits(ids, spans.cumsum() - spans, sizes, unused, masks, carries, columns, hits, lengths)
+    _union_hits(ids, starts, sizes, unused, masks, carries, columns, hits, lengths)
     lengths = np.concatenate([lengths[:samples, None], lengths[samples:].reshape(hits.shape)], axis=1)
     return Counts(*(torch.from_numpy(part).to(sides.preds.ids.device) for part in (hits[..., None], lengths)))

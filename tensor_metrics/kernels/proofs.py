@@ -69,6 +69,10 @@ def _two_rows(device: torch.device) -> Stream:
     return Stream(*_tensors(device, [5, 6, 5, 6, -1, 5, 6, 5, -1, -1], [4, 4], [5, 5]))
 
 
+def _count_distinct(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield backend.count_distinct(_two_rows(device), 2), [2, 5]
+
+
 def _match_other_rows(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
     yield backend.match_other_rows(_two_rows(device), 2, 2), [[3, 2], [3, 2]]
 
@@ -108,6 +112,7 @@ PROOFS: dict[str, Proof] = {
         _align,
         _stream,
         _number,
+        _count_distinct,
         _match_other_rows,
         _match_pairs,
         _match_pool,

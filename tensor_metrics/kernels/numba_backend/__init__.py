@@ -2,12 +2,14 @@
 
 import torch
 
-from .across_rows import match_other_rows, match_pairs, match_pool, number, weighted_matches
+from .across_rows import count_distinct, match_other_rows, number
 from .align import align
 from .bleu import bleu_score, bleu_stats
 from .jit import kernel as compile_for_host
 from .lcs import lcs
+from .look_up import match_pool, weighted_matches
 from .ngrams import count_ngrams
+from .pairs import match_pairs
 from .rule import stream
 
 __all__ = [
@@ -16,6 +18,7 @@ __all__ = [
     "bleu_stats",
     "check_device",
     "compile_for_host",
+    "count_distinct",
     "count_ngrams",
     "lcs",
     "match_other_rows",

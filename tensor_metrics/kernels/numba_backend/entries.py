@@ -2,6 +2,8 @@
 
 A kernel lists a group's tokens, and then for each order numbers the entries, counts what it wants,
 and lengthens the n-grams that can still matter. A small group's work all stays in the cache.
+
+Kernels pass a constant to these helpers through `opaque`, or Numba would compile a copy for it.
 """
 
 from collections.abc import Callable
@@ -17,7 +19,7 @@ from .threads import share_rows
 
 # A large table misses the cache, so a key's slot is fetched this many keys early, and what the slot
 # points to half as many.
-_AHEAD = 32
+AHEAD = 32
 _CACHED_ENTRIES = 1 << 14
 LOW_HALF = (1 << 32) - 1
 
@@ -27,9 +29,9 @@ class Entries(NamedTuple):
 
     keys: Pointer
     places: Pointer
-    """A label for the entry's row, which ascends, in the high half, and its position in the low."""
+    """The entry's row in the high half, and its position in the stream in the low. They ascend."""
     wide: Pointer
-    """int64 scratch, which `number_entries` overwrites."""
+    """int64 scratch, which numbering overwrites."""
     ids: Pointer
     """The same for equal keys. They count from 1, in order of first appearance."""
     ranks: Pointer
@@ -37,14 +39,14 @@ class Entries(NamedTuple):
     names: Pointer
     """For each ID, what stands for it in the keys of the next order, or -1 to drop it."""
     tally: Pointer
-    """int32 scratch, which `number_entries` sets to 0 for each ID."""
+    """int32 scratch, which numbering sets to 0 for each ID."""
     table: Pointer
     slots: int
 
 
 def scratch(entries: int) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
     """Memory for `entries_in`."""
-    room = entries + 2 + _AHEAD
+    room = entries + 2 + AHEAD
     memory = np.empty(5 * room + slots_for(entries) // 2, dtype=np.int64)
     return memory[: 3 * room], memory[3 * room :].view(np.int32)
 
@@ -60,42 +62,74 @@ def entries_in(wide: Array, narrow: Array) -> Entries:
 
 
 @helper
-def list_tokens(entries: Entries, end: int, tokens: Pointer, starts: Pointer, first: int, rows: int) -> int:
-    """Append the known tokens of `rows` rows from row `first`, labelled by row. Returns the new `end`.
+def list_tokens(entries: Entries, end: int, tokens: Array, starts: Array, first: int, rows: int) -> int:
+    """Append the known tokens of up to `rows` rows from row `first`. Returns the new `end`.
 
     `end` is one past the last entry.
     """
-    for row in range(first, first + rows):
-        for position in range(starts[row], starts[row + 1]):
-            entries.keys[end], entries.places[end] = tokens[position], (row << 32) | position
-            end += tokens[position] >= 0
+    token, start = address(tokens), address(starts)
+    for row in range(first, min(first + rows, len(starts) - 1)):
+        for position in range(start[row], start[row + 1]):
+            entries.keys[end], entries.places[end] = token[position], (row << 32) | position
+            end += token[position] >= 0
     return end
 
 
 @helper
-def number_entries(entries: Entries, end: int) -> int:
-    """Set `ids` and `ranks`, and leave in `keys` the key of each ID. Returns one past the last ID."""
-    keys, table, latest, new_id = entries.keys, entries.table, entries.wide, 1
-    shift = shift_for(end, entries.slots)
-    clear(table, 1 << (64 - shift))
+def empty_table(entries: Entries, count: int) -> int:
+    """Clear as much of the table as `count` keys need, and return the hash shift for it."""
+    shift = shift_for(count, entries.slots)
+    clear(entries.table, 1 << (64 - shift))
+    return shift
+
+
+@helper
+def fetch_early(entries: Entries, shift: int, upcoming: Pointer) -> None:
+    """Start to load what later keys will need. `upcoming` must have `AHEAD` keys after its first."""
+    prefetch(shifted(entries.table, hash_bits(upcoming[AHEAD], GOLDEN, shift)))
+    soon = entries.table[hash_bits(upcoming[AHEAD // 2], GOLDEN, shift)]
+    prefetch(shifted(entries.keys, soon))
+    prefetch(shifted(entries.wide, soon))
+
+
+@helper
+def enter(entries: Entries, shift: int, key: int, new_id: int) -> int:
+    """The key's ID, which is `new_id` if it had none."""
+    slot = find(entries.table, shift, entries.keys, key)
+    ngram = entries.table[slot] = choose(entries.table[slot] == 0, new_id, entries.table[slot])
+    entries.keys[new_id], entries.wide[new_id] = key, -1
+    return ngram
+
+
+@helper
+def next_rank(entries: Entries, ngram: int, row: int) -> int:
+    """How often this has been asked before for that ID and row. Rows must not descend."""
+    # An ID's latest row is in the high half and its rank in the low, so a later row is larger.
+    again = entries.wide[ngram] + 1
+    latest = entries.wide[ngram] = choose(again > row << 32, again, row << 32)
+    return latest & LOW_HALF
+
+
+@helper
+def assign_ids(entries: Entries, end: int) -> int:
+    """Set `ids`, and leave in `keys` the key of each ID. Returns one past the last ID."""
+    shift, new_id = empty_table(entries, end), 1
     for index in range(1, end):
         if end > _CACHED_ENTRIES:
-            prefetch(shifted(table, hash_bits(keys[index + _AHEAD], GOLDEN, shift)))
-            prefetch(shifted(keys, table[hash_bits(keys[index + _AHEAD // 2], GOLDEN, shift)]))
-        key = keys[index]
-        slot = find(table, shift, keys, key)
-        held = table[slot]
-        entries.ids[index] = table[slot] = choose(held == 0, new_id, held)
-        keys[new_id] = key
-        new_id += held == 0
-    for ngram in range(new_id):
-        latest[ngram], entries.tally[ngram] = -1, 0
-    for index in range(1, end):
-        # An ID's latest row is in the high half and its rank in the low, so a later row is larger.
-        again, anew = latest[entries.ids[index]] + 1, entries.places[index] & ~LOW_HALF
-        state = choose(again > anew, again, anew)
-        latest[entries.ids[index]], entries.ranks[index] = state, state & LOW_HALF
+            fetch_early(entries, shift, shifted(entries.keys, index))
+        ngram = entries.ids[index] = enter(entries, shift, entries.keys[index], new_id)
+        new_id += ngram == new_id
+    clear(entries.tally, new_id)
     return new_id
+
+
+@helper
+def number_entries(entries: Entries, end: int) -> int:
+    """`assign_ids`, and set `ranks` too."""
+    id_end = assign_ids(entries, end)
+    for index in range(1, end):
+        entries.ranks[index] = next_rank(entries, entries.ids[index], entries.places[index] >> 32)
+    return id_end
 
 
 @helper
@@ -129,6 +163,8 @@ def run_groups(
         return
     tokens, starts = rows.ids.contiguous().numpy(), np.zeros(len(rows.spans) + 1, dtype=np.int64)
     np.cumsum(rows.spans.numpy(), out=starts[1:])
+    if starts[-1] != len(tokens) or rows.spans.numpy().min(initial=0) < 0:
+        raise ValueError(f"The rows' sizes do not add up to their {len(tokens):,} tokens.")
     edges = np.arange(groups + 1)
     sizes = sum(np.diff(starts.take(first + size * edges, mode="clip")) for first, size in runs)
     largest = int(np.max(sizes))

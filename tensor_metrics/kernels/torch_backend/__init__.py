@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from .across_rows import match_other_rows, match_pairs, match_pool, weighted_matches
+from .across_rows import count_distinct, match_other_rows, match_pairs, match_pool, weighted_matches
 from .align import align
 from .bleu import bleu_score, bleu_stats
 from .lcs import lcs
@@ -19,6 +19,7 @@ __all__ = [
     "bleu_stats",
     "check_device",
     "compile_for_host",
+    "count_distinct",
     "count_ngrams",
     "lcs",
     "match_other_rows",

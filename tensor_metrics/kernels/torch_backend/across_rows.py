@@ -1,5 +1,7 @@
 """Matches between the rows of a stream, by sorting. Only `match_pairs` reads back from a GPU."""
 
+from itertools import islice
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -21,6 +23,12 @@ def _items(ids: Tensor, ranks: Tensor, rows: Tensor) -> Tensor:
 
 def _row_sums(flags: Tensor, spans: Tensor) -> Tensor:
     return pad(flags.cumsum(0)[spans.cumsum(0) - 1], (1, 0)).diff()
+
+
+def count_distinct(rows: Stream, order: int) -> Tensor:
+    ids = next(islice(number_ngrams(number, rows.ids, rows.row_numbers(), order, None), order - 1, None)).ids
+    firsts = ids == torch.arange(len(ids), device=ids.device)
+    return torch.stack([firsts.count_nonzero(), (ids >= 0).count_nonzero()])
 
 
 def match_other_rows(rows: Stream, order: int, group_size: int) -> Tensor:

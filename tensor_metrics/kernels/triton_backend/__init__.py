@@ -4,7 +4,13 @@ import torch
 import triton
 
 from ..torch_backend import align, compile_for_host, number, stream
-from ..torch_backend.across_rows import match_other_rows, match_pairs, match_pool, weighted_matches
+from ..torch_backend.across_rows import (
+    count_distinct,
+    match_other_rows,
+    match_pairs,
+    match_pool,
+    weighted_matches,
+)
 from .bleu import bleu_score, bleu_stats
 from .lcs import lcs
 from .ngrams import count_ngrams
@@ -15,6 +21,7 @@ __all__ = [
     "bleu_stats",
     "check_device",
     "compile_for_host",
+    "count_distinct",
     "count_ngrams",
     "lcs",
     "match_other_rows",
