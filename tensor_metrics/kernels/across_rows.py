@@ -85,6 +85,11 @@ def match_pairs(left: Stream, right: Stream, order: int, groups: int) -> Tensor:
     return select(rows.ids.device, "match_pairs").match_pairs(rows, order, groups, height, width)
 
 
+def _argsort(keys: Tensor) -> Tensor:
+    """On the host, PyTorch sorts a few thousand keys several times slower than NumPy."""
+    return torch.from_numpy(keys.numpy().argsort()) if keys.is_cpu else keys.argsort()
+
+
 def index_ngrams(
     rows: Stream, owners: Tensor | None, order: int, measure: Callable[[Numbering], Tensor]
 ) -> tuple[list[Tensor], list[Tensor]]:
@@ -95,20 +100,19 @@ def index_ngrams(
     """
     check_entries(len(rows.ids))
     keys, row, known, measures = rows.ids, rows.row_numbers(), [], []
-    owner = row if owners is None else owners.take(row)
+    owner = row if owners is None else owners.index_select(0, row)
     for _ in range(order):
         numbering = number(keys, owner)
         values = measure(numbering)
         kept = values.nonzero().flatten()
-        ascending, by_key = keys.take(kept).sort()
-        kept = kept.take(by_key)
-        known.append(pad(ascending, (1, 0), value=-1))
-        measures.append(pad(values.take(kept), (1, 0)))
-        # ID -1 reads the last entry, which is filler and so never kept.
-        places = torch.full_like(keys, -1).scatter_(
-            0, kept, torch.arange(1, len(kept) + 1, device=kept.device)
-        )
-        keys = next_order(places.take(numbering.ids))
+        kept = kept.index_select(0, _argsort(keys.index_select(0, kept)))
+        known.append(pad(keys.index_select(0, kept), (1, 0), value=-1))
+        measures.append(pad(values.index_select(0, kept), (1, 0)))
+        if len(known) < order:
+            # Each ID's index in `known`, or -1, stands one place further on, to make room for ID -1.
+            indices = keys.new_full((len(keys) + 1,), -1)
+            indices[1:].scatter_(0, kept, torch.arange(1, len(kept) + 1, device=kept.device))
+            keys = next_order(indices.index_select(0, numbering.ids + 1))
     return known, measures
 
 
