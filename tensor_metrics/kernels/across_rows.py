@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from .backend import PLAIN, select
+from .backend import select
 from .contract import Numbering, Roles, Rows, Stream
 from .ngram_keys import next_order, number_ngrams
 
@@ -24,24 +24,21 @@ def check_entries(count: int) -> None:
         )
 
 
-def _entries(rows: Rows, device: torch.device) -> int:
-    """The most entries that the stream of these rows takes on that device."""
-    count = rows.samples * rows.per_sample
-    # The other back ends pad ragged rows to the longest.
-    ragged = rows.bounds is not None and select(device, "stream").stream is not PLAIN.stream
-    return count + (len(rows.ids) if ragged else count * rows.width)
+def _entries(rows: Rows) -> int:
+    """The most entries that the stream of these rows takes."""
+    return rows.ids.numel() + rows.samples * rows.per_sample
 
 
 def stream(rows: Rows, roles: Roles) -> Stream:
     """Apply the token rule, and lay the rows end to end."""
-    check_entries(_entries(rows, rows.ids.device))
+    check_entries(_entries(rows))
     return select(rows.ids.device, "stream").stream(rows, roles)
 
 
 def stream_both(left: Rows, right: Rows, roles: Roles, device: torch.device) -> tuple[Stream, Stream]:
     """The two sides of one comparison, on `device`. The same rows twice give the same stream twice."""
     sides = [left] if left is right else [left, right]
-    check_entries(sum(_entries(rows, device) for rows in sides))
+    check_entries(sum(map(_entries, sides)))
     streams = [stream(rows.to(device), roles) for rows in sides]
     return streams[0], streams[-1]
 
@@ -65,6 +62,12 @@ def ngram_ids(tokens: Tensor, rows: Tensor, order: int, groups: Tensor | None = 
     return number_ngrams(number, tokens, rows, order, groups)
 
 
+def count_distinct(rows: Stream, order: int) -> Tensor:
+    """`(2,)`: how many n-grams of that order differ, and how many there are. None has an unknown token."""
+    check_entries(len(rows.ids))
+    return select(rows.ids.device, "count_distinct").count_distinct(rows, order)
+
+
 def match_other_rows(rows: Stream, order: int, group_size: int) -> Tensor:
     """`(rows, order)`: each row's clipped matches in the other rows of its group."""
     check_entries(len(rows.ids))
@@ -82,6 +85,11 @@ def match_pairs(left: Stream, right: Stream, order: int, groups: int) -> Tensor:
     return select(rows.ids.device, "match_pairs").match_pairs(rows, order, groups, height, width)
 
 
+def _argsort(keys: Tensor) -> Tensor:
+    """On the host, PyTorch sorts a few thousand keys several times slower than NumPy."""
+    return torch.from_numpy(keys.numpy().argsort()) if keys.is_cpu else keys.argsort()
+
+
 def index_ngrams(
     rows: Stream, owners: Tensor | None, order: int, measure: Callable[[Numbering], Tensor]
 ) -> tuple[list[Tensor], list[Tensor]]:
@@ -92,20 +100,19 @@ def index_ngrams(
     """
     check_entries(len(rows.ids))
     keys, row, known, measures = rows.ids, rows.row_numbers(), [], []
-    owner = row if owners is None else owners.take(row)
+    owner = row if owners is None else owners.index_select(0, row)
     for _ in range(order):
         numbering = number(keys, owner)
         values = measure(numbering)
         kept = values.nonzero().flatten()
-        ascending, by_key = keys.take(kept).sort()
-        kept = kept.take(by_key)
-        known.append(pad(ascending, (1, 0), value=-1))
-        measures.append(pad(values.take(kept), (1, 0)))
-        # ID -1 reads the last entry, which is filler and so never kept.
-        places = torch.full_like(keys, -1).scatter_(
-            0, kept, torch.arange(1, len(kept) + 1, device=kept.device)
-        )
-        keys = next_order(places.take(numbering.ids))
+        kept = kept.index_select(0, _argsort(keys.index_select(0, kept)))
+        known.append(pad(keys.index_select(0, kept), (1, 0), value=-1))
+        measures.append(pad(values.index_select(0, kept), (1, 0)))
+        if len(known) < order:
+            # Each ID's index in `known`, or -1, stands one place further on, to make room for ID -1.
+            indices = keys.new_full((len(keys) + 1,), -1)
+            indices[1:].scatter_(0, kept, torch.arange(1, len(kept) + 1, device=kept.device))
+            keys = next_order(indices.index_select(0, numbering.ids + 1))
     return known, measures
 
 
