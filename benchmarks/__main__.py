@@ -18,7 +18,7 @@ import tensor_metrics
 from . import bleu, workloads
 from .plot import plot
 
-SUITES = ["bleu", "features", "text", "inputs", "scaling"]
+SUITES = ["bleu", "features", "text", "tasks", "inputs", "scaling"]
 REPORTED = {
     "torch",
     "numba",
@@ -32,6 +32,11 @@ REPORTED = {
     "rouge_score",
     "rapidfuzz",
     "fast-bleu",
+    "rouge-score-rs",
+    "jiwer",
+    "werx",
+    "fastchrf",
+    "pycocoevalcap",
 }
 
 
@@ -76,7 +81,7 @@ def main() -> None:
 
     # NLTK warns of every order without a match.
     warnings.simplefilter("ignore", UserWarning)
-    workload = workloads.from_files(*arguments.files) if arguments.files else workloads.synthetic
+    workload = workloads.FromFiles(*arguments.files) if arguments.files else workloads.Workload()
     arguments.out.mkdir(parents=True, exist_ok=True)
     for suite in arguments.suites or ["bleu"]:
         grid = suite == "bleu" and arguments.paper_grid

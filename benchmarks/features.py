@@ -2,23 +2,25 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import torch
+import torchmetrics
 from nltk.translate import bleu_score, gleu_score
 from rouge_score.rouge_scorer import RougeScorer
 from torch import Tensor
 from torchmetrics.functional.text import rouge_score
 
-from tensor_metrics import TensorBLEU, TensorPoolBLEU, functional
+from tensor_metrics import MetricCollection, TensorBLEU, TensorPoolBLEU, TensorROUGE, functional
 from tensor_metrics.rewards import BLEUReward
 
 from .bleu import DEVICES
 from .measure import Contender, Row, race
 from .peers import EXP, as_text, nltk_loop, nltk_meteor, optional
-from .workloads import OPTIONS, Workload, sentences
+from .workloads import OPTIONS, Workload, sentences, unpadded
 
 ROUGE_KEYS = ("rouge1", "rouge2", "rougeL")
 FAST_BLEU = {"convention": "nltk", "smoothing": "floor", **OPTIONS}
@@ -26,21 +28,35 @@ FAST_BLEU = {"convention": "nltk", "smoothing": "floor", **OPTIONS}
 
 def ours(score: Callable[..., Any], *sides: Tensor, name: str = "tensor_metrics") -> list[Contender]:
     return [
-        Contender(
-            f"{name}, {device}", partial(score, *(side.to(device) for side in sides)), True, device=device
-        )
+        Contender(f"{name}, {device}", partial(score, *(side.to(device) for side in sides)), device=device)
         for device in DEVICES
     ]
 
 
 def classes(workload: Workload) -> Iterator[Row]:
     preds, target = workload(32, 32)
-    metric = TensorBLEU(**OPTIONS)
-    calls = [
-        Contender(name, partial(getattr(metric, name), preds, target)) for name in ("update", "__call__")
+    lists, updated, called = (preds.tolist(), target.tolist()), TensorBLEU(**OPTIONS), TensorBLEU(**OPTIONS)
+    nltk = nltk_loop(*lists)
+    corpus = bleu_score.corpus_bleu([[row] for row in lists[1]], lists[0], smoothing_function=EXP)
+    contenders = [
+        replace(nltk, expected=functional.sentence_bleu(preds, target, **OPTIONS)),
+        Contender("update", partial(updated.update, preds, target), lambda _: updated.compute(), corpus),
+        Contender("forward", partial(called, preds, target), expected=corpus),
     ]
-    calls[1].name = "forward"
-    yield from race("TensorBLEU 32×32", [nltk_loop(preds.tolist(), target.tolist()), *calls])
+    yield from race("TensorBLEU 32×32", contenders)
+
+
+def collections(workload: Workload) -> Iterator[Row]:
+    lists = [unpadded(side) for side in workload.padded_sentences(3000)]
+
+    def contender(name: str, kind: type[torchmetrics.MetricCollection]) -> Contender:
+        scores = kind(
+            {"bleu": TensorBLEU(**OPTIONS), **{key: TensorROUGE(key, **OPTIONS) for key in ROUGE_KEYS}}
+        )
+        return Contender(name, partial(scores.update, *lists), lambda _: list(scores.compute().values()))
+
+    kinds = {"TorchMetrics' collection": torchmetrics.MetricCollection, "our collection": MetricCollection}
+    yield from race("BLEU and ROUGE, 3,000 lists", list(itertools.starmap(contender, kinds.items())))
 
 
 def rouge(workload: Workload, batch: int, length: int) -> Iterator[Row]:
@@ -72,20 +88,20 @@ def rouge(workload: Workload, batch: int, length: int) -> Iterator[Row]:
 
     large = length > 256
     theirs = [
-        optional("rouge-rust", "fast_rouge", rouge_rust, exact=True),
-        optional("rouge-score", "rouge_score", lambda: google, large, exact=True),
+        optional("rouge-rust", "fast_rouge", rouge_rust),
+        optional("rouge-score", "rouge_score", lambda: google, large),
         optional(
             "TorchMetrics",
             "torchmetrics",
             lambda: partial(rouge_score, rows, references, rouge_keys=ROUGE_KEYS),
             large,
+            read=lambda means: [means[f"{key}_fmeasure"] for key in ROUGE_KEYS],
+            expected=three_calls(preds, target).mean(1),
         ),
     ]
     yield from race(f"ROUGE-1, -2, -L {batch}×{length}", theirs + ours(three_calls, preds, target))
     lcs = ours(lambda *sides: functional.sentence_rouge(*sides, **OPTIONS).fmeasure, preds, target)
-    yield from race(
-        f"ROUGE-L {batch}×{length}", [optional("RapidFuzz", "rapidfuzz", rapidfuzz, exact=True), *lcs]
-    )
+    yield from race(f"ROUGE-L {batch}×{length}", [optional("RapidFuzz", "rapidfuzz", rapidfuzz), *lcs])
 
 
 def per_row(workload: Workload) -> Iterator[Row]:
@@ -95,7 +111,7 @@ def per_row(workload: Workload) -> Iterator[Row]:
     yield from race("METEOR 128×256", [nltk_meteor(*lists), *meteor])
 
     nested = [[row] for row in lists[1]]
-    gleu = Contender("NLTK", lambda: list(map(gleu_score.sentence_gleu, nested, lists[0])), True)
+    gleu = Contender("NLTK", lambda: list(map(gleu_score.sentence_gleu, nested, lists[0])))
     yield from race(
         "GLEU 128×256", [gleu, *ours(partial(functional.sentence_gleu, **OPTIONS), preds, target)]
     )
@@ -107,9 +123,7 @@ def per_row(workload: Workload) -> Iterator[Row]:
         target,
         name="bleu_token_rewards",
     )
-    yield from race(
-        "Rewards 128×256", [nltk_loop(*lists), Contender("BLEUReward on IDs", reward, True), *by_token]
-    )
+    yield from race("Rewards 128×256", [nltk_loop(*lists), Contender("BLEUReward on IDs", reward), *by_token])
 
 
 def across_rows(workload: Workload) -> Iterator[Row]:
@@ -129,15 +143,13 @@ def across_rows(workload: Workload) -> Iterator[Row]:
         return lambda: scorer.get_score(words[10_000:])["bleu"]
 
     self_bleu = ours(partial(functional.self_bleu, **FAST_BLEU), rows[:3000])
-    yield from race(
-        "Self-BLEU of 3,000", [optional("fast-bleu", "fast_bleu", fast_self_bleu, exact=True), *self_bleu]
-    )
+    yield from race("Self-BLEU of 3,000", [optional("fast-bleu", "fast_bleu", fast_self_bleu), *self_bleu])
 
     pool = TensorPoolBLEU(rows[:10_000], reduction="none", **FAST_BLEU)
-    scoring = Contender("tensor_metrics, cpu", lambda: (pool.reset(), pool(rows[10_000:]))[1], True)
+    scoring = Contender("tensor_metrics, cpu", lambda: (pool.reset(), pool(rows[10_000:]))[1])
     yield from race(
         "1,000 rows, pool of 10,000",
-        [optional("fast-bleu", "fast_bleu", fast_pool_bleu, exact=True), scoring],
+        [optional("fast-bleu", "fast_bleu", fast_pool_bleu), scoring],
     )
 
     preds, target = workload(256, 32)
@@ -150,18 +162,19 @@ def across_rows(workload: Workload) -> Iterator[Row]:
         ]
 
     pairwise = ours(partial(functional.pairwise_bleu, **OPTIONS), preds, target)
-    yield from race("Pairwise 256×256×32", [Contender("NLTK", loop, True), *pairwise])
+    yield from race("Pairwise 256×256×32", [Contender("NLTK", loop), *pairwise])
 
     def python_set() -> float:
         grams = [gram for row in words for gram in itertools.pairwise(row)]
         return len(set(grams)) / len(grams)
 
     distinct = ours(partial(functional.distinct_ngrams, **OPTIONS), rows)
-    yield from race("Distinct-2 of 11,000", [Contender("Python set", python_set, True), *distinct])
+    yield from race("Distinct-2 of 11,000", [Contender("Python set", python_set), *distinct])
 
 
 def run(workload: Workload) -> Iterator[Row]:
     yield from classes(workload)
+    yield from collections(workload)
     yield from rouge(workload, 128, 256)
     yield from rouge(workload, 256, 1024)
     yield from per_row(workload)

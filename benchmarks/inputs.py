@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torchmetrics import MetricCollection
 
 import tensor_metrics as tm
 from tensor_metrics import functional
@@ -23,14 +22,19 @@ def calls(workload: Workload, separator: int) -> dict[str, Call]:
         return lambda preds, target: getattr(functional, name)(preds, target, *args, **options, **OPTIONS)
 
     def afresh(metric: Any, method: str = "forward") -> Call:
-        return lambda preds, target: (metric.reset(), getattr(metric, method)(preds, target))
+        def call(preds: Any, target: Any) -> Any:
+            metric.reset()
+            result = getattr(metric, method)(preds, target)
+            return metric if result is None else result
+
+        return call
 
     def flat(target: Any) -> Any:
         return target.flatten(0, -2) if isinstance(target, Tensor) else target
 
     reward = BLEUReward(None, **OPTIONS)
     members = {key: tm.TensorROUGE(key, **OPTIONS) for key in ("rouge1", "rouge2", "rougeL")}
-    collection = MetricCollection({"bleu": tm.TensorBLEU(**OPTIONS), **members})
+    collection = tm.MetricCollection({"bleu": tm.TensorBLEU(**OPTIONS), **members})
     names = [
         "sentence_bleu",
         "corpus_bleu",
@@ -52,6 +56,11 @@ def calls(workload: Workload, separator: int) -> dict[str, Call]:
         "pairwise_bleu": lambda preds, target: functional.pairwise_bleu(
             preds[:256], flat(target)[:256], **OPTIONS
         ),
+        "sentence_error_rate": lambda preds, target: functional.sentence_error_rate(
+            preds, flat(target)[: len(preds)], **OPTIONS
+        ),
+        "TensorCIDEr.forward": afresh(tm.TensorCIDEr(workload(1000, 32)[1], **OPTIONS)),
+        "TensorLength.forward": afresh(tm.TensorLength(**OPTIONS)),
         "TensorBLEU.update": afresh(tm.TensorBLEU(**OPTIONS), "update"),
         "TensorBLEU.forward": afresh(tm.TensorBLEU(**OPTIONS)),
         "TensorROUGE.forward": afresh(tm.TensorROUGE(**OPTIONS)),
@@ -91,10 +100,23 @@ def other_shapes(workload: Workload) -> dict[str, tuple[Any, Any]]:
 
 
 def applies(call: str, kind: str) -> bool:
-    takes_ids = ("TensorPoolBLEU", "TensorSelfBLEU", "TensorDistinct", "BLEUReward")
+    takes_ids = ("TensorPoolBLEU", "TensorCIDEr", "TensorSelfBLEU", "TensorDistinct", "BLEUReward")
     return not (kind == "words" and call.startswith(takes_ids)) and not (
         kind == "one row of 32" and call == "self_bleu"
     )
+
+
+def as_numbers(result: Any) -> Tensor:
+    if hasattr(result, "compute"):
+        result = result.compute()
+    parts = result.values() if isinstance(result, dict) else result if isinstance(result, tuple) else [result]
+    return torch.cat([torch.as_tensor(part, dtype=torch.float64).flatten() for part in parts]).nan_to_num(-1)
+
+
+def checked_by(backend: Any, name: str, call: Callable[[], Any], **more: Any) -> Contender:
+    """A contender without a peer, whose result must equal that of another back end."""
+    with tm.use_backend(backend):
+        return Contender(name, call, as_numbers, as_numbers(call()), **more)
 
 
 def run(workload: Workload) -> Iterator[Row]:
@@ -105,5 +127,9 @@ def run(workload: Workload) -> Iterator[Row]:
     for name, call in calls(workload, separator).items():
         yield from race(
             name,
-            [Contender(kind, partial(call, *sides)) for kind, sides in inputs.items() if applies(name, kind)],
+            [
+                checked_by("torch", kind, partial(call, *sides))
+                for kind, sides in inputs.items()
+                if applies(name, kind)
+            ],
         )

@@ -7,7 +7,7 @@ import statistics
 import sys
 import tracemalloc
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -24,8 +24,13 @@ Row = dict[str, Any]
 class Contender:
     name: str
     call: Callable[[], Any]
-    exact: bool = False
-    """Whether its result must equal that of the first exact contender."""
+    read: Callable[[Any], Any] = lambda result: result
+    """From what `call` returns to numbers, outside the timing."""
+    expected: Any = None
+    """Those numbers, from another tool. By default, what the case's first contender gives."""
+    tolerance: float = 1e-6
+    scores: bool = True
+    """False for work that is timed only for scale, such as a training step."""
     skipped: str | None = None
     device: str = "cpu"
     traced: bool = False
@@ -65,19 +70,35 @@ def result_and_peak(contender: Contender) -> tuple[Any, float | None]:
     return contender.call(), max(0.0, _status_megabytes("VmHWM") - before)
 
 
+def check(case: str, contenders: list[Contender], results: dict[str, Any]) -> None:
+    """Every result must equal that of another tool."""
+    in_common = [contender.name for contender in contenders if contender.expected is None]
+    for contender in contenders:
+        expected = results[in_common[0]] if contender.expected is None else contender.expected
+        both = (
+            torch.as_tensor(each, dtype=torch.float64).cpu() for each in (results[contender.name], expected)
+        )
+        torch.testing.assert_close(
+            *both, atol=contender.tolerance, rtol=0, msg=f"{contender.name} disagrees: {case}"
+        )
+
+
 def race(case: str, contenders: list[Contender]) -> list[Row]:
-    """Contenders take turns. In a turn one repeats its call for 50 ms, and every call is a sample."""
+    """Contenders take turns. In a turn one repeats its call for 50 ms, and every call is a sample.
+
+    A speed-up is against the first contender. If only one can run and it has no `expected`, none is timed.
+    """
+    if sum(each.scores and each.expected is None and not each.skipped for each in contenders) == 1:
+        lone = "no peer is there to check its result"
+        contenders = [replace(each, skipped=each.skipped or lone) for each in contenders]
     running = [contender for contender in contenders if not contender.skipped]
-    peaks, expected = {}, None
+    peaks, results = {}, {}
     for contender in running:
         contender.call()
         result, peaks[contender.name] = result_and_peak(contender)
-        if contender.exact:
-            result = torch.as_tensor(result, dtype=torch.float64).cpu()
-            expected = result if expected is None else expected
-            torch.testing.assert_close(
-                result, expected, atol=1e-6, rtol=0, msg=f"{contender.name} disagrees: {case}"
-            )
+        if contender.scores:
+            results[contender.name] = contender.read(result)
+    check(case, [contender for contender in running if contender.scores], results)
 
     samples: dict[str, list[float]] = {contender.name: [] for contender in running}
     for _ in range(ROUNDS):

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from nltk.translate import bleu_score, meteor_score
+from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
+from sacrebleu.tokenizers.tokenizer_re import TokenizerRegexp
 
 from .measure import Contender
 
@@ -26,7 +28,7 @@ def nltk_loop(preds: Lists, target: Lists) -> Contender:
             bleu_score.sentence_bleu([reference], row, smoothing_function=EXP) for row, reference in pairs
         ]
 
-    return Contender("NLTK", call, exact=True)
+    return Contender("NLTK", call)
 
 
 def nltk_meteor(preds: Lists, target: Lists) -> Contender:
@@ -35,9 +37,18 @@ def nltk_meteor(preds: Lists, target: Lists) -> Contender:
         ([reference.split()], row.split())
         for row, reference in zip(*map(as_text, (preds, target)), strict=True)
     ]
-    return Contender(
-        "NLTK", lambda: [meteor_score.meteor_score(*pair, str, **exact_stage) for pair in pairs], True
-    )
+    return Contender("NLTK", lambda: [meteor_score.meteor_score(*pair, str, **exact_stage) for pair in pairs])
+
+
+def uncached(call: Callable[[], object]) -> Callable[[], object]:
+    """sacreBLEU's tokenizer remembers each line, which a real run sees only once."""
+
+    def fresh() -> object:
+        Tokenizer13a.__call__.cache_clear()
+        TokenizerRegexp.__call__.cache_clear()
+        return call()
+
+    return fresh
 
 
 def optional(

@@ -1,88 +1,132 @@
-"""The features that take text or a model. These download t5-small."""
+"""The scores to publish, from strings and from token IDs, and in a training step. These download t5-small."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from functools import partial
+from time import perf_counter
+from typing import Any
 
 import torch
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
-from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
-from sacrebleu.tokenizers.tokenizer_re import TokenizerRegexp
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoModelForSeq2SeqLM
 
-from tensor_metrics import TensorBLEU, paired_test
+from tensor_metrics import MetricCollection, TensorBLEU, paired_test
 from tensor_metrics.functional import teacher_forced
+from tensor_metrics.inputs.text.stems import _cached_stem
 from tensor_metrics.rewards import BLEUReward
-from tensor_metrics.text import TextBLEU, TextCHRF
+from tensor_metrics.text import TextBLEU, TextCHRF, TextROUGE
 
-from .measure import Contender, Row, race
-from .workloads import Workload, sentences
+from .inputs import checked_by
+from .measure import Contender, Row, format_row, race
+from .peers import optional, uncached
+from .workloads import Workload, t5_tokenizer
 
-
-def uncached(call: Callable[[], object]) -> Callable[[], object]:
-    """sacreBLEU's tokenizer remembers each line, which a real run sees only once."""
-
-    def fresh() -> object:
-        Tokenizer13a.__call__.cache_clear()
-        TokenizerRegexp.__call__.cache_clear()
-        return call()
-
-    return fresh
+ROUGE_KEYS = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
 
 
-def published_scores(preds: list[str], target: list[str]) -> Iterator[Row]:
-    tokenizer = Contender(
-        "sacreBLEU's tokenizer alone", uncached(lambda: list(map(Tokenizer13a(), preds + target)))
-    )
+def updating(metric: Any, *batch: Any, name: str = "tensor_metrics") -> Contender:
+    """The same batch again and again leaves a corpus score or a mean as it is."""
+
+    def read(_: None) -> Any:
+        result = metric.compute()
+        return list(result.values()) if isinstance(result, dict) else result
+
+    return Contender(name, partial(metric.update, *batch), read)
+
+
+def with_sacrebleu(name: str, scorer: Callable[[], Any], sides: Callable[[], Any]) -> Contender:
+    def call() -> float:
+        preds, target = sides()
+        return scorer().corpus_score(preds, [target]).score / 100
+
+    return Contender(name, uncached(call))
+
+
+def bleu_and_chrf(preds: list[str], target: list[str]) -> Iterator[Row]:
+    def bleuscore() -> Callable[[], Any]:
+        from bleuscore import compute
+
+        nested = [[text] for text in target]
+        return lambda: compute(nested, preds)["bleu"]
+
     for name, theirs, ours in (
-        ("BLEU", BLEU, TextBLEU),
-        ("chrF", CHRF, TextCHRF),
-        ("chrF++", partial(CHRF, word_order=2), partial(TextCHRF, word_order=2)),
+        ("BLEU", BLEU, TextBLEU()),
+        ("chrF", CHRF, TextCHRF()),
+        ("chrF++", partial(CHRF, word_order=2), TextCHRF(word_order=2)),
     ):
-        contenders = [
-            Contender(
-                "sacreBLEU",
-                uncached(lambda make=theirs: make().corpus_score(preds, [target]).score / 100),
-                True,
-            ),
-            Contender("tensor_metrics", uncached(lambda make=ours: make()(preds, target)), True),
-        ]
-        yield from race(f"{name} of 3,000 sentences", contenders + [tokenizer] * (name == "BLEU"))
+        others = [optional("bleuscore", "bleuscore", bleuscore)] * (name == "BLEU")
+        first = with_sacrebleu("sacreBLEU", theirs, lambda: (preds, target))
+        yield from race(f"{name} of 3,000 sentences", [first, *others, updating(ours, preds, target)])
 
+    tokenizer = t5_tokenizer()
+    ids = [tokenizer(side, padding=True, return_tensors="pt")["input_ids"] for side in (preds, target)]
+    theirs = with_sacrebleu(
+        "batch_decode and sacreBLEU", BLEU, lambda: [tokenizer.batch_decode(side, True) for side in ids]
+    )
+    yield from race("BLEU of 3,000 rows of IDs", [theirs, updating(TextBLEU(tokenizer=tokenizer), *ids)])
+    fresh, start = TextBLEU(tokenizer=deepcopy(tokenizer)), perf_counter()
+    fresh.update(ids[0][:1], target[:1])
+    row = {
+        "case": "t5-small's table",
+        "contender": "tensor_metrics",
+        "median_ms": round(1e3 * (perf_counter() - start)),
+    }
+    print(format_row(row))
+    yield row
+
+
+def rouge(preds: list[str], target: list[str]) -> Iterator[Row]:
+    preds, target = (
+        ["\n".join(side[at : at + 4]) for at in range(0, len(side), 4)] for side in (preds, target)
+    )
+
+    def rouge_score_rs() -> Callable[[], Any]:
+        from rouge_score_rs.rouge_scorer import RougeScorer
+
+        return partial(RougeScorer(ROUGE_KEYS, use_stemmer=True).score_batch, target, preds)
+
+    def means(rows: list[Any]) -> list[float]:
+        return [sum(row[key].fmeasure for row in rows) / len(rows) for key in ROUGE_KEYS]
+
+    scores = MetricCollection(
+        {key: TextROUGE(key, tokenize="rouge-score", use_stemmer=True) for key in ROUGE_KEYS}
+    )
+    warm = updating(scores, preds, target)
+    cold = Contender("the same, no stem known", lambda: (_cached_stem.cache_clear(), warm.call()), warm.read)
+    theirs = optional("rouge-score-rs", "rouge_score_rs", rouge_score_rs, read=means)
+    yield from race("Four ROUGEs of 750 × 4 sentences", [theirs, warm, cold])
+
+
+def paired(preds: list[str], target: list[str]) -> Iterator[Row]:
     outputs = preds, [row if index % 9 else row[: len(row) // 2] for index, row in enumerate(preds)]
     metrics = [TextBLEU(keep_samples=True) for _ in outputs]
     for metric, output in zip(metrics, outputs, strict=True):
         metric.update(output, target)
     whole_test = uncached(lambda: PairedTest(list(enumerate(outputs)), {"": BLEU()}, [target], "bs", 1000)())
     contenders = [
-        Contender("sacreBLEU", whole_test),
-        Contender("tensor_metrics", partial(paired_test, *metrics)),
+        Contender("sacreBLEU", whole_test, lambda result: list(result[1].values())[1][1].p_value),
+        # The two draw different resamples.
+        Contender("tensor_metrics", partial(paired_test, *metrics), tolerance=0.02),
     ]
     yield from race("Paired bootstrap, 3,000", contenders)
 
 
-def run(workload: Workload) -> Iterator[Row]:
-    tokenizer = AutoTokenizer.from_pretrained("google-t5/t5-small")
-    decode = partial(tokenizer.batch_decode, skip_special_tokens=True)
-    yield from published_scores(*(decode(sentences(workload, 3000, side)) for side in (0, 1)))
-
-    preds, target = workload(128, 256)
-    ids, completions = preds.tolist(), decode(preds)
-    references = [text for text in decode(target[:16]) for _ in range(8)]
+def reward(workload: Workload) -> Iterator[Row]:
+    completions, references = (t5_tokenizer().batch_decode(side, True) for side in workload(128, 256))
     scorer = BLEU(effective_order=True)
-    theirs = uncached(
-        lambda: [
-            scorer.sentence_score(row, [text]) for row, text in zip(decode(ids), references, strict=True)
-        ]
-    )
-    reward = partial(BLEUReward(tokenizer), completions=completions, completion_ids=ids, reference=references)
-    contenders = [Contender("decoding and sacreBLEU", theirs), Contender("BLEUReward on text", reward)]
-    yield from race("Rewards 128×256, groups of 8", contenders)
+    pairs = [(row, [text]) for row, text in zip(completions, references, strict=True)]
+    contenders = [
+        Contender(
+            "sacreBLEU", uncached(lambda: [scorer.sentence_score(*pair).score / 100 for pair in pairs])
+        ),
+        Contender("BLEUReward", partial(BLEUReward(), completions=completions, reference=references)),
+    ]
+    yield from race("Rewards on text, 128×256", contenders)
 
-    model, metric = (
-        AutoModelForSeq2SeqLM.from_pretrained("google-t5/t5-small").train(),
-        TensorBLEU(tokenizer=tokenizer),
-    )
+
+def training_step(workload: Workload) -> Iterator[Row]:
+    tokenizer, model = t5_tokenizer(), AutoModelForSeq2SeqLM.from_pretrained("google-t5/t5-small").train()
     optimizer, (inputs, labels) = torch.optim.AdamW(model.parameters(), lr=1e-5), workload(8, 64)
     logits = model(input_ids=inputs, labels=labels).logits
 
@@ -91,9 +135,21 @@ def run(workload: Workload) -> Iterator[Row]:
         optimizer.step()
         optimizer.zero_grad()
 
-    def bleu() -> torch.Tensor:
-        return metric(*teacher_forced(logits, labels, shift=False, tokenizer=tokenizer))
+    def from_logits(metric: TensorBLEU) -> Contender:
+        def call() -> torch.Tensor:
+            return metric(*teacher_forced(logits, labels, shift=False, tokenizer=tokenizer))
 
+        return checked_by("torch", f"{type(metric).__name__} from its logits", call)
+
+    metrics = TensorBLEU(tokenizer=tokenizer), TextBLEU(tokenizer=tokenizer)
     yield from race(
-        "t5-small 8×64", [Contender("training step", step), Contender("BLEU from its logits", bleu)]
+        "t5-small 8×64", [Contender("training step", step, scores=False), *map(from_logits, metrics)]
     )
+
+
+def run(workload: Workload) -> Iterator[Row]:
+    texts = workload.texts(3000)
+    for case in (bleu_and_chrf, rouge, paired):
+        yield from case(*texts)
+    yield from reward(workload)
+    yield from training_step(workload)

@@ -1,7 +1,9 @@
 """Text-like rows for the benchmarks: a seeded imitation by default, or real files."""
 
-from collections.abc import Callable
+from functools import cache
+from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,8 +11,6 @@ from torch import Tensor
 
 PAD, EOS, FIRST_WORD, VOCABULARY = 0, 1, 3, 32_000
 OPTIONS = {"pad_token_id": PAD, "eos_token_id": EOS}
-
-Workload = Callable[[int, int], tuple[Tensor, Tensor]]
 
 
 def zipf_tokens(generator: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -35,33 +35,71 @@ def synthetic(batch: int, length: int, seed: int = 0) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(preds), torch.from_numpy(target)
 
 
-def from_files(system: Path, reference: Path) -> Workload:
-    """Rows of consecutive lines of two aligned files, cut to length in t5-small's tokens."""
+@cache
+def t5_tokenizer() -> Any:
     from transformers import AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained("google-t5/t5-small")
-    sides = [
-        tokenizer(path.read_text("utf-8").splitlines(), add_special_tokens=False)["input_ids"]
-        for path in (system, reference)
-    ]
-    segments = list(zip(*sides, strict=True))
+    return AutoTokenizer.from_pretrained("google-t5/t5-small")
 
-    def rows(batch: int, length: int) -> tuple[Tensor, Tensor]:
-        pairs, line = [], 0
+
+class Workload:
+    """Predictions and their references, from the generator."""
+
+    def __call__(self, batch: int, length: int) -> tuple[Tensor, Tensor]:
+        return synthetic(batch, length)
+
+    def texts(self, count: int) -> tuple[list[str], list[str]]:
+        """Sentences, no two of which are equal: sacreBLEU would remember a repeat."""
+        preds, target = (t5_tokenizer().batch_decode(sentences(self, count, side), True) for side in (0, 1))
+        return preds, target
+
+    def padded_sentences(self, count: int) -> tuple[Tensor, Tensor]:
+        return sentences(self, count, 0), sentences(self, count, 1)
+
+
+class FromFiles(Workload):
+    """The same from two aligned text files, in t5-small's tokens."""
+
+    def __init__(self, system: Path, reference: Path) -> None:
+        self._lines = [path.read_text("utf-8").splitlines() for path in (system, reference)]
+        sides = (t5_tokenizer()(lines, add_special_tokens=False)["input_ids"] for lines in self._lines)
+        self._segments = list(zip(*sides, strict=True))
+
+    def __call__(self, batch: int, length: int) -> tuple[Tensor, Tensor]:
+        """Rows of consecutive lines, cut to length."""
+        pairs, segments = [], cycle(self._segments)
         for _ in range(batch):
             preds, target = [], []
             while min(len(preds), len(target)) < length:
-                preds += segments[line % len(segments)][0]
-                target += segments[line % len(segments)][1]
-                line += 1
+                more = next(segments)
+                preds += more[0]
+                target += more[1]
             pairs.append((preds[:length], target[:length]))
         both = torch.tensor(pairs)
         return both[:, 0].contiguous(), both[:, 1].contiguous()
 
-    return rows
+    def texts(self, count: int) -> tuple[list[str], list[str]]:
+        """Each pass over the files moves one more word from the start of a line to its end."""
+
+        def line(lines: list[str], row: int) -> str:
+            words, moved = lines[row % len(lines)].split(), row // len(lines)
+            return " ".join(words[moved:] + words[:moved])
+
+        preds, target = ([line(lines, row) for row in range(count)] for lines in self._lines)
+        return preds, target
+
+    def padded_sentences(self, count: int) -> tuple[Tensor, Tensor]:
+        preds, target = (
+            t5_tokenizer()(side, padding=True, return_tensors="pt") for side in self.texts(count)
+        )
+        return preds["input_ids"], target["input_ids"]
 
 
 def sentences(workload: Workload, count: int, side: int = 0) -> Tensor:
     """Padded rows of 10 to 40 tokens. `side` 0 is the predictions, and 1 their references."""
     lengths = torch.randint(10, 41, (count, 1), generator=torch.Generator().manual_seed(0))
     return workload(count, 40)[side].where(torch.arange(40) < lengths, PAD)
+
+
+def unpadded(rows: Tensor) -> list[list[int]]:
+    return [[token for token in row if token not in (PAD, EOS)] for row in rows.tolist()]

@@ -22,7 +22,6 @@ from tensor_metrics.kernels.across_rows import (
     match_other_rows,
     match_pairs,
     match_pool,
-    ngram_ids,
     number,
     stream,
     stream_both,
@@ -198,8 +197,6 @@ def test_distinct(device, rows, order):
     known = [gram for gram in known if UNK not in gram]
     tokens = streamed(rows, device)
     assert count_distinct(tokens, order).tolist() == [len(set(known)), len(known)]
-    *_, last = ngram_ids(tokens.ids, tokens.row_numbers(), order)
-    assert len(set(last.ids.tolist()) - {-1}) == len(set(known))
 
 
 @QUICK

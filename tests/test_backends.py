@@ -78,7 +78,7 @@ for name in ("numba", "triton"):
 @pytest.mark.skipif(sys.platform != "linux", reason="Triton needs Linux")
 def test_triton_compiles_for_three_gpu_generations():
     compiled = set(run_python("-m", "tests.compile_triton").splitlines())
-    kernels = ["keep_kernel", "count_kernel", "lcs_kernel", "row_stats_kernel", "score_kernel"]
+    kernels = ["keep_kernel", "count_kernel", "wavefront_kernel", "row_stats_kernel", "score_kernel"]
     assert compiled == {f"{kernel} {capability}" for kernel in kernels for capability in (75, 80, 90)}
 
 

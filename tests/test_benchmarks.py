@@ -19,7 +19,14 @@ def test_the_synthetic_rows_are_like_text():
 
 def test_a_wrong_score_is_never_timed():
     with pytest.raises(AssertionError, match="wrong disagrees"):
-        race("case", [Contender("right", lambda: 0.5, True), Contender("wrong", lambda: 0.6, True)])
+        race("case", [Contender("right", lambda: 0.5), Contender("wrong", lambda: 0.6)])
+    with pytest.raises(AssertionError, match="corpus disagrees"):
+        race("case", [Contender("corpus", lambda: 0.5, expected=0.6)])
+
+
+def test_a_lone_contender_is_not_its_own_check():
+    rows = race("case", [Contender("peer", int, skipped="not installed"), Contender("ours", lambda: 0.5)])
+    assert rows[1]["skipped"] == "no peer is there to check its result"
 
 
 def test_a_small_run_is_plotted(tmp_path):

@@ -1,6 +1,6 @@
 """Compact, exact n-gram IDs across rows, and the matches that follow from them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 
 from .backend import select
 from .contract import Numbering, Roles, Rows, Stream
-from .ngram_keys import next_order, number_ngrams
+from .ngram_keys import next_order
 
 # A pair of IDs must fit in one int64.
 MAX_STREAM = 2**31 - 2
@@ -52,14 +52,6 @@ def number(keys: Tensor, rows: Tensor) -> Numbering:
     """Give equal keys the same ID, and rank the repeats within each row. `rows` must not descend."""
     check_entries(len(keys))
     return select(keys.device, "number").number(keys, rows)
-
-
-def ngram_ids(tokens: Tensor, rows: Tensor, order: int, groups: Tensor | None = None) -> Iterator[Numbering]:
-    """Number a stream's n-grams, for n from 1 to `order`. Different `groups` share no ID.
-
-    A caller that sets an ID to -1 in place leaves out the longer n-grams that hold it.
-    """
-    return number_ngrams(number, tokens, rows, order, groups)
 
 
 def count_distinct(rows: Stream, order: int) -> Tensor:

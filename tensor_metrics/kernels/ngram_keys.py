@@ -24,7 +24,10 @@ def number_ngrams(
     order: int,
     groups: Tensor | None,
 ) -> Iterator[Numbering]:
-    """`across_rows.ngram_ids`, with one back end's `number`."""
+    """Number a stream's n-grams, for n from 1 to `order`. Different `groups` share no ID.
+
+    A caller that sets an ID to -1 in place leaves out the longer n-grams that hold it.
+    """
     if groups is not None:
         tokens = pair(number(tokens, rows).ids, groups)
     numbering = number(tokens, rows)

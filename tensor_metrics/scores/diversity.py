@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from itertools import islice
 from typing import Any, NoReturn
 
 import torch
@@ -12,7 +11,7 @@ from ..inputs.across_batches import from_kept, to_keep
 from ..inputs.all_pairs import Groups
 from ..inputs.batch import Batch
 from ..inputs.limits import ngram_order
-from ..kernels.across_rows import match_other_rows, ngram_ids
+from ..kernels.across_rows import count_distinct, match_other_rows
 from ..kernels.bleu import row_stats, score_counts, score_stats
 from ..kernels.contract import ORDINARY, Counts, Stream
 from ..metric import Reduction, TensorMetric
@@ -144,9 +143,8 @@ class Distinct(Diversity):
         return {"n_gram": self.n_gram}
 
     def _share(self, rows: Stream) -> Tensor:
-        ids = next(islice(ngram_ids(rows.ids, rows.row_numbers(), self.n_gram), self.n_gram - 1, None)).ids
-        firsts = ids == torch.arange(len(ids), device=ids.device)
-        return firsts.count_nonzero().double() / (ids >= 0).count_nonzero().clamp(min=1)
+        distinct, total = count_distinct(rows, self.n_gram)
+        return distinct.double() / total.clamp(min=1)
 
 
 @with_options

@@ -1,0 +1,81 @@
+"""Speech, captioning and MBR, each beside its usual tools. These download t5-small's tokenizer."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import torch
+
+from tensor_metrics import functional
+from tensor_metrics.text import TextCER, TextCIDEr, TextWER
+
+from .features import ours
+from .measure import Contender, Row, race
+from .peers import optional
+from .text import updating
+from .workloads import OPTIONS, Workload
+
+
+def error_rates(workload: Workload) -> Iterator[Row]:
+    preds, target = workload.texts(3000)
+
+    def peer(module: str, name: str) -> Contender:
+        return optional(module, module, lambda: partial(getattr(__import__(module), name), target, preds))
+
+    yield from race(
+        "WER of 3,000 sentences",
+        [peer("werx", "wer"), peer("jiwer", "wer"), updating(TextWER(), preds, target)],
+    )
+    yield from race("CER of 3,000 sentences", [peer("jiwer", "cer"), updating(TextCER(), preds, target)])
+
+    sides = workload(256, 1024)
+
+    def rapidfuzz() -> Callable[[], Any]:
+        from rapidfuzz.distance import Levenshtein
+        from rapidfuzz.process import cpdist
+
+        lists = [side.tolist() for side in sides]
+        return partial(cpdist, *lists, scorer=Levenshtein.distance, workers=torch.get_num_threads())
+
+    theirs = optional("RapidFuzz's cpdist", "rapidfuzz", rapidfuzz, read=lambda edits: edits / 1024)
+    yield from race(
+        "Error rate 256×1024", [theirs, *ours(partial(functional.sentence_error_rate, **OPTIONS), *sides)]
+    )
+
+
+def cider(workload: Workload) -> Iterator[Row]:
+    preds, texts = workload.texts(5000)
+    preds, target = preds[:1000], [texts[row::1000][: 3 + row % 3] for row in range(1000)]
+
+    def pycocoevalcap() -> Callable[[], Any]:
+        from pycocoevalcap.cider.cider import Cider
+
+        sides = dict(enumerate(target)), {at: [row] for at, row in enumerate(preds)}
+        return lambda: Cider().compute_score(*sides)[0]
+
+    mine = Contender(
+        "tensor_metrics", lambda: TextCIDEr(target, tokenize="none")(preds, target), tolerance=1e-5
+    )
+    yield from race(
+        "CIDEr-D of 1,000, with its index", [optional("pycocoevalcap", "pycocoevalcap", pycocoevalcap), mine]
+    )
+
+
+def mbr(workload: Workload) -> Iterator[Row]:
+    left, right = ([side[at : at + 32] for at in range(0, 512, 32)] for side in workload.texts(512))
+
+    def fastchrf() -> Callable[[], Any]:
+        from fastchrf import pairwise_chrf
+
+        return partial(pairwise_chrf, left, right)
+
+    contenders = [
+        optional("fastchrf", "fastchrf", fastchrf, read=lambda scores: torch.tensor(scores).double() / 100),
+        Contender("tensor_metrics", partial(functional.pairwise_chrf, left, right)),
+    ]
+    yield from race("Pairwise chrF, 16 groups of 32×32", contenders)
+
+
+def run(workload: Workload) -> Iterator[Row]:
+    for case in (error_rates, cider, mbr):
+        yield from case(workload)
