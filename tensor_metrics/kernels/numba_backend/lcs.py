@@ -1,87 +1,116 @@
 """Longest common subsequence (Hyyrö, 2004) and edit distance (Myers, 1999), both bit-parallel.
 
-Each fills a table with a row for each predicted token and a column for each reference token. A
-column is held as bits, and the table is filled in strips of as many rows as a word has bits.
+Each fills a table with a row for each predicted token and a column for each reference token, in
+strips of 512 rows. A strip's column is held as bits, 64 in each lane. A lane needs the carries of the
+lane before, so it runs two columns behind it: with one, it would wait for them.
 """
 
 import numpy as np
 
-from ..contract import WORD_BITS, WORD_MASK, Counts, Sides
-from .jit import Pointer, clear, helper, popcount, shifted
+from ..contract import Counts, Sides
+from .jit import Pointer, clear, helper, keep_rolled, low_bits, opaque, popcount, shifted
+from .lanes import EVERY_LANE, LANES, gather, lane, load, load_chosen, push, repeat, store, where
+from .numbering import look_up, number
 from .samples import Sample, SampleKernel
-from .table import find, insert, shift_for
 
+_BITS = 64
+_STRIP = _BITS * LANES
+_LAG = 2
+# How far the last lane runs behind the first.
+_TRAIL = _LAG * (LANES - 1)
 _NOTHING = np.empty(0, dtype=np.int64)
 
 
 @helper
-def _number(sample: Sample, ids: Pointer) -> None:
-    table, reference = sample.table, sample.references
-    shift = shift_for(sample.length, sample.slots)
-    clear(table, 1 << (64 - shift))
-    for index in range(1, sample.length + 1):
-        ids[index] = insert(table, shift, sample.tokens, index)
-    for index in range(sample.reference_lengths[0]):
-        reference[index] = table[find(table, shift, sample.tokens, reference[index])]
+def _number_columns(sample: Sample, columns: Pointer, also: int) -> int:
+    """Write where the mask starts for each reference token that the prediction has, and count them.
+
+    With `EVERY_LANE` as `also`, the other tokens get a column too.
+    A token's mask is the lanes that have a bit set for each row of the strip that holds it.
+    """
+    size, count = sample.reference_lengths[0], 0
+    look_up(
+        number(sample.tables, sample.tokens, sample.length, sample.narrow), sample.references, size, columns
+    )
+    for index in range(0, size, LANES):
+        keep_rolled()
+        ids = shifted(columns, index)
+        chosen = ((load(ids) > 0) | also) & low_bits(size - index)
+        kept = load_chosen(ids, chosen)
+        store(shifted(columns, count), where(kept > 0, kept, repeat(0)) * LANES)
+        count += popcount(chosen)
+    # Lanes that have not started, or have finished, read columns that match nothing.
+    clear(shifted(columns, -_TRAIL), _TRAIL)
+    clear(shifted(columns, count), _TRAIL)
+    clear(sample.wide, (sample.length + 1) * LANES)
+    return count
 
 
 @helper
-def _lcs(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_size: int) -> None:
-    length, reference = sample.length, sample.references
-    ids, masks, carries = sample.narrow, sample.wide, shifted(sample.narrow, sample.room)
-    _number(sample, ids)
-    shared = 0
-    for index in range(sample.reference_lengths[0]):
-        token = reference[index]
-        reference[shared] = token
-        shared += token != 0
-
-    clear(masks, length + 1)
-    clear(carries, shared)
-    for start in range(1, length + 1, WORD_BITS):
-        stop = min(start + WORD_BITS, length + 1)
-        for index in range(start, stop):
-            masks[ids[index]] |= 1 << (index - start)
-        unmatched = WORD_MASK
-        for index in range(shared):
-            hits = unmatched & masks[reference[index]]
-            total = unmatched + carries[index] + hits
-            carries[index] = total >> WORD_BITS
-            unmatched = (total & WORD_MASK) | (unmatched ^ hits)
-        out[0] += WORD_BITS - popcount(unmatched)
-        for index in range(start, stop):
-            masks[ids[index]] = 0
+def _start_strip(sample: Sample, start: int) -> int:
+    """Replace the masks of the strip above with this one's, and return its number of rows."""
+    ids, masks = shifted(sample.narrow, start), sample.wide
+    for row in range(-_STRIP if start else 0, 0):
+        keep_rolled()
+        store(shifted(masks, ids[row] * LANES), repeat(0))
+    rows = min(sample.length - start, _STRIP)
+    for row in range(rows):
+        keep_rolled()
+        masks[ids[row] * LANES + (row >> 6)] |= 1 << (row & 63)
+    return rows
 
 
 @helper
-def _edits(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_size: int) -> None:
-    length, reference, columns = sample.length, sample.references, sample.reference_lengths[0]
-    ids, masks, carries = sample.narrow, sample.wide, shifted(sample.narrow, sample.room)
-    _number(sample, ids)
-    clear(masks, length + 1)
-    for index in range(columns):
-        carries[index] = 1
-    out[0] = columns
-    for start in range(1, length + 1, WORD_BITS):
-        stop = min(start + WORD_BITS, length + 1)
-        for index in range(start, stop):
-            masks[ids[index]] |= 1 << (index - start)
-        rises, falls = WORD_MASK, 0
-        for index in range(columns):
-            rose, fell = carries[index] & 1, carries[index] >> 1
-            equal = masks[reference[index]] | fell
-            same = ((((equal & rises) + rises) ^ rises) | equal | falls) & WORD_MASK
-            more, less = (falls | ~(same | rises)) & WORD_MASK, rises & same
-            carries[index] = (more >> (WORD_BITS - 1)) | (less >> (WORD_BITS - 1) << 1)
-            more, less = more << 1 | rose, less << 1 | fell
-            rises, falls = (less | ~(same | more)) & WORD_MASK, more & same
-        rows = (1 << (stop - start)) - 1
-        out[0] += popcount(rises & rows) - popcount(falls & rows)
-        for index in range(start, stop):
-            masks[ids[index]] = 0
+def _lcs(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_width: int) -> None:
+    masks, columns = sample.wide, shifted(sample.narrow, 4 * sample.room + _TRAIL)
+    carries = shifted(columns, sample.reference_room)
+    count = _number_columns(sample, columns, opaque(0))
+    clear(carries, count + _TRAIL)
+    for start in range(0, sample.length, _STRIP):
+        words = (_start_strip(sample, start) + _BITS - 1) >> 6
+        unmatched, earlier, latest = repeat(-1), repeat(0), repeat(0)
+        for step in range(count + _LAG * (words - 1)):
+            keep_rolled()
+            hits = unmatched & gather(masks, shifted(columns, step), -_LAG, 1)
+            total = (unmatched + push(earlier, carries[step])) + hits
+            earlier, latest = latest, (hits | unmatched & (total ^ -1)) >> 63
+            carries[step - _TRAIL] = lane(latest, LANES - 1)
+            unmatched = total | (unmatched ^ hits)
+        for word in range(words):
+            keep_rolled()
+            out[0] += popcount(~lane(unmatched, word))
 
 
-_lcs_kernel, _edits_kernel = SampleKernel(_lcs), SampleKernel(_edits)
+@helper
+def _edits(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_width: int) -> None:
+    masks, columns = sample.wide, shifted(sample.narrow, 4 * sample.room + _TRAIL)
+    # The distance is the last column's first cell, plus that column's rises, less its falls.
+    out[0] = count = _number_columns(sample, columns, opaque(EVERY_LANE))
+    # Bit 0 is set where the row above the strip rises from one column to the next, bit 1 where it falls.
+    carries = shifted(columns, sample.reference_room)
+    for index in range(0, count + _TRAIL, LANES):
+        keep_rolled()
+        store(shifted(carries, index), repeat(1))
+    for start in range(0, sample.length, _STRIP):
+        rows, step = _start_strip(sample, start), 0
+        rises, falls, earlier, latest = repeat(-1), repeat(0), repeat(0), repeat(0)
+        for word in range((rows + _BITS - 1) >> 6):
+            while step < count + _LAG * word:
+                keep_rolled()
+                carried = push(earlier, carries[step])
+                equal = gather(masks, shifted(columns, step), -_LAG, 1) | carried >> 1
+                diagonal = ((equal & rises) + rises ^ rises) | equal | falls
+                right_rises, right_falls = falls | (diagonal | rises) ^ -1, rises & diagonal
+                earlier, latest = latest, right_rises >> 63 | right_falls >> 63 << 1
+                carries[step - _TRAIL] = lane(latest, LANES - 1)
+                right_rises, right_falls = right_rises << 1 | carried & 1, right_falls << 1 | carried >> 1
+                rises, falls = right_falls | (diagonal | right_rises) ^ -1, right_rises & diagonal
+                step += 1
+            used = low_bits(rows - _BITS * word)
+            out[0] += popcount(lane(rises, word) & used) - popcount(lane(falls, word) & used)
+
+
+_lcs_kernel, _edits_kernel = SampleKernel(_lcs, wide=LANES), SampleKernel(_edits, wide=LANES)
 
 
 def lcs(sides: Sides) -> Counts:

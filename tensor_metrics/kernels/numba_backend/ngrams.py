@@ -1,87 +1,145 @@
 """Clipped n-gram matches, one sample at a time.
 
-An (n+1)-gram is the pair of IDs of the two n-grams in it. Each order visits only the positions
-whose two n-grams both occur on the other side. The inner loops have no data-dependent branch: an
-entry is always written, and the write position advances only if the entry is wanted.
+A short prediction is compared as sets of positions, held as bits. In a long one, an (n+1)-gram is
+the pair of IDs of the two n-grams in it, and each order visits only the positions whose two n-grams
+both occur on the other side.
 """
 
 import numpy as np
 import torch
 
 from ..contract import Counts, Sides
-from .jit import Pointer, choose, clear, helper, shifted
+from .jit import Pointer, clear, helper, keep_rolled, popcount, shifted, wrapping_add
+from .lanes import LANES, count_from, gather, lane, load, load_chosen, push, repeat, store, total, where
+from .numbering import look_up, number
 from .samples import Sample, SampleKernel
-from .table import find, insert, shift_for
 
-_NO_FLAGS = np.empty(0, dtype=np.int32)
+_NO_FLAGS = np.empty((0, 0), dtype=np.int32)
+_SHORT = 64
 
 
 @helper
-def _count(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flags_size: int) -> None:
-    room, table, references = sample.room, sample.table, sample.reference_count
-    ids = sample.narrow
-    positions, most, seen = shifted(ids, room), shifted(ids, 2 * room), shifted(ids, 3 * room)
-    live_counts = shifted(ids, 4 * room)
-    reference_positions = shifted(live_counts, references)
-    grams = sample.references
-    row_flags = shifted(flags, sample.row * (room - 2))
+def _count_short(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flagged: bool) -> None:
+    """Each n-gram of a reference claims the first unclaimed position where the prediction has it.
 
-    keys, pairs, live = sample.tokens, sample.wide, sample.length
-    for index in range(live):
-        positions[index + 1] = index
-    start = 0
-    for reference in range(references):
-        live_counts[reference] = sample.reference_lengths[reference]
-        start += live_counts[reference]
-    for index in range(start):
-        reference_positions[index] = index
+    Each order has a lane.
+    """
+    length, reference, ids = sample.length, sample.references, sample.narrow
+    numbered, places = number(sample.tables, sample.tokens, length, ids), shifted(sample.wide, LANES)
+    clear(sample.wide, LANES + length + 1)
+    for index in range(length):
+        keep_rolled()
+        places[ids[index]] |= 1 << index
+
+    unclaimed = repeat(-1)
+    for each in range(sample.reference_count):
+        size = sample.reference_lengths[each]
+        look_up(numbered, reference, size, ids)
+        free, starts = repeat(-1), repeat(0)
+        for index in range(size - 1, -1, -1):
+            keep_rolled()
+            # An n-gram starts where its first token is, just before the (n-1)-gram that is its rest.
+            starts = push(starts >> 1, -1) & places[ids[index]]
+            free = free & (starts ^ -1 | (free & starts) - 1)
+        unclaimed, reference = unclaimed & free, shifted(reference, size + LANES)
 
     for order in range(orders):
-        shift = shift_for(live, sample.slots)
-        clear(table, 1 << (64 - shift))
-        for index in range(1, live + 1):
-            ids[index] = insert(table, shift, keys, index)
+        keep_rolled()
+        claimed = ~lane(unclaimed, order)
+        matches[order] = popcount(claimed)
+        while flagged and claimed:
+            keep_rolled()
+            below = wrapping_add(claimed, -1)
+            flags[popcount(below & ~claimed)] |= 1 << order
+            claimed &= below
 
-        # Count each reference's n-grams under the prediction's IDs, and pair them for the next order.
-        clear(most, live + 1)
-        start = written = 0
-        for reference in range(references):
-            stop, first_written = start + live_counts[reference], written
-            counts = seen if reference else most
-            clear(seen, live + 1)
-            # A loop of its own, so that cache misses overlap.
-            for index in range(start, stop):
-                grams[index] = table[find(table, shift, keys, grams[index])]
-            previous, follows = 0, -1
-            for index in range(start, stop):
-                gram, position = grams[index], reference_positions[index]
-                counts[gram] += 1
-                grams[written] = (previous << 32) | gram
-                reference_positions[written] = position
-                written += (follows == position) & (gram != 0)
-                previous, follows = gram, choose(gram == 0, -1, position + 1)
-            live_counts[reference], start = written - first_written, stop
-            if reference:
-                for index in range(live + 1):
-                    most[index] = choose(seen[index] > most[index], seen[index], most[index])
 
-        # Clip the prediction's n-grams, and pair those that some reference has.
-        clear(seen, live + 1)
-        total = previous = 0
-        follows, written = -1, 1
-        for index in range(1, live + 1):
-            gram, position = ids[index], positions[index]
-            allowed, earlier = most[gram], seen[gram]
-            seen[gram] = earlier + 1
-            total += earlier < allowed
-            if flags_size:
-                row_flags[position] |= (earlier < allowed) << order
-            pairs[written] = (previous << 32) | gram
-            positions[written] = position - 1
-            written += (follows == position) & (allowed != 0)
-            previous, follows = gram, choose(allowed == 0, -1, position + 1)
-        matches[order] = total
-        keys, live = pairs, written - 1
+@helper
+def _tally(ids: Pointer, size: int, counts: Pointer, highest: int) -> None:
+    clear(counts, highest + 1 + LANES)
+    for block in range(0, size, LANES):
+        keep_rolled()
+        for offset in range(LANES):
+            counts[ids[block + offset]] += 1
+
+
+@helper
+def _pair_up(
+    ids: Pointer, wanted: Pointer, positions: Pointer, size: int, first: bool, pairs: Pointer
+) -> int:
+    """List the pairs of IDs at adjacent positions where `wanted` is positive, and keep only their positions.
+
+    The `first` time, the positions are not yet written.
+    """
+    for block in range(0, size if first else 0, LANES):
+        keep_rolled()
+        store(shifted(positions, block), count_from(block))
+    written = 0
+    for block in range(0, size, LANES):
+        keep_rolled()
+        position = shifted(positions, block)
+        chosen = (load(shifted(wanted, block)) > 0) & (load(shifted(wanted, block + 1)) > 0)
+        chosen &= load(shifted(position, 1)) - load(position) == 1
+        left, right = load_chosen(shifted(ids, block), chosen), load_chosen(shifted(ids, block + 1), chosen)
+        # The difference is mostly 1, which keeps the keys, and so their slots, close together.
+        store(shifted(pairs, written), right - left << 32 | left)
+        store(shifted(positions, written), load_chosen(position, chosen))
+        written += popcount(chosen)
+    return written
+
+
+@helper
+def _count_long(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flagged: bool) -> None:
+    room, ids, keys, live = sample.room, sample.narrow, sample.tokens, sample.length
+    positions, most, seen = shifted(ids, room), shifted(ids, 2 * room), shifted(ids, 3 * room)
+    reference_ids = shifted(ids, 4 * room)
+    reference_positions = shifted(reference_ids, sample.reference_room)
+    live_counts = shifted(reference_positions, sample.reference_room)
+
+    for order in range(orders):
+        numbered, start = number(sample.tables, keys, live, ids), 0
+        for each in range(sample.reference_count):
+            grams, places = shifted(sample.references, start), shifted(reference_positions, start)
+            size = live_counts[each] if order else sample.reference_lengths[each]
+            look_up(numbered, grams, size, reference_ids)
+            _tally(reference_ids, size, seen if each else most, live)
+            for gram in range(1, live + 1 if each else 0, LANES):
+                keep_rolled()
+                these, others = load(shifted(seen, gram)), load(shifted(most, gram))
+                store(shifted(most, gram), where(these > others, these, others))
+            if order + 1 < orders:
+                live_counts[each] = _pair_up(reference_ids, reference_ids, places, size, order == 0, grams)
+            start += sample.reference_lengths[each] + LANES
+
+        _tally(ids, live, seen, live)
+        clipped = repeat(0)
+        for gram in range(1, live + 1, LANES):
+            keep_rolled()
+            predicted, allowed = load(shifted(seen, gram)), load(shifted(most, gram))
+            clipped = clipped + where(predicted < allowed, predicted, allowed)
+        matches[order] = total(clipped)
+        for index in range(live - 1 if flagged else -1, -1, -1):
+            keep_rolled()
+            gram = ids[index]
+            flags[positions[index] if order else index] |= (seen[gram] <= most[gram]) << order
+            seen[gram] -= 1
+        if matches[order] == 0 or order + 1 == orders:
+            break
+
+        for block in range(0, live, LANES):
+            keep_rolled()
+            store(shifted(seen, block), gather(most, shifted(ids, block), 1, 0))
+        store(shifted(seen, live), repeat(0))
+        keys = sample.wide
+        live = _pair_up(ids, seen, positions, live, order == 0, shifted(keys, 1))
+
+
+@helper
+def _count(sample: Sample, matches: Pointer, orders: int, flags: Pointer, width: int) -> None:
+    if sample.length <= _SHORT and orders <= LANES:
+        _count_short(sample, matches, orders, shifted(flags, sample.row * width), width > 0)
+    else:
+        _count_long(sample, matches, orders, shifted(flags, sample.row * width), width > 0)
 
 
 _kernel = SampleKernel(_count)
@@ -90,5 +148,5 @@ _kernel = SampleKernel(_count)
 def count_ngrams(sides: Sides, order: int, each_reference: bool, flags: bool) -> Counts:
     if not flags:
         return _kernel(sides, order, _NO_FLAGS, each_reference)
-    marks = torch.zeros(sides.preds.samples, sides.preds.width, dtype=torch.int32, device="cpu")
-    return _kernel(sides, order, marks.numpy().ravel(), each_reference)._replace(flags=marks)
+    marks = np.zeros((sides.preds.samples, sides.preds.width), dtype=np.int32)
+    return _kernel(sides, order, marks, each_reference)._replace(flags=torch.from_numpy(marks))
