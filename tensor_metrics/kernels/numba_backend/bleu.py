@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..bleu_formula import (
     ADD_K,
+    BREVITY_WEIGHT,
     COEFFICIENTS,
     DECAY,
     EFFECTIVE_ORDER,
@@ -87,7 +88,7 @@ def _score(values: Array, lengths: Array, table: Array, scores: Array) -> None:
         if remaining:
             logs += weight * math.log(product)
             brevity = 1 - _closest(length, sides if sides else 2) / length[0]
-            scores[row] = math.exp(logs / remaining * whole + (brevity if brevity < 0 else 0.0))
+            scores[row] = math.exp(logs / remaining * whole + given[BREVITY_WEIGHT] * min(brevity, 0.0))
 
 
 @lru_cache(maxsize=64)

@@ -43,6 +43,6 @@ def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dty
         mean = (remaining * logs).sum(1) / remaining.sum(1) * weights.sum()
     else:
         mean = (weights * logs).sum(1)
-    scores = (mean + (1 - closest / length).clamp(max=0)[:, 0]).exp()
+    scores = (mean + given.brevity_weight * (1 - closest / length).clamp(max=0)[:, 0]).exp()
     # The mean is NaN where no weight remains.
     return torch.where(lacking[:, 0] | mean.isnan(), 0, scores).to(dtype)

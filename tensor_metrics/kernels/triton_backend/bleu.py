@@ -17,6 +17,7 @@ ADD_K = tl.constexpr(bleu_formula.ADD_K)
 FLOOR = tl.constexpr(bleu_formula.FLOOR)
 FLOOR_PER_LOG_LENGTH = tl.constexpr(bleu_formula.FLOOR_PER_LOG_LENGTH)
 DECAY = tl.constexpr(bleu_formula.DECAY)
+BREVITY_WEIGHT = tl.constexpr(bleu_formula.BREVITY_WEIGHT)
 LOG_ZERO = tl.constexpr(bleu_formula.LOG_ZERO)
 
 
@@ -98,7 +99,8 @@ def score_kernel(
         remaining += weight
         whole += tl.load(table + n)
     scored = (tl.load(stats, inside, 0) > 0) & (remaining > 0)
-    exponent = logs / tl.where(scored, remaining, 1) * whole + tl.minimum(1 - closest / size, 0)
+    brevity = tl.load(given + BREVITY_WEIGHT) * tl.minimum(1 - closest / size, 0)
+    exponent = logs / tl.where(scored, remaining, 1) * whole + brevity
     tl.store(scores + row, tl.where(scored, tl.exp(exponent), 0), inside)
 
 
