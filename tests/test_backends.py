@@ -78,7 +78,7 @@ for name in ("numba", "triton"):
 @pytest.mark.skipif(sys.platform != "linux", reason="Triton needs Linux")
 def test_triton_compiles_for_three_gpu_generations():
     compiled = set(run_python("-m", "tests.compile_triton").splitlines())
-    kernels = ["keep_kernel", "count_kernel", "lcs_kernel", "row_stats_kernel", "score_kernel"]
+    kernels = ["keep_kernel", "count_kernel", "wavefront_kernel", "row_stats_kernel", "score_kernel"]
     assert compiled == {f"{kernel} {capability}" for kernel in kernels for capability in (75, 80, 90)}
 
 
@@ -116,8 +116,6 @@ def test_update_reads_nothing_back(name):
     """A meta tensor has no values, so any read raises. On CUDA, PyTorch's own detector is used."""
     entry, device = METRICS[name], "cuda" if CUDA else "meta"
     metric, (preds, target) = entry.make().to(device), entry.batch(device=device)
-    if name == "pool":
-        metric._move_tables(torch.device(device))
     metric.update(preds, target)
     if name == "dureader" and CUDA:
         pytest.skip("its annotations are lists, which are copied to the device")

@@ -1,77 +1,106 @@
-"""Numbering, look-up and overlap across the rows of a batch."""
+"""Numbering across the rows of a stream, and the n-grams that repeat among them."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..contract import Holdings, Numbering
-from .jit import Array, address, choose, hash_bits, kernel, prefetch, shifted
-from .table import GOLDEN, insert, slots_for
-
-# A large table misses the cache, so a key's slot is fetched this many keys early, and what the slot
-# points to half as many.
-_AHEAD = 32
+from ..contract import Numbering, Stream
+from .entries import (
+    AHEAD,
+    assign_ids,
+    empty_table,
+    enter,
+    entries_in,
+    fetch_early,
+    lengthen,
+    list_tokens,
+    next_group,
+    next_rank,
+    number_entries,
+    run_groups,
+    scratch,
+)
+from .jit import Array, address, choose, clear, kernel, opaque, shifted
 
 
 @kernel
-def _number(
-    keys: Array, rows: Array, table: Array, shift: int, latest: Array, ids: Array, ranks: Array
-) -> None:
-    key, row, slots, last = address(keys), address(rows), address(table), address(latest)
-    row_start = 0
-    for index in range(len(rows)):
-        prefetch(shifted(slots, hash_bits(key[index + 1 + _AHEAD], GOLDEN, shift)))
-        soon = slots[hash_bits(key[index + 1 + _AHEAD // 2], GOLDEN, shift)]
-        prefetch(shifted(key, soon))
-        prefetch(shifted(last, soon))
-        if row[index] != row[row_start]:
-            row_start = index
+def _number(keys: Array, rows: Array, wide: Array, narrow: Array, ids: Array, ranks: Array) -> None:
+    entries = entries_in(wide, narrow)
+    shift, firsts, new_id = empty_table(entries, len(wide) // 3), entries.names, 1
+    for position in range(len(keys)):
+        if position + AHEAD < len(keys):
+            fetch_early(entries, shift, shifted(address(keys), position))
         first = rank = -1
-        if key[index + 1] >= 0:
-            first = insert(slots, shift, key, index + 1) - 1
-            last[index] = -1
-            rank = ranks[last[first]] + 1 if last[first] >= row_start else 0
-            last[first] = index
-        ids[index], ranks[index] = first, rank
+        if keys[position] >= 0:
+            ngram = enter(entries, shift, keys[position], new_id)
+            firsts[new_id] = position
+            first, rank = firsts[ngram], next_rank(entries, ngram, rows[position])
+            new_id += ngram == new_id
+        ids[position], ranks[position] = first, rank
 
 
 def number(keys: Tensor, rows: Tensor) -> Numbering:
-    padded = np.concatenate([[-1], keys.numpy(), [-1] * _AHEAD])
-    slots = slots_for(int(np.count_nonzero(padded >= 0)))
-    table, latest = np.zeros(slots, dtype=np.int32), np.empty(len(keys), dtype=np.int32)
     ids, ranks = (np.empty(len(keys), dtype=np.int64) for _ in range(2))
-    _number(padded, rows.numpy(), table, 65 - slots.bit_length(), latest, ids, ranks)
+    memory = scratch(int(np.count_nonzero(keys.numpy() >= 0)))
+    _number(keys.contiguous().numpy(), rows.numpy(), *memory, ids, ranks)
     return Numbering(torch.from_numpy(ids), torch.from_numpy(ranks))
 
 
 @kernel
-def _search(ascending: Array, keys: Array, found: Array) -> None:
-    # All the binary searches take each step together, so that their cache misses overlap.
-    known, key, low, size = address(ascending), address(keys), address(found), len(ascending)
-    while size > 1:
-        half = size >> 1
-        for index in range(len(keys)):
-            low[index] += choose(known[low[index] + half] <= key[index], half, 0)
-        size -= half
-    for index in range(len(keys)):
-        low[index] = choose(known[low[index]] == key[index], low[index], -1)
+def _count_distinct(
+    tokens: Array, starts: Array, queue: Array, wide: Array, narrow: Array, order: int, out: Array
+) -> None:
+    entries, total, repeats = entries_in(wide, narrow), 0, 0
+    end = list_tokens(entries, opaque(1), tokens, starts, opaque(0), len(starts) - 1)
+    for index in range(order, end):
+        total += entries.places[index] - entries.places[index - order + 1] == order - 1
+    for n in range(1, order + 1):
+        id_end = assign_ids(entries, end)
+        repeats = end - id_end
+        if n < order:
+            # Only n-grams that repeat can make a longer one that does.
+            new_id = 1
+            for index in range(1, end):
+                ngram = entries.ids[index]
+                entries.names[ngram] = choose(ngram == new_id, -1, ngram)
+                new_id += ngram == new_id
+            end = lengthen(entries, end)
+    out[0], out[1] = total - repeats, total
 
 
-def locate(ascending: Tensor, keys: Tensor) -> Tensor:
-    wanted = np.flatnonzero(keys.numpy() >= 0)
-    found, out = np.zeros(len(wanted), dtype=np.int64), np.full(len(keys), -1, dtype=np.int64)
-    _search(ascending.numpy(), keys.numpy()[wanted], found)
-    out[wanted] = found
+def count_distinct(rows: Stream, order: int) -> Tensor:
+    out = np.zeros(2, dtype=np.int64)
+    run_groups(_count_distinct, rows, [(0, len(rows.lengths))], 1, order, out)
     return torch.from_numpy(out)
 
 
 @kernel
-def _overlap(items: Array, rows: Array, starts: Array, holders: Array, out: Array) -> None:
-    for index in range(len(items)):
-        if items[index] >= 0:
-            for entry in range(starts[items[index]], starts[items[index] + 1]):
-                out[rows[index], holders[entry]] += 1
+def _match_other_rows(
+    tokens: Array, starts: Array, queue: Array, wide: Array, narrow: Array, size: int, out: Array
+) -> None:
+    entries, order, matches = entries_in(wide, narrow), out.shape[1], address(out)
+    ids, ranks, most, second = entries.ids, entries.ranks, entries.names, entries.tally
+    group = next_group(queue, opaque(-1))
+    while group >= 0:
+        end = list_tokens(entries, opaque(1), tokens, starts, group * size, size)
+        for n in range(order):
+            id_end = number_entries(entries, end)
+            # An occurrence has a match if its rank is below the n-gram's second largest count in a row.
+            clear(most, id_end)
+            for index in range(1, end):
+                ngram, count = ids[index], ranks[index] + 1
+                second[ngram] = max(second[ngram], choose(count <= most[ngram], count, 0))
+                most[ngram] = max(most[ngram], count)
+            for index in range(1, end):
+                matches[(entries.places[index] >> 32) * order + n] += ranks[index] < second[ids[index]]
+            for ngram in range(1, id_end):
+                entries.names[ngram] = choose(second[ngram] > 0, ngram, -1)
+            end = lengthen(entries, end)
+        group = next_group(queue, group)
 
 
-def overlap(left: Holdings, starts: Tensor, holders: Tensor, out: Tensor) -> None:
-    _overlap(left.items.numpy(), left.rows.numpy(), starts.numpy(), holders.numpy(), out.numpy())
+def match_other_rows(rows: Stream, order: int, group_size: int) -> Tensor:
+    out = np.zeros((len(rows.lengths), order), dtype=np.int64)
+    groups = -(-len(out) // max(group_size, 1))
+    run_groups(_match_other_rows, rows, [(0, group_size)], groups, group_size, out)
+    return torch.from_numpy(out)

@@ -4,8 +4,8 @@ import numpy as np
 from torch import Tensor
 
 from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
-from .jit import Pointer, helper, keep_rolled, shifted
-from .lanes import LANES, fill
+from .jit import Pointer, helper, keep_rolled, popcount, shifted
+from .lanes import LANES, fill, load
 from .numbering import look_up, number
 from .samples import Sample, SampleKernel
 
@@ -23,7 +23,7 @@ def _align(sample: Sample, out: Pointer, outputs: int, classes: Pointer, size: i
     partners = sample.narrow
     last, before = shifted(partners, room), shifted(partners, 2 * room)
     ids, reference_ids = shifted(partners, 3 * room), shifted(partners, 4 * room)
-    fill(partners, length + 1, 0)
+    fill(partners, length + LANES, 0)
     for stage in range(2 if size else 1):
         if stage:
             for index in range(1, length + 1):
@@ -52,11 +52,11 @@ def _align(sample: Sample, out: Pointer, outputs: int, classes: Pointer, size: i
 
     pairs = runs = 0
     partners[0] = 0
-    for index in range(length):
+    for block in range(0, length, LANES):
         keep_rolled()
-        previous, partner = partners[index], partners[index + 1]
-        pairs += partner != 0
-        runs += (partner != 0) & ((previous == 0) | (partner != previous + 1))
+        previous, partner = load(shifted(partners, block)), load(shifted(partners, block + 1))
+        pairs += popcount(partner > 0)
+        runs += popcount((partner > 0) & ~((previous > 0) & (partner - previous == 1)))
     out[0], out[1] = pairs, runs
 
 

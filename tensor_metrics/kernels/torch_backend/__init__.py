@@ -5,13 +5,13 @@ from typing import Any
 
 import torch
 
+from .across_rows import count_distinct, match_other_rows, match_pairs, match_pool, weighted_matches
 from .align import align
 from .bleu import bleu_score, bleu_stats
-from .lcs import lcs
 from .ngrams import count_ngrams
-from .numbering import locate, number
-from .overlap import overlap
+from .numbering import number
 from .rule import stream
+from .wavefront import edits, lcs
 
 __all__ = [
     "align",
@@ -19,12 +19,16 @@ __all__ = [
     "bleu_stats",
     "check_device",
     "compile_for_host",
+    "count_distinct",
     "count_ngrams",
+    "edits",
     "lcs",
-    "locate",
+    "match_other_rows",
+    "match_pairs",
+    "match_pool",
     "number",
-    "overlap",
     "stream",
+    "weighted_matches",
 ]
 
 

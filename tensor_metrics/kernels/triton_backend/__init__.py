@@ -3,10 +3,17 @@
 import torch
 import triton
 
-from ..torch_backend import align, compile_for_host, locate, number, overlap, stream
+from ..torch_backend import align, compile_for_host, number, stream
+from ..torch_backend.across_rows import (
+    count_distinct,
+    match_other_rows,
+    match_pairs,
+    match_pool,
+    weighted_matches,
+)
 from .bleu import bleu_score, bleu_stats
-from .lcs import lcs
 from .ngrams import count_ngrams
+from .wavefront import edits, lcs
 
 __all__ = [
     "align",
@@ -14,12 +21,16 @@ __all__ = [
     "bleu_stats",
     "check_device",
     "compile_for_host",
+    "count_distinct",
     "count_ngrams",
+    "edits",
     "lcs",
-    "locate",
+    "match_other_rows",
+    "match_pairs",
+    "match_pool",
     "number",
-    "overlap",
     "stream",
+    "weighted_matches",
 ]
 
 

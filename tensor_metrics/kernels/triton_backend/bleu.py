@@ -8,7 +8,7 @@ from torch import Tensor
 from .. import bleu_formula
 from ..bleu_formula import BleuFormula
 from ..torch_backend.bleu import formula_table
-from .rule import launching_on
+from .launch import launch
 
 BLOCK = 128
 NLTK = tl.constexpr(bleu_formula.NLTK)
@@ -17,6 +17,7 @@ ADD_K = tl.constexpr(bleu_formula.ADD_K)
 FLOOR = tl.constexpr(bleu_formula.FLOOR)
 FLOOR_PER_LOG_LENGTH = tl.constexpr(bleu_formula.FLOOR_PER_LOG_LENGTH)
 DECAY = tl.constexpr(bleu_formula.DECAY)
+BREVITY_WEIGHT = tl.constexpr(bleu_formula.BREVITY_WEIGHT)
 LOG_ZERO = tl.constexpr(bleu_formula.LOG_ZERO)
 
 
@@ -98,17 +99,18 @@ def score_kernel(
         remaining += weight
         whole += tl.load(table + n)
     scored = (tl.load(stats, inside, 0) > 0) & (remaining > 0)
-    exponent = logs / tl.where(scored, remaining, 1) * whole + tl.minimum(1 - closest / size, 0)
+    brevity = tl.load(given + BREVITY_WEIGHT) * tl.minimum(1 - closest / size, 0)
+    exponent = logs / tl.where(scored, remaining, 1) * whole + brevity
     tl.store(scores + row, tl.where(scored, tl.exp(exponent), 0), inside)
 
 
 def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
     rows, order = matches.shape
     stats = matches.new_empty(rows, 3 * order + 2)
-    with launching_on(matches.device):
-        row_stats_kernel[(-(-rows // BLOCK),)](
-            matches.contiguous(), lengths.contiguous(), stats, rows, lengths.shape[1], order, BLOCK
-        )
+    launch(
+        row_stats_kernel, -(-rows // BLOCK),
+        matches.contiguous(), lengths.contiguous(), stats, rows, lengths.shape[1], order, BLOCK,
+    )  # fmt: skip
     return stats
 
 
@@ -117,8 +119,8 @@ def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dty
     lengths, sides = (None, 2) if lengths is None else (lengths.contiguous(), lengths.shape[1])
     scores = values.new_empty(rows, dtype=dtype if dtype is torch.float32 else torch.float64)
     table = formula_table(formula, values.device)
-    with launching_on(values.device):
-        score_kernel[(-(-rows // BLOCK),)](
-            values.contiguous(), lengths, table, scores, rows, sides, from_stats, formula.order, BLOCK
-        )
+    launch(
+        score_kernel, -(-rows // BLOCK),
+        values.contiguous(), lengths, table, scores, rows, sides, from_stats, formula.order, BLOCK,
+    )  # fmt: skip
     return scores.to(dtype)
