@@ -185,3 +185,8 @@ def test_bleu_of_precisions_whose_product_underflows(weights, floor):
     expected = math.prod(each**weight for each, weight in zip(precisions, weights, strict=True))
     score = numba_backend.bleu_score(matches, lengths, formula, torch.float64)
     assert score.item() == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+def test_rows_without_columns():
+    rows = Rows(torch.zeros(2, 0, dtype=torch.int64), 2, 1, 0)
+    assert numba_backend.stream(rows, ROLES).lengths.tolist() == [0, 0]

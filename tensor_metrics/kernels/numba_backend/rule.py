@@ -32,6 +32,7 @@ _GAP_START, _GAP_END, _HIGHEST, _COUNT, _SPECIAL_IDS = range(_FILTER_WORDS, _FIL
 # How much of a row to prefetch: more than this stalls the CPU. Both count int32 entries.
 _PREFETCHED, _CACHE_LINE = 2048, 16
 
+_INT32 = np.dtype(np.int32)
 _NO_MASK = np.empty(0, dtype=np.bool_)
 _NO_BOUNDS = np.empty(0, dtype=np.int64)
 
@@ -57,7 +58,7 @@ class Side(NamedTuple):
     masked: bool
     bounds: Pointer
     width: int
-    """0 if the rows are ragged."""
+    """Negative if the rows are ragged."""
 
 
 def host_arrays(rows: Rows) -> tuple[NDArray[np.int32], bool, NDArray[np.bool_], NDArray[np.int64], int]:
@@ -65,17 +66,18 @@ def host_arrays(rows: Rows) -> tuple[NDArray[np.int32], bool, NDArray[np.bool_],
 
     Conversions are NumPy's, because PyTorch's threads can hang in a forked process.
     """
-    ids, mask = rows.ids.numpy().ravel(), _NO_MASK
-    is_int64 = rows.ids.dtype is not torch.int32
+    ids, mask, dtype = rows.ids.numpy().ravel(), _NO_MASK, rows.ids.dtype
+    is_int64 = dtype is not torch.int32
     if is_int64:
-        ids = ids.astype(np.int64, copy=False).view(np.int32)
+        ids = (ids if dtype is torch.int64 else ids.astype(np.int64)).view(_INT32)
     if rows.mask is not None:
-        # NumPy lacks some of PyTorch's float types.
-        given = rows.mask.bool() if rows.mask.dtype.is_floating_point else rows.mask
-        mask = given.numpy().astype(np.bool_, copy=False).ravel()
+        given = rows.mask.expand_as(rows.ids)
+        # NumPy lacks most of PyTorch's small float types.
+        small_float = given.is_floating_point() and given.element_size() < 4
+        mask = (given.bool() if small_float else given).numpy().astype(np.bool_, copy=False).ravel()
     if rows.bounds is None:
         return ids, is_int64, mask, _NO_BOUNDS, rows.width
-    return ids, is_int64, mask, rows.bounds, 0
+    return ids, is_int64, mask, rows.bounds, -1
 
 
 @helper
@@ -92,7 +94,7 @@ def _role_of(token: int, rule: Pointer) -> int:
 @helper
 def _span(side: Side, row: int) -> tuple[int, int]:
     """Where a row starts, and its size."""
-    if side.width:
+    if side.width >= 0:
         return row * side.width, side.width
     return side.bounds[row], side.bounds[row + 1] - side.bounds[row]
 
