@@ -47,8 +47,9 @@ class Numbered(NamedTuple):
 
 def table_sizes(count: int) -> tuple[int, int]:
     """The slots of the two tables, for up to `count` keys."""
-    second = slots_for(count)
-    return max(min(_SLOTS_PER_KEY // 8 * second, _CACHED_SLOTS), second), second
+    whole = 1 << (max(count, LANES) - 1).bit_length()
+    # The second table seldom holds many keys, but it must have room for all.
+    return max(min(_SLOTS_PER_KEY * whole, _CACHED_SLOTS), slots_for(count)), 2 * whole
 
 
 @helper
