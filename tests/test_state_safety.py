@@ -1,6 +1,7 @@
 """Nothing is lost, doubled or wrapped: not by threads, interrupts, wrong IDs, damage or large scores."""
 
 import ast
+import copy
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -420,6 +421,23 @@ def test_state_saved_in_format_2_loads(name):
 
 def test_kept_rows_are_saved_as_a_plain_tensor():
     assert type(saved(BLEU.fed(keep_samples=True))["metric.tally"]) is torch.Tensor
+
+
+@pytest.mark.filterwarnings("ignore:torch.distributed is")
+@pytest.mark.parametrize("save", ["save", "async_save"])
+def test_kept_rows_in_a_distributed_checkpoint(tmp_path, save):
+    from torch.distributed import checkpoint
+
+    metric, resumed = BLEU.fed(keep_samples=True), BLEU.make(keep_samples=True)
+    for each in (metric, resumed):
+        each.persistent(True)
+    written = getattr(checkpoint, save)(copy.deepcopy(metric.state_dict()), checkpoint_id=tmp_path)
+    if save == "async_save":
+        written.result()
+    state = resumed.state_dict()
+    checkpoint.load(state, checkpoint_id=tmp_path)
+    resumed.load_state_dict(state)
+    assert resumed.compute() == BLEU.expected()
 
 
 # TorchMetrics

@@ -338,7 +338,7 @@ class LedgerMetric(Metric):
     def _is_users_class(self) -> bool:
         return not type(self).__module__.startswith("tensor_metrics.")
 
-    def add_state(self, name: str, *args: Any, **kwargs: Any) -> None:  # type: ignore[override]
+    def add_state(self, name: str, *args: Any, **kwargs: Any) -> None:
         """As in TorchMetrics: the state is merged, synced, saved and reset."""
         super().add_state(name, *args, **kwargs)
         self._added_names = tuple(dict.fromkeys([*self._added_names, name]))
@@ -445,6 +445,7 @@ class LedgerMetric(Metric):
         self._synced_steps = step
         return gathered
 
+    @eager
     def _sync_dist(self, dist_sync_fn: Any = None, process_group: Any = None) -> None:
         ledger = self._gathered(self._ledger, dist_sync_fn, process_group)
         self._store(ledger, **self._gathered_added(self._added(), dist_sync_fn, process_group))
@@ -474,6 +475,7 @@ class LedgerMetric(Metric):
         with self._state_lock:
             return super().metric_state
 
+    @eager
     def merge_state(self, incoming_state: dict[str, Any] | Metric) -> None:
         """Add the counts of another metric with the same options, or of its `metric_state`."""
         state = incoming_state.metric_state if isinstance(incoming_state, Metric) else incoming_state
@@ -562,6 +564,7 @@ class LedgerMetric(Metric):
         """Empty, or after `persistent(True)` one vector, whose key does not depend on the options."""
         return Module.state_dict(self, *args, **kwargs)
 
+    @eager
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         super()._save_to_state_dict(destination, prefix, keep_vars)
         if not self._is_persistent():
@@ -583,6 +586,7 @@ class LedgerMetric(Metric):
         if self._is_persistent() and sharded.is_listing_state():
             yield _CHECKPOINT_KEY, sharded.placeholder()
 
+    @eager
     def _load_from_state_dict(
         self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any
     ) -> None:

@@ -26,7 +26,8 @@ def sync_device(held: torch.device, group: Any) -> torch.device:
         return HOST
     if held.type == types[0]:
         return held
-    return (group or dist.group.WORLD).bound_device_id or torch.device(types[0])
+    group = group or dist.group.WORLD
+    return getattr(group, "bound_device_id", None) or torch.device(types[0])
 
 
 def gather(values: Tensor, group: Any = None) -> list[Tensor]:

@@ -49,6 +49,9 @@ class AnyLength(Tensor):
 
         return [WriteItem(index=MetadataIndex(name), type=WriteItemType.BYTE_IO)]
 
+    def __deepcopy__(self, memo: Any) -> Tensor:
+        return self.clone()
+
     def __reduce_ex__(self, protocol: Any) -> Any:
         return self.as_subclass(Tensor).__reduce_ex__(protocol)
 

@@ -50,7 +50,7 @@ def _sums(stats: Tensor) -> Tensor:
     rows = stats.numpy()
     sums = np.empty(1 + rows.shape[1], np.int64)
     sums[0] = len(rows)
-    np.add.reduce(rows, 0, None, sums[1:])
+    np.add.reduce(rows, axis=0, out=sums[1:])
     return torch.from_numpy(sums)
 
 
