@@ -428,6 +428,8 @@ def test_kept_rows_are_saved_as_a_plain_tensor():
 def test_kept_rows_in_a_distributed_checkpoint(tmp_path, save):
     from torch.distributed import checkpoint
 
+    if save == "async_save" and torch.__version__ < "2.13":
+        pytest.skip("older versions stage a copy that is a plain tensor, whose length is fixed")
     metric, resumed = BLEU.fed(keep_samples=True), BLEU.make(keep_samples=True)
     for each in (metric, resumed):
         each.persistent(True)
