@@ -1,7 +1,10 @@
-"""Keeps `torch.compile` out of the metrics, whose kernels it cannot trace."""
+"""What every public call passes through, to stay clear of `torch.compile` and of threads lost in a fork."""
 
+import os
+import threading
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 import torch
@@ -9,13 +12,51 @@ import torch
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+# Linux sets this flag of a process when it is forked, and clears it when it starts a new program.
+_FORKED_WITHOUT_EXEC = 0x40
+
+
+def _forked_before_import() -> bool:
+    try:
+        status = Path("/proc/self/stat").read_bytes()
+    except OSError:
+        return False
+    return bool(int(status.rpartition(b")")[2].split()[6]) & _FORKED_WITHOUT_EXEC)
+
+
+_forked = _forked_before_import()
+
+
+def _note_fork() -> None:
+    global _forked
+    _forked = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
 
 def eager(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Like `torch.compiler.disable`, which would load the compiler at import."""
+    """Like `torch.compiler.disable`, which would load the compiler at import, and safe in a forked child.
+
+    The main thread of such a child inherits PyTorch's OpenMP pool without the threads in it, and would
+    wait for them for ever. So there the call runs on one thread.
+    """
 
     @wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        run = torch.compiler.disable(function) if torch.compiler.is_compiling() else function
-        return run(*args, **kwargs)
+        if torch.compiler.is_compiling():
+            return torch.compiler.disable(call)(*args, **kwargs)
+        if not _forked or (threads := torch.get_num_threads()) == 1 or not _on_main_thread():
+            return function(*args, **kwargs)
+        try:
+            torch.set_num_threads(1)
+            return function(*args, **kwargs)
+        finally:
+            torch.set_num_threads(threads)
 
     return call
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()

@@ -254,6 +254,7 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
             return state
         return {**state, "_tokenizer": None, "tokenizer": getattr(self._tokenizer, "name_or_path", None)}
 
+    @eager
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Options never change, so a clone shares them."""
         shared = {name: getattr(self, name) for name in (*self._parameters_of_init, "_tokenizer", "_units")}
@@ -326,6 +327,7 @@ class RowMetric(TensorMetric):
             stats = to_fixed_point(self._formula(stats))
         return stats, total
 
+    @eager
     def confidence_interval(
         self, *, confidence: float = 0.95, resamples: int = 1000, seed: int = DEFAULT_SEED
     ) -> Interval:

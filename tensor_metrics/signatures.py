@@ -15,6 +15,7 @@ from typing import Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
 from typing_extensions import dataclass_transform
 
+from .eager import eager
 from .options import flag, one_of
 
 _ARGS = re.compile(r"^Args:\n((?: .*\n?)+)", re.MULTILINE)
@@ -34,6 +35,11 @@ class Options:
 
     def _start(self) -> None:
         """What a metric or a reward sets up once all options are checked."""
+
+    @eager
+    def _set_up(self) -> None:
+        self._check()
+        self._start()
 
     def _resolve(self, **values: Any) -> None:
         """Replace options by their checked values."""
@@ -98,8 +104,7 @@ def with_options(cls: type[Declared]) -> type[Declared]:
         for name, value in given.items():
             _check_by_annotation(parameters[name], value)
         vars(self).update(defaults | given, _given=frozenset(given))
-        self._check()
-        self._start()
+        self._set_up()
 
     this = Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)
     present(__init__, Signature([this, *parameters.values()], return_annotation=None))

@@ -6,6 +6,7 @@ import torch
 import torchmetrics
 from torch import Tensor
 
+from .eager import eager
 from .metric import RowMetric
 from .options import one_of, real_number
 from .resampling import DEFAULT_SEED, coin_flips, percentile_interval, resampled_sums, with_replacement
@@ -79,6 +80,7 @@ class _Paired:
         return (1 + int((by_chance >= self.observed.abs() - _TIE).sum())) / (1 + len(differences))
 
 
+@eager
 def paired_test(
     baseline: RowMetric,
     system: RowMetric,
@@ -117,6 +119,7 @@ def compare(
 ) -> dict[str, Comparison]: ...
 
 
+@eager
 def compare(
     baseline: Any, system: Any, *, confidence: float = 0.95, resamples: int = 1000, seed: int = DEFAULT_SEED
 ) -> Comparison | dict[str, Comparison]:

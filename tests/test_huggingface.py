@@ -145,3 +145,27 @@ def test_one_metric_is_logged_under_its_key():
     prediction = transformers.EvalPrediction(torch.tensor([[3, 4]]).numpy(), torch.tensor([[3, 4]]).numpy())
     metric = TensorROUGE("rouge2", pad_token_id=0, eos_token_id=1)
     assert TrainerMetrics(metric)(prediction) == {"rouge2": 1.0}
+
+
+@pytest.mark.parametrize(
+    ("cls", "hook"),
+    [("Trainer", None), ("Trainer", True), ("Seq2SeqTrainer", True)],
+)
+def test_teacher_forced_encoder_decoder(tmp_path, t5_tokenizer, cls, hook):
+    model = t5()
+    batch = t5_tokenizer(SOURCES, text_target=REFERENCES, padding=True, return_tensors="pt")
+    said, labels = model(**batch).logits.argmax(-1), batch["labels"]
+    preds = [row[kept].tolist() for row, kept in zip(said.where(said > 2, 99_999), labels > 1, strict=True)]
+    expected = oracles.bleu(preds, [[row[row > 1].tolist()] for row in labels], corpus=True)
+    trainer = getattr(transformers, cls)(
+        model,
+        transformers.Seq2SeqTrainingArguments(tmp_path, use_cpu=True, per_device_eval_batch_size=2),
+        data_collator=transformers.DataCollatorForSeq2Seq(t5_tokenizer),
+        preprocess_logits_for_metrics=hook and (lambda outputs, labels: outputs[0].argmax(-1)),
+        compute_metrics=TrainerMetrics(TensorBLEU(tokenizer=t5_tokenizer)),
+    )
+    rows = [
+        t5_tokenizer(source, text_target=target) for source, target in zip(SOURCES, REFERENCES, strict=True)
+    ]
+    assert trainer.evaluate(rows)["eval_bleu"] == close(expected)
+    assert expected > 0.3

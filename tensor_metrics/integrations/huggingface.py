@@ -1,23 +1,30 @@
 """Metrics for the Hugging Face `Trainer`."""
 
-import inspect
-import traceback
-import warnings
 from copy import deepcopy
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torchmetrics import Metric, MetricCollection
 
+from ..eager import eager
+from ..inputs.batch import sharing_batches
+from ..inputs.rule import TokenRule, token_rule
+from ..kernels.contract import DROP, END
 from ..scorer import Scorer
+from ..scores.teacher_forcing import forced_pair
+from ..state.module import stop_syncing
+from .trainer_loop import Evaluation, Output, calling_evaluation, outputs_of
+from .trainer_predictions import Kind, kind_of
+from .trainer_prompts import without_prompts
 
 
 class TrainerMetrics:
     """A `compute_metrics` for a metric or a collection, with `batch_eval_metrics` on or off.
 
-    The predictions must be token IDs, as `Seq2SeqTrainer` gives with `predict_with_generate=True`.
+    Generated output is scored without the prompt that a decoder-only model repeats. Logits, and their
+    argmax from `preprocess_logits_for_metrics`, are scored as `teacher_forced` pairs them. Outside a
+    Trainer, the predictions must be token IDs, and are scored as they are.
     """
 
     def __init__(self, metric: Metric | MetricCollection) -> None:
@@ -26,76 +33,79 @@ class TrainerMetrics:
         self._metric = deepcopy(metric)
         self._reset()
         # The Trainer hands every rank the rows of all ranks.
-        for member in self._metric.modules():
-            if isinstance(member, Metric):
-                member.sync_on_compute = member._to_sync = False
+        stop_syncing(self._metric)
 
     def _reset(self) -> None:
         self._metric.reset()
         self._rows = 0
+        self._kind: Kind | None = None
+        self._undecided: list[Output] = []
 
+    @eager
     def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, Any]:
-        loop, finished = _evaluation_loop(), True
-        if loop.get("step") == 0:
+        evaluation, finished = calling_evaluation(), True
+        if evaluation and evaluation.step == 0:
             # An evaluation that was interrupted has left its batches behind.
             self._reset()
         try:
-            batches = _batches(prediction.predictions, prediction.label_ids)
-            self._rows += sum(len(preds) for preds, _ in batches)
-            if compute_result and (repeats := _repeated_rows(loop, self._rows)):
-                batches[-1] = [None if side is None else side[:-repeats] for side in batches[-1]]
-            for preds, labels in batches:
-                self._metric.update(preds, labels)
+            self._add(prediction, evaluation, compute_result)
             finished = compute_result
             return self._result() if finished else {}
         finally:
             if finished:
                 self._reset()
 
-    def _name(self) -> str:
-        return self._metric._log_name() if isinstance(self._metric, Scorer) else "score"
+    def _add(self, prediction: Any, evaluation: Evaluation | None, is_last: bool) -> None:
+        outputs = outputs_of(prediction.predictions, prediction.label_ids)
+        as_passed = evaluation is None or evaluation.has_passed(prediction)
+        self._kind = kind = kind_of(outputs, evaluation, as_passed, self._kind)
+        self._rows += sum(len(output.ids) for output in outputs)
+        if evaluation and is_last and (repeats := evaluation.repeated_rows(self._rows)):
+            outputs[-1] = outputs[-1].without_last(repeats)
+        if evaluation and kind is Kind.CONTINUED:
+            filler = [{*rule.ids_of(END), *rule.ids_of(DROP)} for _, rule in self._members() if rule.stated]
+            shared = set.intersection(*filler) if filler else set()
+            outputs = without_prompts(outputs, getattr(prediction, "inputs", None), evaluation, shared)
+        self._undecided += outputs
+        if kind is not Kind.UNDECIDED or is_last:
+            self._count(self._undecided, kind)
+            self._undecided = []
+
+    def _count(self, outputs: list[Output], kind: Kind) -> None:
+        for ids, labels, _ in outputs:
+            if kind in (Kind.GENERATED, Kind.CONTINUED):
+                self._metric.update(ids, labels)
+                continue
+            assert labels is not None
+            # Each member's own token options decide which labels count.
+            pairs: dict[TokenRule, tuple[Tensor, Tensor]] = {}
+            with sharing_batches():
+                for member, rule in self._members():
+                    if rule not in pairs:
+                        pairs[rule] = _paired(ids, labels, rule, kind)
+                    member.update(*pairs[rule])
+
+    def _members(self) -> list[tuple[Metric, TokenRule]]:
+        """Each with its token rule. A wrapper has that of the metric inside it."""
+        members = self._metric.values() if isinstance(self._metric, MetricCollection) else [self._metric]
+        return [
+            (
+                member,
+                next((it._units.rule for it in member.modules() if isinstance(it, Scorer)), token_rule()),
+            )
+            for member in members
+        ]
 
     def _result(self) -> dict[str, Any]:
         result = self._metric.compute()
-        named = result if isinstance(result, dict) else {self._name(): result}
+        name = self._metric._log_name() if isinstance(self._metric, Scorer) else "score"
+        named = result if isinstance(result, dict) else {name: result}
         return {name: value.tolist() for name, value in named.items()}
 
 
-def _batches(predictions: Any, labels: Any) -> list[list[Any]]:
-    # With `eval_do_concat_batches=False`, each is a list of batches.
-    if not isinstance(predictions, list):
-        predictions, labels = [predictions], [labels]
-    if any(not isinstance(preds, np.ndarray | Tensor) or preds.ndim == 3 for preds in predictions):
-        raise TypeError(
-            "The Trainer's predictions are logits, not token IDs. Use Seq2SeqTrainer with "
-            "predict_with_generate=True."
-        )
-    return list(map(list, zip(predictions, labels, strict=True)))
-
-
-def _evaluation_loop() -> dict[str, Any]:
-    """The variables of the `Trainer.evaluation_loop` that is calling, if one is.
-
-    The Trainer tells `compute_metrics` neither when an evaluation starts nor how many rows are real.
-    """
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_code.co_name == "evaluation_loop" and "dataloader" in frame.f_locals:
-            return frame.f_locals
-    if torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1:
-        warnings.warn(
-            "Not called by a Trainer's evaluation_loop, so rows that it repeats will count.", stacklevel=3
-        )
-    return {}
-
-
-def _repeated_rows(loop: dict[str, Any], arrived: int) -> int:
-    """How many rows at the end only fill the last step of several processes, as `Seq2SeqTrainer`'s do."""
-    loader, trainer = loop.get("dataloader"), loop.get("self")
-    if loader is None or trainer is None or trainer.accelerator.num_processes == 1:
-        return 0
-    if (last_step := getattr(loader, "remainder", -1)) <= 0:
-        return 0
-    if hasattr(loader.dataset, "__len__"):
-        return max(0, arrived - len(loader.dataset))
-    step = trainer.args.eval_batch_size * trainer.accelerator.num_processes
-    return max(0, (arrived - 1) % step + 1 - last_step)
+def _paired(ids: Tensor, labels: Tensor, rule: TokenRule, kind: Kind) -> tuple[Tensor, Tensor]:
+    if kind is Kind.SHIFTED_BY_USER:
+        ids = ids[:, 1:]
+    # A column that is missing is the last, which predicts what would follow the labels.
+    ids = torch.nn.functional.pad(ids, (0, labels.shape[1] - ids.shape[1]))
+    return forced_pair(ids, labels, rule, shift=kind is not Kind.ALIGNED)

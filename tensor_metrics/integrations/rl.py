@@ -12,14 +12,34 @@ class _TextAdapter:
             raise ValueError("score_eos=True needs the completion's IDs, and this trainer passes only text.")
         self.reward = reward
 
+    def _scores(self, completions: Sequence[str], references: Sequence[Any]) -> list[float]:
+        return [score or 0.0 for score in self.reward.score(completions, references)]
+
 
 class VerlReward(_TextAdapter):
-    """A reward as verl's `compute_score`. verl needs a number, so a row without a reference earns 0."""
+    """A reward as verl's `compute_score`: of one row, or of a list of rows for the `batch` reward manager.
+
+    verl needs a number, so a row without a reference earns 0.
+    """
 
     def __call__(
-        self, data_source: Any, solution_str: str, ground_truth: Any, extra_info: Any = None, **unused: Any
-    ) -> float:
-        return self.reward.score([solution_str], [ground_truth])[0] or 0.0
+        self,
+        data_source: Any = None,
+        solution_str: str | None = None,
+        ground_truth: Any = None,
+        extra_info: Any = None,
+        *,
+        solution_strs: Sequence[str] | None = None,
+        ground_truths: Sequence[Any] = (),
+        **unused: Any,
+    ) -> float | list[float]:
+        if solution_strs is not None:
+            return self._scores(solution_strs, ground_truths)
+        if solution_str is None:
+            raise TypeError(
+                "VerlReward needs solution_str and ground_truth, or solution_strs and ground_truths."
+            )
+        return self._scores([solution_str], [ground_truth])[0]
 
 
 class RL4LMsReward(_TextAdapter):
@@ -34,4 +54,4 @@ class RL4LMsReward(_TextAdapter):
         meta_infos: Any = None,
     ) -> list[float]:
         references = [texts if done else None for texts, done in zip(ref_texts, dones, strict=True)]
-        return [score or 0.0 for score in self.reward.score(gen_texts, references)]
+        return self._scores(gen_texts, references)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
+from ..eager import eager
 from ..inputs.all_pairs import AllPairs
 from ..inputs.batch import Batch
 from ..inputs.limits import ngram_order
@@ -175,6 +176,7 @@ class TensorBLEU(Bleu, RowMetric):
     tensor(1.)
     """
 
+    @eager
     def compute_stats(self) -> BleuStats:
         """The sums of `bleu_stats` over all rows and ranks. Under DDP, call it on every rank."""
         return _unpacked(self._total().sums[1:], self._order, self.device)

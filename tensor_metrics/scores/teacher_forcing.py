@@ -11,7 +11,7 @@ from ..inputs.tensors import describe
 from ..inputs.text import WRONG_ID
 from ..inputs.units import AsGiven
 from ..kernels.backend import counting_device
-from ..kernels.contract import END, ORDINARY, UNKNOWN
+from ..kernels.contract import DROP, END
 from ..kernels.per_sample import roles_of
 from ..scorer import TokenOptions, function_of
 from ..signatures import with_options
@@ -34,7 +34,7 @@ def _latest(flags: Tensor) -> Tensor:
 def _scored_labels(labels: Tensor, rule: TokenRule) -> Tensor:
     """The positions of every labelled turn. Labels that are negative part a row into stretches."""
     role = roles_of(labels, rule.roles)
-    words, ends, gaps = (role == ORDINARY) | (role == UNKNOWN), role == END, labels < 0
+    words, ends, gaps = (role != DROP) & (role != END), role == END, labels < 0
     if not labels.shape[1]:
         return words
     if rule.turn_gaps is not None:
@@ -57,7 +57,7 @@ def forced_pair(preds: Tensor, labels: Tensor, rule: TokenRule, shift: bool) -> 
     if shift:
         preds, labels, kept = preds[:, :-1], labels[:, 1:], kept[:, 1:]
     role = roles_of(preds, rule.roles)
-    preds = torch.where((role == ORDINARY) | (role == UNKNOWN), preds, WRONG_ID)
+    preds = torch.where((role != DROP) & (role != END), preds, WRONG_ID)
     return torch.where(kept, preds, BLANK).to(device), torch.where(kept, labels, BLANK).to(device)
 
 

@@ -308,3 +308,10 @@ class LedgerMetric(Metric):
             ledger, self._update_count = self._ledger.loaded(saved)
             self._store(ledger)
         super()._load_from_state_dict(state_dict, prefix, *args)
+
+
+def stop_syncing(metrics: torch.nn.Module) -> None:
+    """Make a metric, or all in a collection, score only what this rank has seen."""
+    for member in metrics.modules():
+        if isinstance(member, Metric):
+            member.sync_on_compute = member._to_sync = False
