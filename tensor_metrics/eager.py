@@ -45,9 +45,12 @@ def eager(function: Callable[Parameters, Result]) -> Callable[Parameters, Result
 
     @wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        if torch.compiler.is_compiling():
-            return torch.compiler.disable(call)(*args, **kwargs)
-        if not _forked or (threads := torch.get_num_threads()) == 1 or not _on_main_thread():
+        run = after_fork if _forked else function
+        return (torch.compiler.disable(run) if torch.compiler.is_compiling() else run)(*args, **kwargs)
+
+    def after_fork(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        threads = torch.get_num_threads()
+        if threads == 1 or threading.current_thread() is not threading.main_thread():
             return function(*args, **kwargs)
         try:
             torch.set_num_threads(1)
@@ -56,7 +59,3 @@ def eager(function: Callable[Parameters, Result]) -> Callable[Parameters, Result
             torch.set_num_threads(threads)
 
     return call
-
-
-def _on_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()

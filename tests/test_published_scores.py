@@ -112,7 +112,6 @@ def test_whisper(tmp_path, timestamps):
         "raw": jiwer.wer(target, preds),
         "bleu": sacrebleu.corpus_bleu(preds, [target], tokenize="char").score / 100,
     }
-    print(preds, expected)
     assert ours == close(expected | mean_rouge(preds, target, ["rouge1"]))
     assert any(preds)
     assert (ids >= tokenizer.convert_tokens_to_ids("<|0.00|>")).any() == timestamps
