@@ -214,6 +214,7 @@ class LedgerMetric(Metric):
             )
         return total
 
+    @eager
     def _sync_dist(self, dist_sync_fn: Any = None, process_group: Any = None) -> None:
         # `sync` fills in the default function even where the metric was given its own.
         self._store(
@@ -238,6 +239,7 @@ class LedgerMetric(Metric):
 
     # Merging and copying
 
+    @eager
     def merge_state(self, incoming_state: dict[str, Any] | Metric) -> None:
         """Add the counts of another metric with the same options, or of its `metric_state`."""
         state = incoming_state.metric_state if isinstance(incoming_state, Metric) else incoming_state
@@ -287,6 +289,7 @@ class LedgerMetric(Metric):
         """Empty, or after `persistent(True)` one vector, whose key does not depend on the options."""
         return torch.nn.Module.state_dict(self, *args, **kwargs)
 
+    @eager
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         super()._save_to_state_dict(destination, prefix, keep_vars)
         if any(self._persistent.values()):
@@ -295,6 +298,7 @@ class LedgerMetric(Metric):
                 self._fingerprint, whole, self._update_count
             )
 
+    @eager
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
         if prefix + _CHECKPOINT_KEY in state_dict:
             if self.device.type == "meta":
