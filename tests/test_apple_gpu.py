@@ -66,9 +66,10 @@ class AppleGpu(TorchFunctionMode):
 
 IDS, REFERENCES = padded(PREDS), padded(TARGET)
 ONE, MASK, LOGITS = REFERENCES[:, 0], IDS != 4, torch.rand(*IDS.shape, 9)
-PAIRED = "bleu_stats bleu_token_rewards corpus_bleu corpus_gleu sentence_bleu sentence_gleu sentence_meteor sentence_rouge"
+PAIRED = ["bleu_stats", "bleu_token_rewards", "corpus_bleu", "corpus_gleu"]
+PAIRED += ["sentence_bleu", "sentence_gleu", "sentence_meteor", "sentence_rouge"]
 INPUTS = {
-    **dict.fromkeys(PAIRED.split(), (IDS, REFERENCES)),
+    **dict.fromkeys(PAIRED, (IDS, REFERENCES)),
     **dict.fromkeys(["corpus_error_rate", "sentence_error_rate", "pairwise_bleu", "pool_bleu"], (IDS, ONE)),
     **dict.fromkeys(["corpus_chrf", "sentence_chrf", "pairwise_chrf"], (IDS, ONE)),
     **dict.fromkeys(["self_bleu", "distinct_ngrams"], (IDS,)),

@@ -55,12 +55,10 @@ def in_trainer():
     return tm.TrainerMetrics(tm.TensorBLEU(**RULE))(given)["bleu"]
 
 
-BY_ROW = "sentence_bleu corpus_bleu sentence_rouge sentence_meteor sentence_gleu sentence_error_rate bleu_token_rewards"
+BY_ROW = ["sentence_bleu", "corpus_bleu", "sentence_rouge", "sentence_meteor", "sentence_gleu"]
+BY_ROW += ["sentence_error_rate", "bleu_token_rewards"]
 CALLS = {
-    **{
-        name: lambda name=name: getattr(functional, name)(SHORT, SHORT_TARGET, **RULE)
-        for name in BY_ROW.split()
-    },
+    **{name: lambda name=name: getattr(functional, name)(SHORT, SHORT_TARGET, **RULE) for name in BY_ROW},
     "masked": lambda: functional.sentence_bleu(LONG, LONG_TARGET, preds_mask=MASK, **RULE),
     "int32": lambda: functional.sentence_bleu(*NARROW, **RULE),
     "from stats": lambda: functional.bleu_from_stats(functional.bleu_stats(SHORT, SHORT_TARGET, **RULE)),

@@ -12,7 +12,7 @@ from tensor_metrics import MetricCollection, TensorBLEU, TensorLength, TensorROU
 from tensor_metrics.text import TextBLEU, TextWER
 
 from . import oracles
-from .inputs import close
+from .inputs import close, load_tokenizer
 from .processes import on_ranks
 
 transformers = pytest.importorskip("transformers")
@@ -230,9 +230,59 @@ class Rewriting(transformers.Trainer):
         return transformers.trainer_utils.EvalLoopOutput(None, None, scores, len(batch["labels"]))
 
 
-@pytest.mark.parametrize("cls", [Overriding, Rewriting, transformers.Seq2SeqTrainer])
+class ScoringAfterwards(transformers.Trainer):
+    def evaluate(self, rows):
+        ours, self.compute_metrics = self.compute_metrics, None
+        return {"eval_bleu": ours(self.predict(rows))["bleu"]}
+
+
+@pytest.mark.parametrize("cls", [Overriding, Rewriting, ScoringAfterwards, transformers.Seq2SeqTrainer])
 def test_subclasses(tmp_path, cls):
     assert bleu(tmp_path, labelled(), cls=cls) == forced_bleu(labelled())
+
+
+def test_a_wrapper_that_is_a_method_of_the_trainer(tmp_path):
+    class Wrapping(transformers.Trainer):
+        def scores(self, given):
+            return self.ours(transformers.EvalPrediction(given.predictions[:, :-1], given.label_ids[:, 1:]))
+
+    trainer = make_trainer(tmp_path, cls=Wrapping, hook=argmax)
+    trainer.ours, trainer.compute_metrics = trainer.compute_metrics, trainer.scores
+    assert trainer.evaluate(labelled())["eval_bleu"] == forced_bleu(labelled())
+
+
+def test_sft_trainer_on_conversations_while_it_trains(tmp_path):
+    trl, datasets = pytest.importorskip("trl"), pytest.importorskip("datasets")
+    tokenizer = load_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
+    answers = ["It is in the north of France.", "Yes."]
+    data = datasets.Dataset.from_list(
+        [
+            {
+                "prompt": [{"role": "user", "content": "Where?"}],
+                "completion": [{"role": "assistant", "content": text}],
+            }
+            for text in answers
+        ]
+    )
+    model = counting_model()
+    model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    scores = {"bleu": TextBLEU(tokenizer=tokenizer), "length": TensorLength(tokenizer=tokenizer)}
+    trainer = trl.SFTTrainer(
+        model,
+        trl.SFTConfig(
+            tmp_path, use_cpu=True, bf16=False, max_steps=1, eval_strategy="epoch", save_strategy="no"
+        ),
+        train_dataset=data,
+        eval_dataset=data,
+        processing_class=tokenizer,
+        # What the argmax of a perfect model would be.
+        preprocess_logits_for_metrics=lambda logits, labels: labels.where(labels >= 0, 77).roll(-1, 1),
+        compute_metrics=TrainerMetrics(MetricCollection(scores)),
+    )
+    trainer.train()
+    (logged,) = (entry for entry in trainer.state.log_history if "eval_bleu" in entry)
+    assert logged["eval_bleu"] == 1
+    assert logged["eval_length"] == np.mean([len(tokenizer.encode(text)) for text in answers])
 
 
 def test_a_method_of_the_users_named_evaluation_loop():

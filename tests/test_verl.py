@@ -69,7 +69,8 @@ def configured(rollouts, tmp_path):
     """verl's configuration, and the function that verl loads from the file which it names."""
     path = tmp_path / "my_reward.py"
     path.write_text(
-        "from tensor_metrics.rewards import BLEUReward, VerlReward\ncompute_score = VerlReward(BLEUReward())\n"
+        "from tensor_metrics.rewards import BLEUReward, VerlReward\n"
+        "compute_score = VerlReward(BLEUReward())\n"
     )
     config = import_module("omegaconf").OmegaConf.create(
         {

@@ -63,7 +63,8 @@ class Evaluation(NamedTuple):
     batch: Any
     """This rank's input to the model, with `batch_eval_metrics`."""
     passed: tuple[Any, Any] | None
-    """The predictions and labels as the loop passed them, before any wrapper of ours changed them."""
+    """The predictions and labels as the loop passed them, before a `compute_metrics` around ours could
+    change them."""
 
     def has_passed(self, prediction: Any) -> bool:
         preds, labels = self.passed or (None, None)
@@ -92,6 +93,7 @@ def calling_evaluation() -> Evaluation | None:
     The Trainer tells `compute_metrics` neither what its predictions are, nor when an evaluation starts,
     nor how many rows are real. So its variables are read from the call stack.
     """
+    innermost = None
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_code.co_varnames[:1] != ("self",):
             continue
@@ -101,19 +103,20 @@ def calling_evaluation() -> Evaluation | None:
         if isinstance(snapshot, dict):
             # Before Python 3.13 this copy stays with the frame, and would keep a batch's logits alive.
             snapshot.clear()
+        is_stock = frame.f_globals.get("__name__", "").startswith("transformers.")
         if frame.f_code.co_name == "evaluation_loop":
-            return _evaluation(trainer, variables)
-        if frame.f_globals.get("__name__", "").startswith("transformers."):
-            break  # The Trainer has called a callback, whose predictions are its own.
-        return _evaluation(trainer, {})
-    if torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1:
+            return _evaluation(trainer, variables, is_stock)
+        if is_stock:
+            break  # No loop is calling. A callback's predictions are its own.
+        innermost = innermost or _evaluation(trainer, {}, is_stock)
+    if innermost is None and torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1:
         warnings.warn(
             "Not called by a Trainer's evaluation_loop, so rows that it repeats will count.", stacklevel=4
         )
-    return None
+    return innermost
 
 
-def _evaluation(trainer: Any, loop: dict[str, Any]) -> Evaluation:
+def _evaluation(trainer: Any, loop: dict[str, Any], is_stock: bool) -> Evaluation:
     by_batch = trainer.args.batch_eval_metrics
     preds, labels = map(loop.get, ("logits", "labels") if by_batch else ("all_preds", "all_labels"))
     return Evaluation(
@@ -121,5 +124,5 @@ def _evaluation(trainer: Any, loop: dict[str, Any]) -> Evaluation:
         loop.get("dataloader", trainer.callback_handler.eval_dataloader),
         loop.get("step"),
         loop.get("inputs") if by_batch else None,
-        None if preds is None or labels is None else (preds, labels),
+        (preds, labels) if is_stock and preds is not None and labels is not None else None,
     )
