@@ -48,7 +48,7 @@ def test_readme_example_after_installing(tmp_path, source):
     shutil.copytree(
         ROOT / "tensor_metrics", project / "tensor_metrics", ignore=shutil.ignore_patterns("__pycache__")
     )
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "tensor_metrics_lightning.py"):
         shutil.copy(ROOT / name, project)
     pip, offline = (
         [sys.executable, "-m", "pip", "--quiet"],

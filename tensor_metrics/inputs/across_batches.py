@@ -93,7 +93,7 @@ def reference_hashes(batch: Batch, units: Units) -> Tensor:
         hashes = _mixed(torch.zeros_like(kept.lengths).index_add_(0, row, terms))
         return hashes.view(target.samples, target.per_sample).sum(1)
 
-    return batch.by_row(units, measure)
+    return batch.side("target", units).remember(("hashes", units), lambda: batch.by_row(units, measure))
 
 
 def to_keep(batch: Batch, units: Units) -> Stream:

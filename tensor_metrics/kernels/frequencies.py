@@ -6,7 +6,6 @@ from torch import Tensor
 from .across_rows import index_ngrams, join
 from .backend import select
 from .contract import Numbering, Stream
-from .numerics import as_float
 
 
 class Frequencies:
@@ -15,7 +14,7 @@ class Frequencies:
     def __init__(self, keys: list[Tensor], holders: list[Tensor], images: int) -> None:
         """For each order, `keys` are as a pool's, and `holders` counts the images that have each."""
         self.keys, self.holders, self.images = keys, holders, images
-        self.squared_weights = [(as_float(each.clamp(min=1)) / images).log().square() for each in holders]
+        self.squared_weights = [(each.clamp(min=1).double() / images).log().square() for each in holders]
 
     @property
     def device(self) -> torch.device:
@@ -25,7 +24,6 @@ class Frequencies:
         keys = [each.to(device) for each in self.keys]
         if keys[0] is self.keys[0]:
             return self
-        # The weights are computed afresh, since devices differ in their widest float.
         return Frequencies(keys, [each.to(device) for each in self.holders], self.images)
 
 

@@ -9,8 +9,6 @@ import math
 import torch
 from torch import Tensor
 
-from ..kernels.numerics import as_float
-
 _LIMB = 2.0**31
 LIMIT = 2**62 - 2**40
 """Just under half of int64's range, so that adding two sums cannot wrap."""
@@ -38,7 +36,7 @@ def to_fixed_point(scores: Tensor) -> Tensor:
 
 
 def from_fixed_point(limbs: Tensor) -> Tensor:
-    high, low = as_float(limbs).unbind(-1)
+    high, low = limbs.double().unbind(-1)
     return high.add(low, alpha=1 / _LIMB) / _LIMB
 
 

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from ..bleu_formula import BleuFormula
-from ..numerics import as_float, widest_float
 
 
 def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
@@ -21,11 +20,11 @@ def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
 @lru_cache(maxsize=64)
 def formula_table(formula: BleuFormula, device: torch.device) -> Tensor:
     """The weights, then the coefficients."""
-    return torch.tensor(formula.weights + formula.coefficients, dtype=widest_float(device), device=device)
+    return torch.tensor(formula.weights + formula.coefficients, dtype=torch.float64, device=device)
 
 
 def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
-    stats = as_float(values if lengths is None else bleu_stats(values, lengths))
+    stats = (values if lengths is None else bleu_stats(values, lengths)).double()
     order, given = formula.order, formula.coefficients
     matches, totals, too_short, length, closest = stats.split([order, order, order, 1, 1], dim=1)
     weights = formula_table(formula, stats.device)[:order]
