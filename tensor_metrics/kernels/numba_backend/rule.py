@@ -31,6 +31,7 @@ _GAP_START, _GAP_END, _HIGHEST, _COUNT, _SPECIAL_IDS = range(_FILTER_WORDS, _FIL
 
 # How much of a row to prefetch: more than this stalls the CPU. Both count int32 entries.
 _PREFETCHED, _CACHE_LINE = 2048, 16
+_SPARE_TOKENS = 48
 
 _INT32 = np.dtype(np.int32)
 _NO_MASK = np.empty(0, dtype=np.bool_)
@@ -100,11 +101,14 @@ def _span(side: Side, row: int) -> tuple[int, int]:
 
 
 @helper
-def prefetch_after(side: Side, row: int) -> None:
-    """Start to load the next row, so that it arrives while this one is being compared."""
+def prefetch_after(side: Side, row: int, kept: int) -> None:
+    """Start to load the next row, so that it arrives while this one is being compared.
+
+    Padding is seldom read, so the tokens that this row `kept` say how much of the next to load.
+    """
     start, size = _span(side, row)
     following = shifted(side.ids, (start + size) << side.is_int64)
-    for offset in range(0, min(size << side.is_int64, _PREFETCHED), _CACHE_LINE):
+    for offset in range(0, min(min(size, kept + _SPARE_TOKENS) << side.is_int64, _PREFETCHED), _CACHE_LINE):
         keep_rolled()
         prefetch(shifted(following, offset))
 

@@ -99,8 +99,8 @@ class SampleKernel:
                             opaque(TARGET_BLANK), wide, shifted(kept, size),
                         )  # fmt: skip
                         size += length[1 + index] + LANES
-                    prefetch_after(preds_side, row)
-                    prefetch_after(target_side, (row * groups + group + 1) * together - 1)
+                    prefetch_after(preds_side, row, length[0])
+                    prefetch_after(target_side, (row * groups + group + 1) * together - 1, size)
                     sample = Sample(
                         row, tokens, length[0], kept, shifted(length, 1 + first), together,
                         tables, room, reference_room, wide, shifted(losers, room),
