@@ -1,6 +1,8 @@
 """Tokens that must mean the same in every batch, although each batch numbers its words afresh."""
 
 import zlib
+from collections.abc import Iterable
+from itertools import chain, count
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -20,10 +22,10 @@ Table = TypeVar("Table")
 _MIX, _POSITION = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
 
 
-def _renumbered(kept: Stream, table: list[int]) -> Stream:
+def _renumbered(kept: Stream, table: Iterable[int]) -> Stream:
     """Each word's ID is replaced by its entry in `table`. Filler and special IDs stay."""
-    ids, entries = kept.ids.numpy(), np.array([*table, 0], dtype=np.int64)
-    words = (ids >= 0) & (ids < len(table))
+    ids, entries = kept.ids.numpy(), np.fromiter(chain(table, [0]), np.int64)
+    words = (ids >= 0) & (ids < len(entries) - 1)
     return kept._replace(ids=torch.from_numpy(np.where(words, entries.take(ids, mode="clip"), ids)))
 
 
@@ -32,7 +34,7 @@ class Lexicon:
 
     def __init__(self, side: Side, tokens: Tokenized) -> None:
         self._held = side.name, side.kind
-        self.words = {word: at for at, word in enumerate(tokens.words())} if tokens.words else {}
+        self.words = dict(zip(tokens.words(), count())) if tokens.words else {}
 
     def check(self, *sides: Side) -> None:
         refuse_mixed_kinds(self._held, *((side.name, side.kind) for side in sides))
@@ -42,8 +44,7 @@ class Lexicon:
         streams = [stream(each.never_empty(), tokens.roles) for each in rows]
         if tokens.words is None:
             return streams
-        words = tokens.words()
-        table = list(map(self.words.get, words, range(len(self.words), len(self.words) + len(words))))
+        table = list(map(self.words.get, tokens.words(), count(len(self.words))))
         return [_renumbered(each, table) for each in streams]
 
 
@@ -119,5 +120,5 @@ def from_kept(kept: Stream, units: Units) -> Stream:
     if not isinstance(units, FromText):
         return kept
     texts = Texts.restored(kept.ids.cpu().numpy(), np.append(0, kept.spans.cpu().numpy().cumsum()))
-    (rows,), roles, _ = units.split([texts], ["preds"])
+    (rows,), roles, _ = units.split(texts, {"preds": len(kept.spans)})
     return stream(rows.never_empty(), roles)

@@ -58,6 +58,10 @@ class Side:
             self._remembered[key] = make()
         return self._remembered[key]
 
+    @property
+    def rows(self) -> int:
+        return self.samples * self.per_sample if self.counts is None else int(self.counts.sum())
+
     def row_counts(self) -> Ints:
         return np.full(self.samples, self.per_sample) if self.counts is None else self.counts
 

@@ -1,7 +1,8 @@
 """What counts as a token. Units are hashed by value, so that metrics with equal ones share their work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, reduce
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,7 +109,7 @@ class FromText(NamedTuple):
     def _decoded(self, side: Side) -> Texts:
         rows, roles = side.content, self.rule.before_decoding
         if side.kind is None:
-            return Texts.of([""] * (rows.samples * rows.per_sample))
+            return Texts.of([""] * side.rows)
         if self.vocabulary is None:
             raise TypeError(
                 f"{side.name} holds token IDs, and there is no tokenizer to turn them into text. Pass "
@@ -121,17 +122,22 @@ class FromText(NamedTuple):
         return self.vocabulary.decode(ids, np.append(0, kept.spans.numpy().cumsum()))
 
     def tokenized(self, *sides: Side) -> Tokenized:
+        def joined() -> Texts:
+            if all(side.kind == "text" for side in sides):
+                return Texts.of(list(chain.from_iterable(side.content for side in sides)))
+            return reduce(Texts.joined, map(self.texts, sides))
+
         def split() -> Tokenized:
-            return self.split([self.texts(side) for side in sides], [side.name for side in sides])
+            return self.split(sides[0].remember(source, joined), {side.name: side.rows for side in sides})
 
-        key = (self.splitting, self.rule.before_decoding, self.vocabulary, *sides[1:])
-        return sides[0].remember(key, split)._replace(roles=self.roles)
+        source = (self.rule.before_decoding, self.vocabulary, sides[1:])
+        return sides[0].remember((self.splitting, source), split)._replace(roles=self.roles)
 
-    def split(self, texts: Sequence[Texts], names: Sequence[str]) -> Tokenized:
-        ids, bounds, words = self.splitting.split(reduce(Texts.joined, texts))
-        rows, first = [], 0
-        for each, name in zip(texts, names, strict=True):
-            own, first = bounds[first : first + len(each.bounds)], first + len(each.bounds) - 1
+    def split(self, texts: Texts, rows_by_side: Mapping[str, int]) -> Tokenized:
+        ids, bounds, words = self.splitting.split(texts)
+        rows = []
+        for name, count in rows_by_side.items():
+            own, bounds = bounds[: count + 1], bounds[count:]
             rows.append(ragged_rows(torch.from_numpy(ids[own[0] : own[-1]]), own - own[0], name))
         return Tokenized(rows, self.roles, words and cache(words))
 

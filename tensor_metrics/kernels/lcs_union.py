@@ -122,7 +122,10 @@ def lcs_union(sides: Sides) -> Counts:
     samples, references = sides.preds.samples, sides.target.per_sample
     both = join(*stream_both(*sides, HOST))
     sizes, spans, breaks = both.lengths.numpy(), both.spans.numpy(), both.ids.numpy() == BREAK
-    starts, ids = spans.cumsum() - spans, number(both.ids, torch.zeros_like(both.ids)).ids.numpy()
+    starts, ids = spans.cumsum() - spans, both.ids.numpy()
+    # The loop's tables have a place for each ID. Words are numbered densely already, and so save this step.
+    if ids.max(initial=0) > len(ids):
+        ids = number(both.ids, torch.zeros_like(both.ids)).ids.numpy()
     ids += 1
     ids[breaks] = BREAK
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -108,7 +108,8 @@ def _words(data: NDArray[np.uint8], starts: Ints, lengths: Ints) -> list[str]:
 def number_words(words: Sequence[str]) -> tuple[Ints, list[str]]:
     """The ID of each word, and the word of each ID."""
     known: dict[str, int] = {}
-    return np.array([known.setdefault(word, len(known)) for word in words], np.int64), list(known)
+    firsts = np.fromiter(map(known.setdefault, words, count()), np.int64, len(words))
+    return (firsts == np.arange(len(words))).cumsum()[firsts] - 1, list(known)
 
 
 def number_rows(rows: Sequence[Sequence[str]]) -> Split:

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache
+from itertools import islice
+from typing import cast
 
-_LONGEST_CACHED = 48
+_LONGEST_CACHED, _MOST_CACHED = 48, 2**17
 _LONGEST_SUFFIX = 40  # More than all of Porter's steps together can read or remove.
 _RUN_OF_Y = re.compile("(?:yy){4,}")
+# For each value of `shortest`, the stems that have been worked out.
+_known: dict[int, dict[str, str]] = {}
 
 
 @cache
@@ -16,11 +20,6 @@ def porter() -> Callable[[str], str]:
     except ImportError as error:
         raise ImportError("use_stemmer=True needs NLTK's Porter stemmer: pip install nltk") from error
     return PorterStemmer().stem
-
-
-@lru_cache(maxsize=2**17)
-def _cached_stem(word: str) -> str:
-    return porter()(word)
 
 
 def _long_stem(word: str) -> str:
@@ -33,12 +32,18 @@ def _long_stem(word: str) -> str:
 
 def stems_of(words: Sequence[str], shortest: int = 0) -> list[str]:
     """`PorterStemmer().stem` of each word. Words of fewer than `shortest` characters stay as they are."""
-    long_stem = cache(_long_stem)
-    return [
-        word
-        if (size := len(word)) < shortest
-        else long_stem(word)
-        if size > _LONGEST_CACHED
-        else _cached_stem(word)
-        for word in words
-    ]
+    known = _known.setdefault(shortest, {})
+    stems = list(map(known.get, words))
+    if None not in stems:
+        return cast(list[str], stems)
+    new = {word: word for word, stem in zip(words, stems, strict=True) if stem is None}
+    for word in new:
+        if len(word) >= shortest:
+            new[word] = _long_stem(word) if len(word) > _LONGEST_CACHED else porter()(word)
+    # A full cache starts afresh, which keeps a look-up as cheap as a dict's.
+    if len(known) + len(new) > _MOST_CACHED:
+        known.clear()
+    known.update(
+        islice(((word, stem) for word, stem in new.items() if len(word) <= _LONGEST_CACHED), _MOST_CACHED)
+    )
+    return [new[word] if stem is None else stem for word, stem in zip(words, stems, strict=True)]
