@@ -120,7 +120,7 @@ def test_lightning_cli_builds_metrics_from_yaml(tmp_path, monkeypatch):
     (tmp_path / "config.yaml").write_text("""
 model:
   bleu:
-    init_args: {tokenizer: google-t5/t5-small, n_gram: 2, eos_token_id: [5, 6], score_dtype: torch.float64}}
+    init_args: {tokenizer: google-t5/t5-small, n_gram: 2, eos_token_id: [5, 6], score_dtype: torch.float64}
   rouge: {class_path: tensor_metrics.text.TextROUGE, init_args: {rouge_key: rouge1, use_stemmer: true}}
   unstated: {class_path: tensor_metrics.TensorGLEU}
 """)

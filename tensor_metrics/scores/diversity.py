@@ -17,7 +17,7 @@ from ..kernels.contract import ORDINARY, Counts, Stream
 from ..metric import Reduction, TensorMetric
 from ..scorer import Described, OnPreds, ScoreDtype, Scorer, function_of
 from ..signatures import with_options
-from ..state.fixed_point import from_fixed_point, summable, to_fixed_point
+from ..state.fixed_point import sum_of_scores, summable, to_fixed_point
 from ..state.module import Counted
 from ..state.tally import Tally
 from .bleu_options import BleuOptions
@@ -111,7 +111,7 @@ class TensorSelfBLEU(SelfBleu, DiversityMetric):
             return scores
         if count < 2:
             return scores.sum()
-        return from_fixed_point(to_fixed_point(summable(scores, read_back=True)).sum(0)) / count
+        return sum_of_scores(to_fixed_point(summable(scores)).sum(0)) / count
 
     def _score_rows(self, total: Tally) -> Tensor:
         count = len(total.rows())

@@ -1,14 +1,14 @@
 """Adds the contract's metrics that are missing to the pinned records of the current format.
 
-Run `python -m tests.cases.make_saved_state`. Records that are there stay: they are what users have saved.
+Run `python -m tests.make_saved_state`. Records that are there stay: they are what users have saved.
 """
 
 import json
 
 from tensor_metrics.state.record import VERSION
 
-from ..contract import METRICS
-from ..inputs import ROOT
+from .contract import METRICS
+from .inputs import ROOT
 
 
 def pinned(metric):
