@@ -81,13 +81,11 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
     _keeps_tokens: ClassVar[bool] = False
 
     def _start(self) -> None:
-        # Rows that are kept for analysis can be told apart by their references.
-        self._hashes_references = self.keep_samples
         self._resolve(keep_samples=self.keep_samples or self.reduction == "none" or self._keeps_tokens)
         counted, statistics = self._state_options(), self._state_statistics()
         layout = Layout(statistics, self.keep_samples, self._keeps_tokens)
         passed_on = {name: getattr(self, name) for name in _TORCHMETRICS_OPTIONS}
-        LedgerMetric.__init__(self, counted, layout, self._earlier(counted), self._identity(), **passed_on)
+        LedgerMetric.__init__(self, counted, layout, self._earlier(counted), **passed_on)
         scored = {"metric": type(self).key, **self._scored(self.reduction == "corpus")}
         self._recipe = recipe({**counted, **scored, "reduction": self.reduction})
         self._awaits_first_batch = True
@@ -155,7 +153,8 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
             first = self._awaits_first_batch and self._has_checked_first(batch)
             if sample_ids is not None:
                 counted = counted._replace(sample_ids=self._checked_ids(sample_ids, len(counted.stats)))
-            if self._reads_target and (self._hashes_references or sample_ids is not None):
+            # Kept rows are told apart by their references.
+            if self._reads_target and self.keep_samples:
                 counted = counted._replace(reference_hashes=reference_hashes(batch, self._units))
         self._add(counted)
         if first:

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ..kernels.across_rows import stream
 from ..kernels.contract import Rows, Stream
@@ -19,7 +20,7 @@ from .units import FromText, Tokenized, Units, refuse_mixed_kinds
 Table = TypeVar("Table")
 
 # Odd 64-bit multipliers. Hashes are saved with a metric's state, so these must never change.
-_MIX, _POSITION = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
+_MIX, _PREVIOUS = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
 
 
 def _renumbered(kept: Stream, table: Iterable[int]) -> Stream:
@@ -76,8 +77,9 @@ def _moved(table: Any, device: torch.device) -> Any:
 
 
 def _mixed(values: Tensor) -> Tensor:
-    values = values * _MIX
-    return (values ^ (values >> 29)) * _MIX
+    """In place. Products wrap around."""
+    values.mul_(_MIX)
+    return values.bitwise_xor_(values >> 29).mul_(_MIX)
 
 
 def reference_hashes(batch: Batch, units: Units) -> Tensor:
@@ -88,10 +90,9 @@ def reference_hashes(batch: Batch, units: Units) -> Tensor:
         kept = stream(target, roles)
         if words:
             kept = _renumbered(kept, [zlib.crc32(word.encode("utf-8", "surrogatepass")) for word in words()])
-        row = kept.row_numbers()
-        position = torch.arange(len(row), device=row.device) - (kept.spans.cumsum(0) - kept.spans)[row]
-        terms = _mixed(kept.ids + _mixed(position * _POSITION + 1)).masked_fill_(kept.ids < 0, 0)
-        hashes = _mixed(torch.zeros_like(kept.lengths).index_add_(0, row, terms))
+        # Each token is mixed with the one before it, so that their order matters.
+        terms = _mixed(kept.ids.roll(1).mul_(_PREVIOUS).add_(kept.ids).add_(1)).masked_fill_(kept.ids < 0, 0)
+        hashes = _mixed(pad(terms.cumsum_(0)[kept.spans.cumsum(0) - 1], (1, 0)).diff())
         return hashes.view(target.samples, target.per_sample).sum(1)
 
     return batch.side("target", units).remember(("hashes", units), lambda: batch.by_row(units, measure))

@@ -33,6 +33,7 @@ from .trail import Step, noted, without_loaders
 Result = TypeVar("Result")
 
 _CHECKPOINT_KEY = "tally"
+_IDENTITY = "identity_of_options_"
 _ABSENT = object()
 
 
@@ -147,13 +148,9 @@ class LedgerMetric(Metric):
         counted: Mapping[str, Any],
         layout: Layout,
         earlier: Sequence[Mapping[str, Any]],
-        identity: str,
         **kwargs: Any,
     ) -> None:
-        """`counted` holds the options that affect the state, and `earlier` their forms in past releases.
-
-        Metrics that differ in `identity` never share a compute group, but do load each other's state.
-        """
+        """`counted` holds the options that affect the state, and `earlier` their forms in past releases."""
         super().__init__(**kwargs)
         fingerprint, *accepted = (
             digest(recipe({**options, "keep": layout.keeps_samples})) for options in (counted, *earlier)
@@ -173,11 +170,24 @@ class LedgerMetric(Metric):
             super().add_state(names[field], empty.restored, "cat")
         for field in (*logs, "trail"):
             super().add_state(names[field], [], "cat")
-        if identity:
-            super().add_state(f"identity_{digest(identity)}", empty.partial, "cat")
         self._names, self._read_states = tuple(names.values()), itemgetter(*names.values())
         self._blank = empty.to(self._home())
         self._store(self._blank)
+        self._name_identity()
+
+    def _identity(self) -> str:
+        """Metrics that differ in this never share a compute group, but do load each other's state.
+
+        It may hold addresses, so a copy works it out afresh.
+        """
+        return ""
+
+    def _name_identity(self) -> None:
+        for name in [name for name in self._defaults if name.startswith(_IDENTITY)]:
+            for table in (self._defaults, self._reductions, self._persistent, vars(self)):
+                del table[name]
+        if identity := self._identity():
+            super().add_state(_IDENTITY + digest(identity), self._blank.partial, "cat")
 
     def _result(self, total: Tally) -> Tensor:
         raise NotImplementedError
@@ -514,6 +524,10 @@ class LedgerMetric(Metric):
     def __getstate__(self) -> dict[str, Any]:
         with self._state_lock:
             return {**super().__getstate__(), "_hash_by_id": {}, "_loop_step": None, "_to_save": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._name_identity()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         # A process group cannot be copied, and a clone belongs in the same one.
