@@ -63,5 +63,5 @@ def float_dtype(name: str, value: Any) -> torch.dtype:
 
 def optional_callable(name: str, value: Any, meaning: str) -> Any:
     if value is not None and not callable(value):
-        raise TypeError(f"{name}={value!r:.60} is not valid; expected a function from {meaning}.")
+        raise TypeError(f"{name}={value!r:.60} is not valid; expected a callable from {meaning}.")
     return value

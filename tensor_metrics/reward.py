@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import field
 from functools import cached_property
+from itertools import islice
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -15,18 +16,20 @@ from .fingerprint import digest, name_of, recipe
 from .inputs.batch import Batch
 from .inputs.conversations import after_reasoning, is_conversation, text_of
 from .inputs.ends import WithEnds
-from .inputs.limits import TooLongError
+from .inputs.limits import MAX_LENGTH, TooLongError
 from .inputs.lists import plain_layout, rows_of
-from .inputs.mistakes import holds_two_turns
+from .inputs.mistakes import holds_two_turns, refuse_transcripts
+from .inputs.reader import read
 from .inputs.rule import token_rule
 from .inputs.tokenizer import encoded, special_ids
+from .inputs.units import FromText
 from .kernels.contract import DROP, END
 from .options import missing, optional_callable, plain
 from .scorer import ScoreDtype, Scorer
 from .signatures import with_options
 
 _WITHHELD_BY_TRL = ("prompt", "completion", "completion_ids")
-_TEXT_OPTIONS = ("normalize", "lowercase", "use_stemmer", "wordnet", "split_sentences")
+_TEXT_OPTIONS = ("normalize", "lowercase", "use_stemmer", "extract", "wordnet", "split_sentences")
 _OPTIONS_IN_IDS = ("stem_table", "separator_token_ids")
 
 
@@ -87,7 +90,15 @@ class Reward(Scorer, ScoreDtype):
         self._filler = set(rule.ids_of(DROP)) - self._ends
         if self.score_eos and not self._ends:
             raise ValueError("score_eos=True needs an EOS. Pass a tokenizer that has one, or eos_token_id=.")
+        options = (getattr(self, name) for name in self._parameters_of_init)
+        # Lambdas all have one name, so their code tells them apart.
+        code = [
+            (each.co_firstlineno, each.co_code)
+            for option in options
+            if (each := getattr(option, "__code__", None))
+        ]
         described = {"column": self.column, "score_eos": self.score_eos, "extract": name_of(self.extract)}
+        described |= {"code": code, "decodes": self._compares_text_only()}
         described |= {**rule.describe(), **self._counted(), **self._scored(corpus=False)}
         described["vocabulary"] = self._tokenizer and len(self._tokenizer)
         # TRL logs rewards with equal names as one curve.
@@ -128,11 +139,13 @@ class Reward(Scorer, ScoreDtype):
     ) -> list[float | None]:
         """The rewards, outside any trainer. Each argument has one entry for each row."""
         references = _rows(references, "references")
-        in_text, in_ids = self._sorted_by_form(references, has_text=completions is not None)
+        in_text, in_ids = self._sorted_by_form(
+            references, completions is not None, completion_ids is not None
+        )
         count = len(references)
         if not self._units.rule.stated and any(sample != [[]] for sample in in_ids[1]):
             raise TypeError(
-                f"The reference {in_ids[1][0]!r:.40} is a list of integers, which means token IDs. A numeric "
+                f"The reference {in_ids[1][0]!r:.40} is a list, which means token IDs. A numeric "
                 "answer must be a string. For token IDs, pass tokenizer=, or pad_token_id= and eos_token_id=."
             )
         texts = _rows(completions, "completions", count, needed=bool(in_text[0]))
@@ -148,15 +161,19 @@ class Reward(Scorer, ScoreDtype):
                     rewards[row] = value
         return rewards
 
-    def _sorted_by_form(self, references: Sequence[Any], has_text: bool) -> tuple[Selection, Selection]:
+    def _sorted_by_form(
+        self, references: Sequence[Any], has_text: bool, has_ids: bool
+    ) -> tuple[Selection, Selection]:
         """The rows whose references are text, and those whose references are IDs."""
         found = plain_layout(references, text=True)
         if found and found.rows and type(found.rows[0]) is not str and any(found.rows):
             return ((), ()), (range(len(references)), references)
         samples = [[sample] if type(sample) is str else _references_of(sample) for sample in references]
         forms = [{isinstance(each, str) for each in listed if len(each)} for listed in samples]
-        # An empty reference goes with the other rows.
-        empty_is_text = has_text and ({True} in forms or {False} not in forms)
+        # An empty reference has the form of the others. An empty list alone is IDs, if those can be scored.
+        any_text = any(isinstance(each, str) for listed in samples for each in listed)
+        could_be_ids = {False} in forms or (has_ids and self._units.rule.stated)
+        empty_is_text = has_text and (any_text or not could_be_ids)
         in_text: tuple[list[int], list[Any]] = [], []
         in_ids: tuple[list[int], list[Any]] = [], []
         for row, (listed, form) in enumerate(zip(samples, forms, strict=True)):
@@ -225,10 +242,29 @@ class Reward(Scorer, ScoreDtype):
     # References in token IDs
 
     def _on_ids(self, rows: Sequence[int], target: Any, texts: Any, ids: Any, ended: Any) -> list[float]:
-        preds = ids if len(rows) == len(ids) else [ids[row] for row in rows]
-        if texts and self._units.rule.ids_of(END) and any(_has_turns(texts[row]) for row in rows):
-            raise _no_last_turn()
-        return self._for_ids._scored_rows(preds, target, ended, check_turns=True)
+        preds, units = ids if len(rows) == len(ids) else [ids[row] for row in rows], self._for_ids._units
+        if texts:
+            has_turns = bool(units.rule.ids_of(END)) and any(_has_turns(texts[row]) for row in rows)
+        else:
+            has_turns = units.rule.turn_gaps is not None and holds_two_turns(
+                read(preds, None, "preds"), units.rule
+            )
+        if has_turns:
+            raise ValueError(
+                "A completion has several turns, and its token IDs do not show where the last one begins. "
+                "Give the references as text. To score every turn, list the EOS in ignore_token_ids."
+            )
+        if not isinstance(units, FromText):
+            if self.extract is not None:
+                raise ValueError("extract acts on text, but tokenize=None compares these references as IDs.")
+            return self._for_ids._scored_rows(preds, target, ended)
+        references = read(target, None, "target", "references", text=True)
+        refuse_transcripts(references, units.rule)
+        decoded = iter(units.texts(references).strings())
+        target = [list(islice(decoded, count)) for count in references.row_counts().tolist()]
+        within_limit = [row if len(row) <= MAX_LENGTH else [] for row in preds]
+        said = units.texts(read(within_limit, None, "preds", text=True)).strings()
+        return self._on_text(range(len(rows)), target, said, ids, ended)
 
     @cached_property
     def _for_ids(self) -> "Reward":
@@ -240,13 +276,11 @@ class Reward(Scorer, ScoreDtype):
         twin._check()
         return twin
 
-    def _scored_rows(self, preds: Any, target: Any, ended: Any, check_turns: bool = False) -> list[float]:
+    def _scored_rows(self, preds: Any, target: Any, ended: Any) -> list[float]:
         batch = Batch(preds, target) if ended is None else WithEnds(preds, target, ended)
         try:
             with self._counting():
                 self._refuse_mistakes(batch)
-                if check_turns and holds_two_turns(batch.side("preds", self._units), self._units.rule):
-                    raise _no_last_turn()
                 return self._by_row(batch, self._rewards).to(self.score_dtype).tolist()
         except TooLongError as error:
             if error.side != "preds":
@@ -258,7 +292,7 @@ class Reward(Scorer, ScoreDtype):
         return [
             score
             for half in halves
-            for score in self._scored_rows(preds[half], target[half], ended and ended[half], check_turns)
+            for score in self._scored_rows(preds[half], target[half], ended and ended[half])
         ]
 
 
@@ -272,13 +306,6 @@ def _has_turns(completion: Any) -> bool:
         and isinstance(completion, Sequence)
         and len(completion) > 1
         and is_conversation(completion)
-    )
-
-
-def _no_last_turn() -> ValueError:
-    return ValueError(
-        "A completion has several turns, and its token IDs do not show where the last one begins. Give "
-        "the references as text. To score every turn, list the EOS in ignore_token_ids."
     )
 
 

@@ -282,7 +282,9 @@ def function_of(
             if "preds" not in required:
                 return body(cls(**given))
             batch = batch_type(*[given.pop(name, None) if name in parameters else None for name in _INPUTS])
-            scorer = (remembered if _NEVER_CHANGE.issuperset(map(type, given.values())) else build)(**given)
+            # A tokenizer's folder can change too.
+            lasts = _NEVER_CHANGE.issuperset(map(type, given.values())) and "tokenizer" not in given
+            scorer = (remembered if lasts else build)(**given)
             with scorer._counting():
                 scorer._refuse_mistakes(batch)
                 return body(scorer, batch)

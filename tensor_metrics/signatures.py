@@ -66,7 +66,8 @@ class Options:
         return ", ".join(
             f"{name}={_brief(value)}"
             for name, value, default in shown
-            if name not in self._assignable and (type(value) is not type(default) or value != default)
+            if name not in self._assignable
+            and (self._was_given(name) or type(value) is not type(default) or value != default)
         )
 
 
@@ -100,7 +101,9 @@ def with_options(cls: type[Declared]) -> type[Declared]:
     defaults = {name: each.default for name, each in parameters.items()}
 
     def __init__(self: Options, *args: Any, **kwargs: Any) -> None:
-        given = bind(cls, type(self).__name__, args, kwargs)
+        given = _set_by_subclasses(type(self), cls) | bind(cls, type(self).__name__, args, kwargs)
+        # A configuration library passes every default back, which chooses nothing.
+        given = {name: value for name, value in given.items() if value is not defaults[name]}
         for name, value in given.items():
             _check_by_annotation(parameters[name], value)
         vars(self).update(defaults | given, _given=frozenset(given))
@@ -114,12 +117,26 @@ def with_options(cls: type[Declared]) -> type[Declared]:
     return cls
 
 
+def _set_by_subclasses(subclass: type, cls: type[Options]) -> dict[str, Any]:
+    """A user's subclass may set an option as a class attribute."""
+    between = reversed(subclass.__mro__[: subclass.__mro__.index(cls)])
+    return {
+        name: value
+        for base in between
+        for name, value in vars(base).items()
+        if name in cls._parameters_of_init and "_declared" not in vars(base)
+    }
+
+
 def _parameter(cls: type, name: str, annotation: Any) -> Parameter:
     default, kind = vars(cls).get(name, MISSING), Parameter.KEYWORD_ONLY
     if isinstance(default, Field):
         delattr(cls, name)
         kind = Parameter.POSITIONAL_OR_KEYWORD if default.kw_only is False else kind  # type: ignore[assignment]
         default = default.default
+    if isinstance(default, str):
+        # A string of its own, which tells the default from an equal string that the caller wrote.
+        default = "".join(list(default))
     return Parameter(
         name, kind, default=Parameter.empty if default is MISSING else default, annotation=annotation
     )

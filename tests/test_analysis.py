@@ -75,7 +75,7 @@ def test_compare_collections():
 
 
 def kept(preds, target):
-    return scored(TextBLEU(keep_samples=True), preds, target)
+    return scored(TextBLEU(reduction="none"), preds, target)
 
 
 @pytest.mark.parametrize(

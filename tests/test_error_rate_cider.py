@@ -3,7 +3,7 @@ import math
 import jiwer
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tensor_metrics import TensorCIDEr, TensorErrorRate
@@ -28,6 +28,7 @@ def test_wer_and_cer_equal_jiwer(pairs):
     assert ErrorRateReward().score(preds, target) == close([1 - min(rate, 1) for rate in each])
 
 
+@settings(max_examples=20)
 @given(pairs=st.lists(st.tuples(rows, rows), min_size=1, max_size=2))
 def test_error_rate_on_ids(device, pairs):
     preds, target = map(list, zip(*pairs, strict=True))

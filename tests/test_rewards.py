@@ -234,3 +234,34 @@ def test_a_reward_that_cannot_work_says_so():
         BLEUReward(tokenize=None)
     with pytest.raises(ValueError, match="needs an EOS"):
         BLEUReward(score_eos=True)
+
+
+def test_decoded_ids_are_text_in_every_way(gpt2_tokenizer):
+    completions = ["<think>Rome</think> Paris", "<think> Paris", "Rome A: Paris"]
+    ids, references = gpt2_tokenizer(completions)["input_ids"], gpt2_tokenizer([" Paris"] * 3)["input_ids"]
+    assert CHRFReward(gpt2_tokenizer).score(None, references, ids)[:2] == [1, 0]
+    after_a = {"extract": lambda text: text.partition("A:")[2]}
+    assert BLEUReward(gpt2_tokenizer, **after_a).score(completions, references, ids) == [0, 0, 1]
+    with pytest.raises(ValueError, match="extract acts on text"):
+        BLEUReward(gpt2_tokenizer, tokenize=None, **after_a).score(completions, references, ids)
+
+
+def test_a_stray_eos_in_one_turn_ends_it():
+    reward = BLEUReward(load_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct"), eos_token_id=[0, 2])
+    assert reward.score(["a", "b"], [[200]] * 2, [[200, 2], [200, 0, 300, 2]]) == [1, 1]
+
+
+def test_an_empty_row_of_ids_is_silence_in_any_batch(gpt2_tokenizer):
+    for options in ({}, {"tokenize": "none"}):
+        reward = ErrorRateReward(gpt2_tokenizer, **options)
+        assert reward.score([""], [[]], [[EOS]]) == reward.score(["", ""], [[], [5]], [[EOS]] * 2)[:1] == [1]
+
+
+def test_names_tell_lambdas_and_chosen_splitters_apart():
+    rewards = [
+        BLEUReward(),
+        BLEUReward(tokenize="multilingual"),
+        BLEUReward(extract=lambda text: text),
+        BLEUReward(extract=lambda text: text.lower()),
+    ]
+    assert len({reward.__name__ for reward in rewards}) == 4

@@ -158,3 +158,27 @@ def test_mypy_sees_the_options(tmp_path):
     )
     errors = [line.split(":")[1] for line in report.stdout.splitlines() if ": error:" in line]
     assert errors == ["6", "7", "8"], report.stdout
+
+
+def test_a_default_that_is_passed_back_chooses_nothing():
+    parser = pytest.importorskip("jsonargparse").ArgumentParser()
+    parser.add_argument("--metric", type=Metric)
+    metric = parser.instantiate(parser.parse_args(["--metric=tensor_metrics.text.TextBLEU"])).metric
+    assert repr(metric) == "TextBLEU(n_gram=4)"
+    with pytest.raises(ValueError, match="without spaces"):
+        metric.update(["他买了书"], ["他买了书"])
+
+
+def test_a_subclass_may_set_an_option_as_an_attribute():
+    class Chinese(text.TextBLEU):
+        tokenize = "multilingual"
+
+    assert Chinese()(["他买了书"], ["他买了书"]) == 1
+    assert Chinese(tokenize="none").tokenize == "none"
+
+
+def test_a_folder_that_is_written_again_is_read_again(t5_tokenizer, gpt2_tokenizer, tmp_path):
+    for tokenizer in (t5_tokenizer, gpt2_tokenizer):
+        tokenizer.save_pretrained(tmp_path)
+        ids = tokenizer(["a small house"])["input_ids"]
+        assert functional.sentence_chrf(ids, ["a small house"], tokenizer=str(tmp_path)) == 1

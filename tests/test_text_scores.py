@@ -2,6 +2,7 @@
 
 import os
 import random
+from collections import deque
 from functools import cache
 from types import SimpleNamespace
 
@@ -104,8 +105,11 @@ def test_the_rule_applies_before_decoding(t5_tokenizer):
 
 def test_a_ctc_pad_keeps_double_letters_apart():
     tokenizer = load_tokenizer("facebook/wav2vec2-base-960h")
-    frames = tokenizer.convert_tokens_to_ids(["<pad>", "A", "A", "L", "<pad>", "L", "|", "<pad>"])
-    assert TextWER(tokenizer=tokenizer)([frames], [tokenizer.decode(frames, skip_special_tokens=True)]) == 0
+    labels, metric = tokenizer("HELLO ALL")["input_ids"], TextWER(tokenizer=tokenizer, reduction="none")
+    frames = [0] + [frame for token in labels for frame in (token, token, 0)]
+    assert tokenizer.decode(frames) == "HELLO ALL"
+    assert metric([frames], ["HELLO ALL"]) == 0
+    assert metric([frames, labels], [labels, labels]).tolist() == [0, 1]
 
 
 def test_a_wrong_token_is_one_word_that_matches_nothing(t5_tokenizer):
@@ -268,7 +272,7 @@ def test_gleu_reward():
         (lambda t5: TextBLEU(tokenize=t5), "belongs in tokenizer="),
         (lambda t5: TextBLEU(tokenizer="13a"), "pass tokenize='13a'"),
         (lambda t5: tm.TensorBLEU(tokenizer=t5, lowercase=True), "Pass tokenize="),
-        (lambda t5: tm.TensorMETEOR(tokenizer=t5, use_stemmer=True), "Pass tokenize="),
+        (lambda t5: tm.TensorMETEOR(tokenizer=t5, use_stemmer=True), "Pass tokenize='words'"),
         (lambda t5: tm.TensorBLEU(normalize=str.strip), "Pass tokenize="),
         (lambda t5: TextMETEOR(stem_table=[0]), "use_stemmer=True"),
         (lambda t5: TextMETEOR("wordnet"), "nltk.corpus.wordnet"),
@@ -299,3 +303,21 @@ def test_only_the_first_batch_is_judged_and_only_under_the_default():
         judged.update(["a b"], ["a b"])
         judged.update(*suspect)
         assert judged.update_count == 4
+
+
+def test_text_in_any_container():
+    class Sentence(str): ...
+
+    column = pytest.importorskip("datasets").Dataset.from_dict({"text": PREDS})["text"]
+    for rows in (column, deque(PREDS), list(map(Sentence, PREDS))):
+        assert TextBLEU()(rows, rows) == 1
+
+
+def test_separators_are_not_scored_beside_a_sentence_splitter():
+    options = {"separator_tokens": "<n>", "split_sentences": lambda row: row.split(".")}
+    assert TextROUGE("rougeLsum", **options)(["a b<n>c"], ["x y<n>z"]) == 0
+    assert TextROUGE("rougeLsum", **options)(["a<n>b.c"], ["c b a"]) == 1
+
+
+def test_an_empty_row_of_ids_is_silence(t5_tokenizer):
+    assert TextWER(tokenizer=t5_tokenizer)([[37]], [[]]) == 1

@@ -74,6 +74,8 @@ def layout(value: Any, name: str, text: bool, optional: bool) -> Layout:
     if not isinstance(value, Sequence):
         fix = " Take its 'sequences' or 'input_ids'." if isinstance(value, Mapping) else ""
         raise TypeError(f"{name} {describe(value)}; expected a tensor, an array or a list of rows.{fix}")
+    # Walking a data set's column is slow, so it is walked once.
+    value = value if type(value) in _PLAIN else list(value)
     if found := plain_layout(value, text):
         return found
     samples, nested = zip(*(rows_of(sample, name, text, optional) for sample in value), strict=True)

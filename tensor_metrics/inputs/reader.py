@@ -121,15 +121,18 @@ def _lists(value: Any, name: str, form: Form, text: bool) -> Side:
     if counts:
         _note_counts(side, counts, form, text)
     types = set(map(type, rows))
+    others = {each for each in types if not issubclass(each, str)}
+    as_text = others != types
     # Among strings an empty list is a sample without references. Among IDs it is an empty row.
-    as_text = text and (str in types or not any(row is not None and len(row) for row in rows))
-    if type(None) in types or (as_text and types != {str}):
-        lacking = np.array([row is None or (as_text and row != "" and not len(row)) for row in rows], bool)
+    if type(None) in types or (as_text and others):
+        lacking = np.array(
+            [row is None or (as_text and type(row) in others and not len(row)) for row in rows]
+        )
         side.absent = np.repeat(np.arange(side.samples), side.row_counts())[lacking]
         rows = [("" if as_text else ()) if lacks else row for row, lacks in zip(rows, lacking, strict=True)]
 
     if as_text:
-        if not {str}.issuperset(map(type, rows)):
+        if others and not all(isinstance(row, str) for row in rows):
             raise TypeError(f"{name} mixes strings with lists of tokens; pass all its rows in one form.")
         side.kind, side.content = "text", rows
     elif isinstance(first_token(rows), str):

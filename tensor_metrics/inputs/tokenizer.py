@@ -1,7 +1,8 @@
 """What is read from a Hugging Face tokenizer."""
 
 from functools import lru_cache
-from os import PathLike, fspath
+from os import PathLike, fspath, scandir
+from os.path import isdir
 from typing import Any, NamedTuple
 
 from .text import SPLITTER_NAMES
@@ -28,7 +29,10 @@ def loaded(tokenizer: Any) -> Any:
             "tokenizer= is the Hugging Face tokenizer that made the token IDs."
         )
     if isinstance(tokenizer, str | PathLike):
-        return _from_pretrained(fspath(tokenizer))
+        files = scandir(tokenizer) if isdir(tokenizer) else ()
+        return _from_pretrained(
+            fspath(tokenizer), max((each.stat().st_mtime_ns for each in files), default=0)
+        )
     if not hasattr(type(tokenizer), "added_tokens_decoder") and not hasattr(tokenizer, "all_special_ids"):
         raise TypeError(
             f"tokenizer is a {type(tokenizer).__name__}; expected a Hugging Face tokenizer (of a processor, "
@@ -39,10 +43,17 @@ def loaded(tokenizer: Any) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _from_pretrained(name: str) -> Any:
+def _from_pretrained(name: str, changed_at: int) -> Any:
+    """`changed_at` renews the cache when a folder is written again."""
     from transformers import AutoTokenizer
 
-    return AutoTokenizer.from_pretrained(name)
+    try:
+        return AutoTokenizer.from_pretrained(name)
+    except OSError as error:
+        raise OSError(
+            f"tokenizer={name!r} cannot be loaded as a Hugging Face tokenizer. Note that a reward's first "
+            "argument is its tokenizer: pass other options by name, as in rouge_key= or column=."
+        ) from error
 
 
 def special_ids(tokenizer: Any) -> SpecialIds:

@@ -119,7 +119,7 @@ class FromText(NamedTuple):
         ids = kept.ids.numpy()
         if SEPARATOR in roles.roles:
             ids[ids == BREAK] = roles.ids[roles.roles.index(SEPARATOR)]
-        return self.vocabulary.decode(ids, np.append(0, kept.spans.numpy().cumsum()))
+        return self.vocabulary.decode(ids, np.append(0, kept.spans.numpy().cumsum()), side.name != "preds")
 
     def tokenized(self, *sides: Side) -> Tokenized:
         def joined() -> Texts:

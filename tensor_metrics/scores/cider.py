@@ -1,6 +1,6 @@
 """CIDEr-D as pycocoevalcap defines it: n-grams weigh by how few images of a corpus have them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, ValuesView
 from dataclasses import field
 from typing import Any
 
@@ -61,7 +61,8 @@ class Cider(MeanOfScores):
         self._digest = digest(" ".join(contents).encode("utf-8", "surrogatepass"))
 
     def _read_corpus(self, text: bool) -> Side:
-        corpus = list(self.corpus.values()) if isinstance(self.corpus, Mapping) else self.corpus
+        corpus = self.corpus.values() if isinstance(self.corpus, Mapping) else self.corpus
+        corpus = list(corpus) if isinstance(corpus, ValuesView) else corpus
         return read(corpus, None, "corpus", "references", text)
 
     def _tokenized_corpus(self, side: Side) -> Tokenized:

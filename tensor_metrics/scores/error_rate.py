@@ -26,7 +26,10 @@ class ErrorRate(Scorer):
         return 2
 
     def _by_row(self, batch: Batch, measure: Callable[[Batch], Tensor]) -> Tensor:
-        counts = batch.both(self._units)[1].present_counts()
+        target = batch.both(self._units)[1]
+        # Without a tokenizer, lists that are all empty are no rows of IDs, but samples without references.
+        no_text = self._units.reads_text and self._tokenizer is None and target.kind is None
+        counts = target.present_counts() * (not no_text)
         if counts.min(initial=1) < 1:
             raise ValueError(
                 f"Row {counts.argmin()} of target has no reference, and an error rate needs one. Leave the "

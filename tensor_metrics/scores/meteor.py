@@ -68,7 +68,12 @@ class Meteor(MeanOfScores):
         """Stems and synonyms are stages of the alignment, so the tokens themselves stay as they are."""
         if self.tokenize is not None:
             return self._from_text(self.tokenize, use_stemmer=False)
-        self._as_given(rule := self._token_rule(), self.use_stemmer or self.wordnet is not None)
+        rule = self._token_rule()
+        if rule.stated and (self.use_stemmer or self.wordnet is not None):
+            raise ValueError(
+                "Stems and synonyms are found for words, and token IDs would be scored as they are. Pass "
+                "tokenize='words'; or for IDs use_stemmer=False, with a stem_table if you want stems."
+            )
         return self._as_given(rule, use_stemmer=False)
 
     def _counted(self) -> Described:

@@ -15,7 +15,7 @@ from ..inputs.tokenizer import has_line_break
 from ..inputs.units import Units
 from ..kernels.contract import DROP, SEPARATOR, Counts
 from ..metric import MeanMetric
-from ..options import one_of, optional_callable, real_number
+from ..options import one_of, real_number
 from ..reward import Reward
 from ..scorer import Call, Described, MeanOfScores, Tokenize, function_of
 from ..signatures import with_options
@@ -35,9 +35,11 @@ class _AtSeparators(NamedTuple):
     """Finds the sentences of a text. Equal ones are equal, so metrics with them share their work."""
 
     separators: tuple[str, ...]
+    split_further: Callable[[str], list[str]] | None
 
     def __call__(self, text: str) -> list[str]:
-        return re.split("|".join(map(re.escape, sorted(self.separators, key=len, reverse=True))), text)
+        parts = re.split("|".join(map(re.escape, sorted(self.separators, key=len, reverse=True))), text)
+        return [each for part in parts for each in self.split_further(part)] if self.split_further else parts
 
 
 @with_options
@@ -67,7 +69,6 @@ class Rouge(MeanOfScores):
     def _make_units(self) -> Units:
         by_sentence = one_of("rouge_key", self.rouge_key, ROUGE_KEYS) == "rougeLsum"
         self._resolve(beta=real_number("beta", self.beta, high=1e150))
-        optional_callable("split_sentences", self.split_sentences, "a text to its sentences")
         # The other types do not score the breaks either, so one set of options serves them all.
         role, words = SEPARATOR if by_sentence else DROP, separator_words(self.separator_tokens)
         if self.tokenize is not None:
@@ -88,8 +89,9 @@ class Rouge(MeanOfScores):
                 "separator_token_ids acts on token IDs, but tokenize= compares text. Pass split_sentences= "
                 "or separator_tokens=."
             )
-        at_separators = _AtSeparators(separators) if separators not in ((), ("\n",)) else None
-        splitter = (self.split_sentences if role == SEPARATOR else None) or at_separators
+        splitter = self.split_sentences if role == SEPARATOR else None
+        if separators and (splitter or separators != ("\n",)):
+            splitter = _AtSeparators(separators, splitter)
         units = self._from_text(self.tokenize, self.use_stemmer, splitter or True, role)
         if (
             role == SEPARATOR

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...options import flag, one_of
+from ...options import flag, one_of, optional_callable
 from ..ragged import Ints, Seams, cut, trimmed
 from .alphabet import alphabet_of
 from .interning import Spellings, number_rows, number_spellings, number_words
@@ -54,15 +54,9 @@ class Splitting:
 
     def __post_init__(self) -> None:
         _check_tokenize(self.tokenize)
-        if self.normalize is not None and not callable(self.normalize):
-            raise TypeError(
-                f"normalize={self.normalize!r:.60} is not valid; expected a callable from string to string."
-            )
-        if not isinstance(self.sentences, bool) and not callable(self.sentences):
-            raise TypeError(
-                f"split_sentences={self.sentences!r:.60} is not valid; expected a callable from a string to "
-                "its sentences, such as nltk.sent_tokenize."
-            )
+        optional_callable("normalize", self.normalize, "string to string")
+        if not isinstance(self.sentences, bool):
+            optional_callable("split_sentences", self.sentences, "text to sentences, such as sent_tokenize")
         flag("lowercase", self.lowercase)
         if flag("use_stemmer", self.use_stemmer):
             porter()

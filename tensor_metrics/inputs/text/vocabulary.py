@@ -1,5 +1,6 @@
 """From token IDs to the text that the tokenizer's own `decode` gives."""
 
+import inspect
 import random
 import threading
 from collections import deque
@@ -34,19 +35,22 @@ class Vocabulary:
     def __reduce__(self) -> tuple[Any, ...]:
         return vocabulary_of, (self.tokenizer,)
 
-    def decode(self, ids: Ints, bounds: Ints) -> Texts:
+    def decode(self, ids: Ints, bounds: Ints, as_labels: bool = False) -> Texts:
         """`tokenizer.decode(row, skip_special_tokens=True)` for each row, without its negative entries.
 
         A `WRONG_ID` stays in the text as a mark, and what lies on each side of it is decoded by itself.
+        `as_labels` matters only to a CTC tokenizer.
         """
         ids, bounds = trimmed(ids, bounds, np.int64)
         wrong = (ids == WRONG_ID).nonzero()[0]
         if not len(wrong):
-            return self._decode(self._current_table(), ids, bounds)
+            return self._decode(self._current_table(), ids, bounds, as_labels)
         ids, bounds, seams = cut(ids, bounds, wrong)
-        return Texts(*seams.join(*self._decode(self._current_table(), ids, bounds), WRONG_MARK))
+        return Texts(*seams.join(*self._decode(self._current_table(), ids, bounds, as_labels), WRONG_MARK))
 
-    def _decode(self, table: _Table | None, ids: Ints, bounds: Ints) -> Texts:
+    def _decode(self, table: _Table | None, ids: Ints, bounds: Ints, as_labels: bool = False) -> Texts:
+        if table is None and _is_ctc(self.tokenizer):
+            return _decode_ctc(self.tokenizer, ids, bounds, as_labels)
         if table is None or table.pieces is None:
             return Texts.of([self._ask_tokenizer(ids[start:end]) for start, end in pairwise(bounds.tolist())])
         texts, needs = table.pieces.decode(ids, bounds)
@@ -98,6 +102,21 @@ class Vocabulary:
         rows = [[generator.choice(generator.choice(pools)) for _ in range(1 + i % 12)] for i in range(200)]
         texts = self._decode(table, np.fromiter(chain.from_iterable(rows), np.int64), bounds_of(rows))
         return texts.strings() == [self._ask_tokenizer(np.array(row)) for row in rows]
+
+
+def _is_ctc(tokenizer: Any) -> bool:
+    return "group_tokens" in inspect.signature(getattr(tokenizer, "_decode", tokenizer.decode)).parameters
+
+
+def _decode_ctc(tokenizer: Any, ids: Ints, bounds: Ints, as_labels: bool) -> Texts:
+    """In a model's frames, repeats merge unless a blank parts them. In labels they never merge.
+
+    `skip_special_tokens=True` would drop the blanks first, and so lose every double letter.
+    """
+    skipped = list(set(tokenizer.all_special_ids) - {getattr(tokenizer, "word_delimiter_token_id", None)})
+    ids = np.where(np.isin(ids, skipped) | (ids >= len(tokenizer)), tokenizer.pad_token_id, ids)
+    rows = (ids[start:end] for start, end in pairwise(bounds.tolist()))
+    return Texts.of([tokenizer.decode(row[row >= 0].tolist(), group_tokens=not as_labels) for row in rows])
 
 
 # A vocabulary holds its tokenizer, so that the tokenizer's `id` is not reused while the entry lasts.
