@@ -262,7 +262,7 @@ class Reward(Scorer, ScoreDtype):
         refuse_transcripts(references, units.rule)
         decoded = iter(units.texts(references).strings())
         target = [list(islice(decoded, count)) for count in references.row_counts().tolist()]
-        within_limit = [row if len(row) <= MAX_LENGTH else [] for row in preds]
+        within_limit: list[Any] = [row if len(row) <= MAX_LENGTH else [] for row in preds]
         said = units.texts(read(within_limit, None, "preds", text=True)).strings()
         return self._on_text(range(len(rows)), target, said, ids, ended)
 

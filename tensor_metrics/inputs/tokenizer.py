@@ -29,7 +29,7 @@ def loaded(tokenizer: Any) -> Any:
             "tokenizer= is the Hugging Face tokenizer that made the token IDs."
         )
     if isinstance(tokenizer, str | PathLike):
-        files = scandir(tokenizer) if isdir(tokenizer) else ()
+        files = scandir(fspath(tokenizer)) if isdir(tokenizer) else ()
         return _from_pretrained(
             fspath(tokenizer), max((each.stat().st_mtime_ns for each in files), default=0)
         )

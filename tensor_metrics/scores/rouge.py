@@ -89,7 +89,7 @@ class Rouge(MeanOfScores):
                 "separator_token_ids acts on token IDs, but tokenize= compares text. Pass split_sentences= "
                 "or separator_tokens=."
             )
-        splitter = self.split_sentences if role == SEPARATOR else None
+        splitter: Any = self.split_sentences if role == SEPARATOR else None
         if separators and (splitter or separators != ("\n",)):
             splitter = _AtSeparators(separators, splitter)
         units = self._from_text(self.tokenize, self.use_stemmer, splitter or True, role)
