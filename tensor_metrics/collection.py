@@ -9,7 +9,8 @@ import torchmetrics
 
 from .eager import eager
 from .inputs.batch import sharing_batches
-from .state.module import Lock, all_or_nothing, in_step_with_other_ranks, share_states
+from .state.locks import Lock
+from .state.module import all_or_nothing, in_step_with_other_ranks, share_states
 
 Result = TypeVar("Result")
 

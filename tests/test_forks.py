@@ -77,6 +77,7 @@ CALLS = {
     "copies": lambda: (fed().clone().compute(), pickle.loads(pickle.dumps(fed())).cpu().compute()),
     "merge_state": merged,
     "state_dict": restored,
+    "tally": lambda: fed().tally,
     "reward": lambda: rewards.CIDErReward(corpus=TEXT_TARGET).score(TEXT, TEXT_TARGET),
     "trainer": in_trainer,
 }

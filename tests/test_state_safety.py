@@ -3,6 +3,8 @@
 import ast
 import copy
 import pickle
+import random
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -145,6 +147,30 @@ def test_an_interrupt_at_any_line(kind, method):
         metric.update(*BLEU.batch(third))
         assert str(metric.compute()) in allowed, line
     assert line > 20
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a timer signal")
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_real_interrupt_leaves_no_lock_held():
+    collection = tm.MetricCollection({str(at): BLEU.make() for at in range(20)})
+    batch, delays, interrupts = BLEU.batch([0]), random.Random(0), 0
+    collection.update(*batch)
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    timer = signal.setitimer(signal.ITIMER_REAL, 0)
+    try:
+        for _ in range(1000):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, delays.uniform(1e-5, 5e-4))
+                for _ in range(100):
+                    collection.update(*batch)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            except KeyboardInterrupt:
+                interrupts += 1
+    finally:
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+    assert interrupts > 100
+    assert not any(each._state_lock._is_owned() for each in collection.children())
 
 
 @pytest.mark.parametrize("method", ["update", "forward"])

@@ -1,7 +1,6 @@
 """The user's input, read on demand and remembered, so that several metrics pay for it once."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, ClassVar
 
@@ -23,14 +22,17 @@ from .units import Tokenized, Units
 _shared: ContextVar[dict[tuple[int, ...], "Batch"] | None] = ContextVar("shared_batches", default=None)
 
 
-@contextmanager
-def sharing_batches() -> Iterator[None]:
-    """Inside, `Batch.of` gives the same batch for the same objects."""
-    token = _shared.set({})
-    try:
-        yield
-    finally:
-        _shared.reset(token)
+class sharing_batches:
+    """Inside, `Batch.of` gives the same batch for the same objects.
+
+    Not a generator, which an interrupt could leave to be finished later, in another context.
+    """
+
+    def __enter__(self) -> None:
+        self._token = _shared.set({})
+
+    def __exit__(self, *unused: object) -> None:
+        _shared.reset(self._token)
 
 
 class Batch:

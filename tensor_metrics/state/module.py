@@ -3,9 +3,8 @@
 No other file of the package uses a private name of TorchMetrics.
 """
 
-import _thread
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial, wraps
 from operator import itemgetter
@@ -26,6 +25,7 @@ from ..fingerprint import digest, recipe
 from ..kernels.backend import HOST, counting_device
 from . import ranks, record, sharded
 from .ledger import PARTIAL, Ledger
+from .locks import Lock, holding
 from .record import Layout
 from .tally import ON_TRAIL, Tally, moved
 from .trail import Step, noted, without_loaders
@@ -48,13 +48,6 @@ class Counted(NamedTuple):
     """One for each row. Equal references have equal hashes."""
 
 
-class Lock(_thread.RLock):  # type: ignore[misc]
-    """A copy of its owner gets a new one."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Lock, ()
-
-
 def stop_syncing(metrics: Module) -> None:
     """Make `compute` score this rank alone, for a metric of any library or for all in a collection."""
     for each in metrics.modules():
@@ -74,12 +67,13 @@ def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: 
     With `only_appends`, lists of state are cut back instead of being copied, which takes constant time.
     """
     members = [each for each in metrics.modules() if isinstance(each, Metric)]
-    with ExitStack() as held:
-        for lock in sorted((each._state_lock for each in members if isinstance(each, LedgerMetric)), key=id):
-            held.enter_context(lock)
+
+    def add_or_undo() -> Result:
         before, lengths = [dict(vars(each)) for each in members], []
         for metric, state in zip(members, before, strict=True):
-            state.pop("_synced_steps", None)
+            # A sync that other ranks took part in cannot be undone.
+            for name in ("_synced_steps", "_sync_failed"):
+                state.pop(name, None)
             # A ledger is only ever rebound. Any other state may be changed in place.
             for name in metric._added_names if isinstance(metric, LedgerMetric) else metric._defaults:
                 if isinstance(value := state.get(name), Tensor):
@@ -97,6 +91,9 @@ def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: 
                 vars(metric).update(state)
             raise
 
+    locks = [each._state_lock for each in members if isinstance(each, LedgerMetric)]
+    return holding(sorted(locks, key=id), add_or_undo)
+
 
 def in_step_with_other_ranks(members: Iterable[Module], forward: Callable[[], Result]) -> Result:
     """Call `forward`. If it refuses its batch, the syncs that other ranks wait in are made without one."""
@@ -108,7 +105,7 @@ def in_step_with_other_ranks(members: Iterable[Module], forward: Callable[[], Re
     try:
         return forward()
     except Exception:
-        if all(metric._synced_steps >= 0 for metric, _ in waited_for):
+        if not any(metric._sync_failed for metric, _ in waited_for):
             for metric, steps in waited_for:
                 if metric._synced_steps == steps:
                     metric._gathered_step(metric._blank, metric._fresh_added())
@@ -137,7 +134,9 @@ class LedgerMetric(Metric):
     _got_ids = False
     """Whether that batch came with sample IDs. Looking for repeats reads from a GPU."""
     _synced_steps = 0
-    """Since the last reset. Negative once a sync has failed."""
+    """Since the last reset."""
+    _sync_failed = False
+    """Whether the last of those broke off, so that no rank waits for another."""
     _loop_step: Step | None = None
     """Set by a trainer's integration, during an evaluation loop."""
     _to_save: Tensor | None = None
@@ -340,7 +339,7 @@ class LedgerMetric(Metric):
     def reset(self) -> None:
         with self._state_lock:
             # First, because TorchMetrics empties lists in place, and a compute group shares them.
-            self._store(self._blank, _hash_by_id={}, _synced_steps=0)
+            self._store(self._blank, _hash_by_id={}, _synced_steps=0, _sync_failed=False)
             super().reset()
 
     # A subclass's own states
@@ -446,13 +445,13 @@ class LedgerMetric(Metric):
 
     def _gathered_step(self, batch: Ledger, added: dict[str, Any]) -> dict[str, Any]:
         """The attributes that make `compute` score all ranks' batches."""
-        step, self._synced_steps = abs(self._synced_steps) + 1, -abs(self._synced_steps) - 1
+        vars(self).update(_synced_steps=self._synced_steps + 1, _sync_failed=True)
         gathered = {
-            "_batch_ledger": self._gathered(batch, step=step),
+            "_batch_ledger": self._gathered(batch, step=self._synced_steps),
             "_got_ids": True,
             **self._gathered_added(added),
         }
-        self._synced_steps = step
+        self._sync_failed = False
         return gathered
 
     @eager
@@ -570,6 +569,7 @@ class LedgerMetric(Metric):
         return ledger.saved(self._fingerprint, flags | finished * record.FINISHED, self._update_count)
 
     @property
+    @eager
     def tally(self) -> Tensor:
         """The vector that `state_dict` holds under this name after `persistent(True)`."""
         return self._record()
