@@ -104,8 +104,9 @@ def with_a_bad_batch(metric, rank):
 def sharded_model(world, wrap=lambda model: model):
     model = torch.nn.Sequential(torch.nn.Linear(6, 6))
     model.sums, model.kept = BLEU.make(), BLEU.make(reduction="none")
-    model.sums.persistent(True)
-    model.kept.persistent(True)
+    model.alone = BLEU.make(sync_on_compute=False)
+    for metric in (model.sums, model.kept, model.alone):
+        metric.persistent(True)
     fully_shard(model, mesh=init_device_mesh("cpu", (world,)))
     return model, wrap(model)
 
@@ -114,6 +115,7 @@ def through_fsdp(rank, world, folder, rows):
     model, _ = sharded_model(world)
     for metric in (model.sums, model.kept):
         metric.update(*BLEU.batch(rows))
+    model.alone.update(*BLEU.batch([rank]))
     checkpoint.save({"model": get_model_state_dict(model)}, checkpoint_id=folder / "sharded")
     full = get_model_state_dict(model, options=StateDictOptions(full_state_dict=True, cpu_offload=True))
     for name, wrap in {"plain": lambda model: model, "compiled": torch.compile}.items():
@@ -121,12 +123,12 @@ def through_fsdp(rank, world, folder, rows):
         state = {"model": get_model_state_dict(wrapped)}
         checkpoint.load(state, checkpoint_id=folder / "sharded")
         set_model_state_dict(wrapped, state["model"])
-        yield name, (resumed.sums.compute(), resumed.kept.compute())
+        yield name, (resumed.sums.compute(), resumed.kept.compute(), resumed.alone.compute())
     resumed, _ = sharded_model(world)
     set_model_state_dict(
         resumed, full, options=StateDictOptions(full_state_dict=True, broadcast_from_rank0=True)
     )
-    yield "broadcast", (resumed.sums.compute(), resumed.kept.compute())
+    yield "broadcast", (resumed.sums.compute(), resumed.kept.compute(), resumed.alone.compute())
 
 
 def hazards(rank, world, folder, rows):
@@ -286,6 +288,6 @@ def test_a_sync_cannot_wrap(met):
 
 
 def test_under_fsdp(met):
-    expected = (BLEU.expected(), METRICS["bleu none"].expected())
-    for results in met("fsdp"):
+    for rank, results in enumerate(met("fsdp")):
+        expected = (BLEU.expected(), METRICS["bleu none"].expected(), BLEU.expected([rank]))
         assert_same(results, dict.fromkeys(["plain", "compiled", "broadcast"], expected))

@@ -434,6 +434,19 @@ def test_a_damaged_record_loads_and_compute_says_so(name, data):
         metric.compute()
 
 
+@pytest.mark.parametrize("name", ["bleu", "rouge2", "self"])
+def test_a_change_to_any_one_entry_of_a_record_shows(name):
+    entry = METRICS[name]
+    metric, record = entry.make(), saved(entry.fed(range(2)))["metric.tally"]
+    for at, value in enumerate(record.tolist()):
+        for other in (value ^ 1, value ^ 3, value ^ 2**40, ~value):
+            damaged = record.clone()
+            damaged[at] = other
+            metric.load_state_dict({"tally": damaged})
+            with pytest.raises(RuntimeError, match="damaged"):
+                metric.compute()
+
+
 @pytest.mark.parametrize("name", METRICS)
 def test_state_saved_in_format_2_loads(name):
     for options, old in zip(({}, {"keep_samples": True}), cases("saved_state_v2")[name], strict=True):

@@ -161,7 +161,7 @@ class Ledger(NamedTuple):
         return as_it_came.clone() if as_it_came.numel() else record.encode(own, fingerprint, flags, updates)
 
     def loaded(
-        self, saved: Any, fingerprints: Sequence[int], layout: record.Layout, scores_alone: bool
+        self, saved: Any, fingerprints: Sequence[int], layout: record.Layout, scores_alone: bool, group: Any
     ) -> tuple["Ledger", int]:
         """This empty ledger with a checkpoint's entry, whatever that is, and its number of updates.
 
@@ -170,7 +170,15 @@ class Ledger(NamedTuple):
         header, damaged = record.header(saved), (self._replace(restored=self.restored.new_zeros(1)), 0)
         if header is None:
             return damaged
-        tally = record.decode(saved.as_subclass(Tensor).to(self.restored.device, copy=True))
+        saved = saved.as_subclass(Tensor).to(self.restored.device, copy=True)
+        if not record.has_right_checksum(saved):
+            return damaged
+        if header.flags & record.BUNDLE:
+            shares, rank = record.unbundled(saved), own_rank(group) or 0
+            if rank >= len(shares):
+                return self, 0
+            return self.loaded(shares[rank], fingerprints, layout, scores_alone, group)
+        tally = record.decode(saved)
         fits, flags, updates = header.fingerprint in fingerprints, header.flags, max(1, header.updates)
         if fits and not record.is_intact(tally, layout):
             return damaged

@@ -559,14 +559,20 @@ class LedgerMetric(Metric):
     def _is_persistent(self) -> bool:
         return any(self._persistent.values())
 
-    def _record(self, gather: ranks.Gather | None = None, finished: bool = False) -> Tensor:
-        """What is saved. With `gather` this is a collective call, which saves all that `compute` scores."""
+    def _record(
+        self, gather: ranks.Gather | None = None, finished: bool = False, earlier: Ledger | None = None
+    ) -> Tensor:
+        """What is saved. With `gather` this is a collective call, which saves what every rank scores."""
         with self._state_lock:
-            ledger, whole = self._ledger, self._is_synced or not self._beside_other_ranks()
+            ledger, whole = earlier or self._ledger, self._is_synced or not self._beside_other_ranks()
         if gather and not whole and self.sync_on_compute:
             ledger, whole = self._gathered(ledger, gather), True
         flags = record.WHOLE if whole and not ledger.partial.numel() else record.share_of(ranks.own_rank())
-        return ledger.saved(self._fingerprint, flags | finished * record.FINISHED, self._update_count)
+        saved = ledger.saved(self._fingerprint, flags | finished * record.FINISHED, self._update_count)
+        if whole or not gather:
+            return saved
+        shares = self._gather(gather)(saved, group=self.process_group)
+        return record.bundle(shares, self._fingerprint, finished * record.FINISHED)
 
     @property
     @eager
@@ -592,8 +598,8 @@ class LedgerMetric(Metric):
             destination.update(
                 {prefix + name: deepcopy(added[name]) for name in added if self._persistent[name]}
             )
-        keeps = self._layout.keeps_samples
-        destination[prefix + _CHECKPOINT_KEY] = saved.as_subclass(sharded.AnyLength) if keeps else saved
+        varies = self._layout.keeps_samples or not self.sync_on_compute
+        destination[prefix + _CHECKPOINT_KEY] = saved.as_subclass(sharded.AnyLength) if varies else saved
 
     def named_buffers(self, prefix: str = "", *args: Any, **kwargs: Any) -> Iterator[tuple[str, Tensor]]:
         yield from super().named_buffers(prefix, *args, **kwargs)
@@ -612,7 +618,7 @@ class LedgerMetric(Metric):
                 self.reset()
                 fingerprints = [self._fingerprint, *self._earlier_fingerprints]
                 ledger, updates = self._blank.loaded(
-                    saved, fingerprints, self._layout, not self.sync_on_compute
+                    saved, fingerprints, self._layout, not self.sync_on_compute, self.process_group
                 )
                 self._store(ledger, _update_count=updates)
             super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)

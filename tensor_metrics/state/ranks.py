@@ -15,8 +15,8 @@ from ..kernels.backend import HOST
 Gather = Callable[..., list[Tensor]]
 
 
-def own_rank() -> int | None:
-    return dist.get_rank() if dist.is_available() and dist.is_initialized() else None
+def own_rank(group: Any = None) -> int | None:
+    return dist.get_rank(group) if dist.is_available() and dist.is_initialized() else None
 
 
 def sync_device(held: torch.device, group: Any) -> torch.device:

@@ -1,7 +1,7 @@
 """A tally as one int64 vector: the form in which it is saved, and sent between ranks.
 
-Format 2 is a `Header`, the sizes of the tally's first four fields, then all five fields end to end.
-Format 1 is the same without the fifth field, and with no flag but `WHOLE`, so it is read as it is.
+Format 2 is a `Header`, the sizes of the tally's first four fields, all five fields end to end, and a
+checksum. Format 1 lacks the fifth field and the checksum, and has no flag but `WHOLE`.
 Saved state must load in every later release, so a new layout takes a new version, and this module
 must go on reading these.
 """
@@ -20,7 +20,10 @@ WHOLE = 1
 """The flag of all ranks' counts. Without it they are one rank's share."""
 FINISHED = 2
 """The flag of counts that were about to be reset. They can be scored, and any new row replaces them."""
-_RANK_SHIFT = 2
+BUNDLE = 4
+"""The flag of a record of records, one for each rank. Its first field holds their lengths, its second them."""
+_RANK_SHIFT = 3
+_SCRAMBLE = 0x2545F4914F6CDD1D
 
 
 class Layout(NamedTuple):
@@ -52,11 +55,28 @@ def is_share_of(rank: int | None, flags: int) -> bool:
     return not flags & WHOLE and (rank is None or flags & ~FINISHED in (share_of(None), share_of(rank)))
 
 
+def _checksum(values: Tensor) -> Tensor:
+    """A weighted sum that wraps around. The weights are odd, so a change to any one entry changes it."""
+    weights = torch.arange(1, len(values) + 1, device=values.device).mul_(_SCRAMBLE)
+    return weights.bitwise_xor_(weights >> 29).bitwise_or_(1).mul_(values).sum(0, keepdim=True)
+
+
 def encode(tally: Tally, fingerprint: int, flags: int = WHOLE, updates: int = 0) -> Tensor:
     fields = [[tally.sums], *tally[1:]]
     sizes = [sum(map(torch.numel, field)) for field in fields[:-1]]
     head = tally.sums.new_tensor([*Header(VERSION, fingerprint, flags, updates), *sizes])
-    return torch.cat([head, *(chunk for field in fields for chunk in field)])
+    values = torch.cat([head, *(chunk for field in fields for chunk in field)])
+    return torch.cat([values, _checksum(values)])
+
+
+def bundle(records: list[Tensor], fingerprint: int, flags: int) -> Tensor:
+    lengths = records[0].new_tensor(list(map(len, records)))
+    return encode(Tally(lengths, records, [], [], []), fingerprint, flags | BUNDLE)
+
+
+def unbundled(saved: Tensor) -> list[Tensor]:
+    fields = decode(saved)
+    return list(fields.joined(fields.samples).split(fields.sums.tolist()))
 
 
 def header(saved: Any) -> Header | None:
@@ -69,13 +89,18 @@ def header(saved: Any) -> Header | None:
     rest = len(saved) - _FIELDS - sum(sizes)
     if min(flags, updates, rest, sizes[0] - 1, *sizes) < 0:
         return None
-    known = version == VERSION or (version == 1 and not rest and flags <= WHOLE)
+    known = (version == VERSION and rest) or (version == 1 and not rest and flags <= WHOLE)
     return Header(version, fingerprint, flags, updates) if known else None
 
 
+def has_right_checksum(saved: Tensor) -> bool:
+    return int(saved[0]) == 1 or torch.equal(_checksum(saved[:-1]), saved[-1:])
+
+
 def decode(record: Tensor) -> Tally:
-    sizes = record[_SIZES:_FIELDS].tolist()
-    sums, *logs = record[_FIELDS:].split([*sizes, len(record) - _FIELDS - sum(sizes)])
+    version, *head = record[:_FIELDS].tolist()
+    fields, sizes = record[_FIELDS : None if version == 1 else -1], head[-4:]
+    sums, *logs = fields.split([*sizes, len(fields) - sum(sizes)])
     return Tally(sums, *map(as_log, logs))
 
 
@@ -95,4 +120,4 @@ def is_intact(tally: Tally, layout: Layout) -> bool:
 
 def same_counts(first: Tensor, second: Tensor) -> bool:
     """Each rank may save its own copy of one whole, and those differ in their number of updates."""
-    return torch.equal(first[_SIZES:], second[_SIZES:])
+    return torch.equal(first[_SIZES:-1], second[_SIZES:-1])
