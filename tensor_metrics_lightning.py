@@ -11,10 +11,10 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-_HOOKS = {"on_fit_start": "start", "on_exception": "end"} | {
+_HOOKS = {"on_fit_start": "start", "on_train_batch_start": "train_batch_start", "on_exception": "stop"} | {
     f"on_{loop}_{event}": event
     for loop in ("validation", "test", "predict")
-    for event in ("start", "batch_start", "epoch_end", "end")
+    for event in ("start", "batch_start")
 }
 
 

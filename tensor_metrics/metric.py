@@ -153,8 +153,7 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
             first = self._awaits_first_batch and self._has_checked_first(batch)
             if sample_ids is not None:
                 counted = counted._replace(sample_ids=self._checked_ids(sample_ids, len(counted.stats)))
-            # Kept rows are told apart by their references.
-            if self._reads_target and self.keep_samples:
+            if self._reads_target and self._needs_hashes():
                 counted = counted._replace(reference_hashes=reference_hashes(batch, self._units))
         self._add(counted)
         if first:

@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import shutil
 import subprocess
 import sys
 import warnings
@@ -12,12 +13,14 @@ import lightning
 import pytest
 import torch
 import torchmetrics
-from lightning.pytorch.callbacks import LambdaCallback, ModelCheckpoint
+from lightning.pytorch.callbacks import LambdaCallback, ModelCheckpoint, OnExceptionCheckpoint
+from lightning.pytorch.strategies.launchers import _MultiProcessingLauncher
 from torch.utils.data import DataLoader, DistributedSampler
 from torchmetrics.aggregation import SumMetric
-from torchmetrics.wrappers import MetricTracker, MinMaxMetric
+from torchmetrics.wrappers import BootStrapper, MetricTracker, MinMaxMetric
 
 import tensor_metrics as tm
+from tensor_metrics.state.trail import current_step
 
 from . import oracles
 from .inputs import ROOT, RULE, close, similar_rows
@@ -111,7 +114,7 @@ def evaluations(rank, world):
             else:
                 getattr(trainer, loop)(model, data or loader())
             scores = metric.compute()
-        assert all(vars(each).get("_loop_step") is None for each in metric.modules())
+        assert current_step() is None
         return scores, sum("sample_ids" in str(each.message) for each in caught)
 
     for loop in ("validate", "test", "predict"):
@@ -132,13 +135,45 @@ def evaluations(rank, world):
     # Nothing resets these metrics, so one process counts the sanity check and both epochs.
     yield "fit", run(loop="fit", max_epochs=2, num_sanity_val_steps=-1), [*ROWS] * 3
 
-    held = []
-    model = model_of(everything(), lambda metric, rows: held.extend(rows))
-    model.on_validation_epoch_end = lambda: add(model.metric, held)
+    def held_back(hook, of_callback=False, data=None, arrange=list):
+        held, metric = [], everything()
+        model = model_of(bleu(), lambda _, rows: held.extend(rows))
+        owner = lightning.Callback() if of_callback else model
+        setattr(owner, hook, lambda *_: add(metric, arrange(held)))
+        trainer_of(world, callbacks=[owner] * of_callback).validate(model, data or loader())
+        return scored(metric)
+
+    def scored(metric):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            return metric.compute(), sum("sample_ids" in str(each.message) for each in caught)
+
+    for hook in ("on_validation_epoch_end", "on_validation_end"):
+        yield hook, held_back(hook), ROWS
+        yield f"a callback's {hook}", held_back(hook, of_callback=True), ROWS
+
+    lazy = {}
+    model = model_of(None, lambda _, rows: add(lazy.setdefault("scores", everything()), rows))
     trainer_of(world).validate(model, loader())
-    yield "all at the epoch's end", (model.metric.compute(), 0), ROWS
+    yield "made late, in a plain dict", scored(lazy["scores"]), ROWS
+
+    def in_rounds(rows):
+        return [*rows, *(row + 12 for row in rows)]
+
+    yield "sorted", run(step=lambda metric, rows: add(metric, sorted(rows)), metric=bleu()), ROWS
+    yield (
+        "joined rounds",
+        run(step=lambda metric, rows: add(metric, in_rounds(rows)), metric=bleu()),
+        twice(ROWS),
+    )
 
     padded = [row for each in range(world) for row in DistributedSampler(ROWS, world, each, shuffle=False)]
+    yield (
+        "two loaders' outputs",
+        held_back(hook, data=[loader(), loader([1, 2])]),
+        [*padded[:6], 1, *padded[6:], 2],
+    )
+    yield "gathered", held_back(hook, arrange=lambda _: padded), padded * world
     uneven = run(step=lambda metric, rows: add(metric, [row for row in rows if row != 2]))
     yield "uneven outputs", uneven, [row for row in padded if row != 2]
 
@@ -161,6 +196,16 @@ def others(rank, world):
     kept = validated(bleu(keep_samples=True), data=loader(shuffle=True))
     yield "by label", (kept.compute_by([row % 3 for row in ROWS]), kept.compute_rows())
     yield "compared", tm.compare(kept, fed(bleu(keep_samples=True, sync_on_compute=False), ROWS)).difference
+
+    mixed_up = validated(bleu(keep_samples=True), lambda metric, rows: add(metric, sorted(rows)))
+    yield "out of order", (mixed_up.compute(), outcome(lambda: mixed_up.compute_by(ROWS)))
+    yield "alone", validated(bleu(sync_on_compute=False)).compute()
+
+    def as_tensors(metric, rows):
+        metric.update(*[torch.tensor(rows)[:, None].expand(-1, 4) + 3] * 2)
+
+    copies = validated(BootStrapper(bleu(), 2, sampling_strategy="multinomial"), as_tensors).metrics
+    yield "bootstrap", [int(each._total().sums[0]) for each in copies]
 
     def backwards(metric, rows):
         metric.update(*pairs(rows), sample_ids=[-row for row in rows])
@@ -291,11 +336,23 @@ def score_in(path):
     return outcome(model.train_bleu.compute)
 
 
+def handed_back(world, folder):
+    """The file of weights that the ranks of ddp_spawn leave for the main process."""
+    model, trainer = Resumable(manual=True), trainer_of(world, max_epochs=1, limit_val_batches=0)
+    trainer.fit(model, loader(range(4 * world), batch_size=1))
+    results = _MultiProcessingLauncher(trainer.strategy)._collect_rank_zero_results(trainer, None)
+    return results and shutil.move(results.weights_path, folder / "spawned.pt")
+
+
 def checkpoints(rank, world, folder):
     yield "resumed", resumed(world, folder)
     weights = ModelCheckpoint(folder, "weights {step}", save_top_k=-1, save_weights_only=True)
     fit(Resumable(), world, [weights])
     yield "weights only", score_in(folder / "weights step=2.ckpt")
+    steps = ModelCheckpoint(folder, "alone {step}", save_top_k=-1, every_n_train_steps=3)
+    fit(Resumable(sync_on_compute=False), world, [steps])
+    yield "alone", fit(Resumable(sync_on_compute=False), world, ckpt_path=folder / "alone step=3.ckpt")
+    yield "handed back", handed_back(world, folder)
     yield "all raise", interrupted(rank, world, folder, range(world))
     import_module("tensor_metrics.integrations.lightning")._PATIENCE = timedelta(seconds=0.2)
     yield "one raises", interrupted(rank, world, folder, [0])
@@ -318,7 +375,9 @@ def test_evaluation_gives_the_score_of_one_process(ranks):
         for name, ((scores, warned), rows) in results.items():
             expected = fed(everything() if isinstance(scores, dict) else bleu(), rows).compute()
             torch.testing.assert_close(scores, expected, rtol=0, atol=0, equal_nan=True, msg=name)
-            assert warned == (name in ("uneven outputs", "rounds") and rank == 0), name
+            assert warned == (
+                name in ("uneven outputs", "rounds", "two loaders' outputs", "gathered") and rank == 0
+            ), name
         assert results["validate"][0][0]["corpus"].item() == oracle(ROWS)
 
 
@@ -335,6 +394,19 @@ def test_explicit_ids_and_other_libraries_are_left_alone(ranks):
         assert results["another library's"] == 12
 
 
+def test_outputs_out_of_order_lose_the_repeat_but_match_no_labels(ranks):
+    for _, results, _ in ranks:
+        score, error = results["out of order"]
+        assert score.item() == oracle(ROWS)
+        assert "sample_ids" in error
+
+
+def test_bootstraps_and_metrics_that_do_not_sync_are_left_alone(ranks):
+    for rank, (_, results, _) in enumerate(ranks):
+        assert results["alone"].item() == oracle(list(DistributedSampler(ROWS, WORLD, rank, shuffle=False)))
+        assert results["bootstrap"] == [12, 12]
+
+
 def test_logged_on_several_ranks(ranks):
     for _, results, _ in ranks:
         assert results["logged"] == oracle(ROWS)
@@ -342,7 +414,11 @@ def test_logged_on_several_ranks(ranks):
 
 
 def test_checkpoints_on_several_ranks(ranks):
-    for *_, results in ranks:
+    main = Resumable()
+    main.load_state_dict(torch.load(ranks[0][-1]["handed back"]))
+    assert main.train_bleu.compute().item() == oracle(range(8))
+    for rank, (*_, results) in enumerate(ranks):
+        assert results["alone"]["train", 4] == oracle(range(rank, 8, WORLD))
         check_resumed(*results["resumed"])
         assert results["weights only"].item() == oracle(range(4))
         assert results["all raise"].item() == oracle(range(6))
@@ -356,6 +432,18 @@ def test_resuming_equals_an_uninterrupted_run(tmp_path, options):
         # From the last step's checkpoint, Lightning skips the hook in which this model resets.
         del runs["step step=4"]
     check_resumed(whole, runs)
+
+
+def test_a_batch_that_an_exception_broke_off_counts_once(tmp_path):
+    fail = LambdaCallback(on_before_backward=lambda trainer, *_: 1 / (trainer.global_step - 1))
+    trainer = trainer_of(
+        callbacks=[fail, OnExceptionCheckpoint(tmp_path)],
+        enable_checkpointing=True,
+        default_root_dir=tmp_path,
+    )
+    with pytest.raises(ZeroDivisionError):
+        trainer.fit(Resumable(), loader(range(4), batch_size=1), loader())
+    assert fit(Resumable(), 1, ckpt_path=tmp_path / "on_exception.ckpt")["train", 4] == oracle(range(8))
 
 
 def test_the_checkpoint_gains_nothing(tmp_path):
@@ -405,6 +493,7 @@ def test_nothing_stays_on_a_metric_after_an_exception():
     with pytest.raises(ZeroDivisionError):
         trainer_of().validate(model, [loader([0, 1]), loader([2, 3, 4])])
     assert vars(model.metric).keys() == before
+    assert current_step() is None
 
 
 def test_a_model_without_our_metrics_is_left_alone():

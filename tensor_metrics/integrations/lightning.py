@@ -1,7 +1,8 @@
 """Makes the metrics of a Lightning model right by default. `tensor_metrics_lightning` installs it."""
 
 import inspect
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
 from itertools import count
@@ -11,12 +12,12 @@ import torch.distributed as dist
 from torch.nn import Module
 from torch.utils.data import BatchSampler, DistributedSampler
 from torchmetrics import MetricCollection
-from torchmetrics.wrappers import BootStrapper
 
 from ..state import ranks
+from ..state.callers import calling_frame
+from ..state.ledger import Ledger
 from ..state.module import LedgerMetric, share_states
-from ..state.sharded import calling_frame
-from ..state.trail import Step, ask_for_sample_ids
+from ..state.trail import ANY_ROW, NO_ROW, Step, ask_for_sample_ids, publish
 
 _PATIENCE = timedelta(seconds=10)
 """How long an unplanned checkpoint waits for the other ranks."""
@@ -33,13 +34,20 @@ def _metrics(module: Module) -> list[LedgerMetric]:
 class _Shard(NamedTuple):
     """The rows that a loader gives this rank."""
 
-    places: list[int]
-    batch_size: int
-    repeats: bool
-    """Whether the last row only evens out the ranks. Without `places`, whether any rank's might."""
+    places: Sequence[int] = ()
+    batch_size: int = 1
+    repeat: int = NO_ROW
+    original: int = NO_ROW
+    """These are as in a `Step`."""
 
-    def rows(self, start: int, stop: int) -> tuple[list[int], bool]:
-        return self.places[start:stop], self.repeats and stop >= len(self.places)
+    def rows(self, first_batch: int, last_batch: int) -> tuple[Sequence[int], int, int]:
+        start, stop = first_batch * self.batch_size, (last_batch + 1) * self.batch_size
+        repeat = self.repeat if stop >= len(self.places) else NO_ROW
+        return self.places[start:stop], repeat, NO_ROW if start else self.original
+
+
+def _unknown(may_repeat: bool) -> _Shard:
+    return _Shard(repeat=ANY_ROW if may_repeat else NO_ROW)
 
 
 def _shard(loader: Any, one_batch_a_step: bool) -> _Shard:
@@ -48,7 +56,7 @@ def _shard(loader: Any, one_batch_a_step: bool) -> _Shard:
     batches = getattr(batches, "_batch_sampler", batches)
     sampler = getattr(loader if batches is None else batches, "sampler", None)
     if not isinstance(sampler, DistributedSampler) or sampler.num_replicas == 1:
-        return _Shard([], 1, False)
+        return _Shard()
     size, walk = len(sampler.dataset), type(sampler).__iter__  # type: ignore[arg-type]
     is_plain = (
         walk is DistributedSampler.__iter__
@@ -57,80 +65,92 @@ def _shard(loader: Any, one_batch_a_step: bool) -> _Shard:
     )
     in_order = batches is None or type(batches).__iter__ is BatchSampler.__iter__
     if not (is_plain and in_order and one_batch_a_step and getattr(loader, "in_order", True)):
-        return _Shard([], 1, len(sampler) * sampler.num_replicas > size and sampler.total_size > size)
+        return _unknown(len(sampler) * sampler.num_replicas > size and sampler.total_size > size)
     # For Lightning's wrappers, these are places in the order of the sampler that they wrap.
     places = list(DistributedSampler.__iter__(sampler))
-    last = sampler.rank + (len(places) - 1) * sampler.num_replicas
-    return _Shard(places, getattr(batches, "batch_size", 1), last >= size)
+    # The sampler goes round again, so the first ranks' first rows are the last ranks' last.
+    repeats = sampler.rank + (len(places) - 1) * sampler.num_replicas >= size
+    is_repeated = sampler.rank < min(size, sampler.total_size - size)
+    batch_size = getattr(batches, "batch_size", 1)
+    return _Shard(places, batch_size, places[-1] if repeats else NO_ROW, places[0] if is_repeated else NO_ROW)
+
+
+def _shards(loaders: Any, step: Callable[..., Any]) -> list[_Shard]:
+    """One for each value of `dataloader_idx`."""
+    if loaders._mode != "sequential" and len(loaders.flattened) > 1:
+        return [_unknown(any(_shard(loader, False).repeat != NO_ROW for loader in loaders.flattened))]
+    one_batch_a_step = "dataloader_iter" not in inspect.signature(step).parameters
+    return [_shard(loader, one_batch_a_step) for loader in loaders.flattened]
+
+
+class _Run:
+    """One run of an evaluation loop. Nothing is worked out until a metric asks."""
+
+    def __init__(self, trainer: Any) -> None:
+        self.batch: tuple[int, int] | None = None
+        """The latest one's loader and number."""
+        self._trainer, self._number = weakref.ref(trainer), next(_runs)
+        self._shards: list[_Shard] = []
+        loop = "predict" if trainer.predicting else "test" if trainer.testing else "validation"
+        self._step_hooks = f"{loop}_step", f"on_{loop}_batch_start", f"on_{loop}_batch_end"
+        self._end_hooks = f"on_{loop}_epoch_end", f"on_{loop}_end"
+
+    def step(self) -> Step | None:
+        trainer = self._trainer()
+        if trainer is None or self.batch is None:
+            return None
+        # A callback of ours would learn of a hook only after the user's callbacks had run it.
+        hook = trainer.lightning_module._current_fx_name
+        if hook not in self._step_hooks and hook not in self._end_hooks:
+            return None
+        if not self._shards:
+            step = getattr(trainer.lightning_module, self._step_hooks[0])
+            self._shards = _shards(trainer._active_loop._combined_loader, step)
+        (loader, number), shards = self.batch, self._shards
+        # A bootstrap's copies get rows drawn at random.
+        if shards == [_Shard()] or calling_frame("update", "wrappers.bootstrapping"):
+            return None
+        if hook in self._step_hooks:
+            return Step(self._number, loader, number, *shards[loader].rows(number, number))
+        # The model has kept its outputs, and adds them all now.
+        if len(shards) == 1:
+            return Step(self._number, 0, -1, *shards[0].rows(0, number))
+        # They may be any loader's, so they get a run of their own.
+        may_repeat = any(shard.repeat != NO_ROW for shard in shards)
+        return Step(-self._number, 0, -1, (), _unknown(may_repeat).repeat)
 
 
 class Watcher:
-    """Tells a model's metrics which rows each evaluation step holds, and has checkpoints saved whole."""
+    """Tells metrics which rows each evaluation step holds, and has checkpoints saved whole."""
 
     def __init__(self) -> None:
-        self._watched: list[LedgerMetric] = []
-        self._shards: list[_Shard] | None = None
-        self._run = self._rows_seen = 0
+        self._run: _Run | None = None
 
     def start(self, trainer: Any, model: Module) -> None:
-        self.end(trainer, model)
-        # A callback's own hook would miss checkpoints of the weights alone, and DeepSpeed's.
-        if _metrics(model) and not isinstance(trainer.save_checkpoint, _SavingWholes):
+        self.stop()
+        if self._saving(trainer) is None and _metrics(model):
+            # A callback's own hook would miss checkpoints of the weights alone, and DeepSpeed's.
             trainer.save_checkpoint = _SavingWholes(trainer, trainer.save_checkpoint)
             ask_for_sample_ids.cache_clear()
 
-    def _find(self, trainer: Any, model: Module) -> list[_Shard]:
-        """At the first batch, since a `MetricTracker` makes its metric when the epoch starts."""
-        of_callbacks = [each for callback in trainer.callbacks for each in vars(callback).values()]
-        owners = [model, *(each for each in of_callbacks if isinstance(each, Module))]
-        modules = [each for owner in owners for each in owner.modules()]
-        # A bootstrap's copies get rows drawn at random.
-        left_alone = {id(each) for one in modules if isinstance(one, BootStrapper) for each in one.modules()}
-        metrics = [each for each in modules if isinstance(each, LedgerMetric) and id(each) not in left_alone]
-        if not metrics:
-            return []
-        loaders = trainer._active_loop._combined_loader
-        loop = "predict" if trainer.predicting else "test" if trainer.testing else "validation"
-        step = getattr(model, f"{loop}_step")
-        in_turn = loaders._mode == "sequential"
-        plain = (in_turn or len(loaders.flattened) == 1) and "dataloader_iter" not in inspect.signature(
-            step
-        ).parameters
-        shards = [_shard(loader, plain) for loader in loaders.flattened]
-        if not in_turn and len(shards) > 1:
-            shards = [_Shard([], 1, any(shard.repeats for shard in shards))]
-        if len(shards) > 1 or shards[0].places or shards[0].repeats:
-            self._watched, self._run = metrics, next(_runs)
-        return shards
+    def _saving(self, trainer: Any) -> "_SavingWholes | None":
+        return trainer.save_checkpoint if isinstance(trainer.save_checkpoint, _SavingWholes) else None
 
-    def _tell(self, step: Step | None) -> None:
-        for metric in self._watched:
-            if step is None:
-                vars(metric).pop("_loop_step", None)
-            else:
-                vars(metric)["_loop_step"] = step
+    def train_batch_start(self, trainer: Any, model: Module, *unused: Any) -> None:
+        if saving := self._saving(trainer):
+            saving.note_batch_start()
 
     def batch_start(
         self, trainer: Any, model: Module, batch: Any, number: int, dataloader_idx: int = 0
     ) -> None:
-        if self._shards is None:
-            self._shards = self._find(trainer, model)
-        if self._watched:
-            shard = self._shards[dataloader_idx]
-            self._rows_seen = (number + 1) * shard.batch_size
-            rows = shard.rows(self._rows_seen - shard.batch_size, self._rows_seen)
-            self._tell(Step(self._run, dataloader_idx, number, *rows))
+        self._run = self._run or _Run(trainer)
+        self._run.batch = dataloader_idx, number
+        publish(self._run.step)
 
-    def epoch_end(self, trainer: Any, model: Module) -> None:
-        """A model may keep its outputs, and add them all now."""
-        if self._shards and len(self._shards) == 1:
-            self._tell(Step(self._run, 0, -1, *self._shards[0].rows(0, self._rows_seen)))
-        else:
-            self._tell(None)
-
-    def end(self, trainer: Any, model: Module, *unused: Any) -> None:
-        self._tell(None)
-        self._watched, self._shards = [], None
+    def stop(self, *unused: Any) -> None:
+        if self._run:
+            self._run.batch = None
+        self._run = None
 
 
 # Checkpoints
@@ -154,35 +174,59 @@ class _SavingWholes:
 
     def __init__(self, trainer: Any, save: Callable[..., None]) -> None:
         self._trainer, self._save = trainer, save
+        self._owners: list[Module] = []
+        self._batch, self._before_batch = 0, dict[int, Ledger]()
+
+    def _persistent(self, afresh: bool) -> list[LedgerMetric]:
+        """The model's persistent metrics, with all counts of their compute groups."""
+        if afresh:
+            model = self._trainer.lightning_module
+            modules = model.modules() if model is not None else ()
+            self._owners = [
+                each
+                for each in modules
+                if isinstance(each, LedgerMetric | MetricCollection)
+                and any(metric._is_persistent() for metric in _metrics(each))
+            ]
+        for each in self._owners:
+            if isinstance(each, MetricCollection):
+                share_states(each)
+        return [each for each in self._owners if isinstance(each, LedgerMetric)]
+
+    def note_batch_start(self) -> None:
+        """A run that resumes from the middle of a training batch does all of that batch again."""
+        batches = self._trainer.fit_loop.epoch_loop.batch_progress
+        metrics = self._persistent(afresh=not self._batch or batches.current.ready == 1)
+        self._batch, self._before_batch = batches.total.ready, {id(each): each._ledger for each in metrics}
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
-        model = self._trainer.lightning_module
-        metrics = [each for each in _metrics(model) if each._is_persistent()] if model is not None else []
+        metrics = self._persistent(afresh=True)
         try:
             if metrics:
-                self._prepare(model, metrics)
+                self._prepare(metrics)
             self._save(*args, **kwargs)
         finally:
             for metric in metrics:
                 vars(metric).pop("_to_save", None)
 
-    def _prepare(self, model: Module, metrics: list[LedgerMetric]) -> None:
-        for each in model.modules():
-            if isinstance(each, MetricCollection) and _metrics(each):
-                share_states(each)
+    def _prepare(self, metrics: list[LedgerMetric]) -> None:
         trainer = self._trainer
+        batches = trainer.fit_loop.epoch_loop.batch_progress
+        in_batch = batches.total.ready == self._batch and batches.current.processed < batches.current.ready
+        earlier = self._before_batch if in_batch else {}
         finished = set(map(id, _about_to_be_reset(trainer)))
         # After an exception or a signal, the other ranks may be anywhere, or gone.
         planned = not (trainer.interrupted or calling_frame("_slurm_sigusr_handler_fn", "signal_connector"))
-        all_came = trainer.world_size > 1
-        name = next(_unplanned_saves) if all_came and not planned else None
+        gathers = trainer.world_size > 1
+        name = next(_unplanned_saves) if gathers and not planned else None
         for at, metric in enumerate(metrics):
             key = f"tensor_metrics/{name}/{at}"
             gather = metric._gather() if planned else partial(ranks.gather_within, _PATIENCE, key)
+            record = partial(metric._record, finished=id(metric) in finished, earlier=earlier.get(id(metric)))
             try:
-                saved = metric._record(gather if all_came else None, id(metric) in finished)
+                saved = record(gather if gathers else None)
             except dist.DistError:
                 if planned:
                     raise
-                saved, all_came = metric._record(None, id(metric) in finished), False
+                saved, gathers = record(None), False
             vars(metric)["_to_save"] = saved

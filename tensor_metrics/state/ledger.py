@@ -140,7 +140,7 @@ class Ledger(NamedTuple):
         total, logs = reduce(Tally.plus, map(record.decode, shares)), list(map(as_log, trails))
         if len(shares) > 1 and not step:
             total = as_in_one_process(total, logs)
-        return Ledger(total, own[:0], own[:0], loaders_only(logs, own)).folded(fingerprint, records)
+        return Ledger(total, own[:0], own[:0], loaders_only(logs, own.device)).folded(fingerprint, records)
 
     def merged(self, other: "Ledger", fingerprint: int) -> "Ledger":
         """The sum of two ledgers. What either had restored is still common to all ranks."""

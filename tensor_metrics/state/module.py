@@ -28,7 +28,7 @@ from .ledger import PARTIAL, Ledger
 from .locks import Lock, holding
 from .record import Layout
 from .tally import ON_TRAIL, Tally, moved
-from .trail import Step, noted, without_loaders
+from .trail import Step, as_merged, current_step, noted
 
 Result = TypeVar("Result")
 
@@ -137,8 +137,6 @@ class LedgerMetric(Metric):
     """Since the last reset."""
     _sync_failed = False
     """Whether the last of those broke off, so that no rank waits for another."""
-    _loop_step: Step | None = None
-    """Set by a trainer's integration, during an evaluation loop."""
     _to_save: Tensor | None = None
     """Set by a trainer's integration, while it saves."""
 
@@ -200,13 +198,18 @@ class LedgerMetric(Metric):
 
     # Counting
 
+    def _needs_hashes(self) -> bool:
+        """Kept rows, and the repeats of a sampler, are told apart by their references."""
+        return self._layout.keeps_samples or ((step := current_step()) is not None and step.needs_hashes())
+
     def _add(self, counted: Counted) -> None:
         stats, tokens, ids, hashes = counted
         stats = stats if stats.is_cpu else stats.to(counting_device(stats.device))
-        blank, keeps, step, trail = self._blank, self._layout.keeps_samples, self._loop_step, []
+        blank, keeps, step, trail = self._blank, self._layout.keeps_samples, current_step(), []
         if step is not None:
-            step = step if ids is None else Step(*step[:3])
-            trail = noted(step, stats, keeps)
+            # Otherwise only the loader matters.
+            step = step if ids is None and self.sync_on_compute else Step(step.run, step.loader, step.number)
+            trail = noted(step, stats, hashes, keeps)
             if keeps and step.places:
                 ids = stats.new_full(stats.shape[:1], ON_TRAIL)
         if keeps:
@@ -506,7 +509,7 @@ class LedgerMetric(Metric):
         incoming = Ledger.of_fields([state.get(name, []) for name in self._names])
         incoming = incoming.to(counting_device(incoming.own.sums.device))
         if pools_loaders:
-            incoming = incoming._replace(trail=without_loaders(incoming.trail, incoming.own.sums))
+            incoming = incoming._replace(trail=as_merged(incoming.trail, incoming.own.sums.device))
         if synced:
             # Every rank holds this same whole.
             whole = record.encode(incoming.total(self._fingerprint), self._fingerprint)
@@ -522,7 +525,7 @@ class LedgerMetric(Metric):
 
     def __getstate__(self) -> dict[str, Any]:
         with self._state_lock:
-            return {**super().__getstate__(), "_hash_by_id": {}, "_loop_step": None, "_to_save": None}
+            return {**super().__getstate__(), "_hash_by_id": {}, "_to_save": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

@@ -21,7 +21,7 @@ WHOLE = 1
 FINISHED = 2
 """The flag of counts that were about to be reset. They can be scored, and any new row replaces them."""
 BUNDLE = 4
-"""The flag of a record of records, one for each rank. Its first field holds their lengths, its second them."""
+"""The flag of one record for each rank. The first field holds their lengths, and the second the records."""
 _RANK_SHIFT = 3
 _SCRAMBLE = 0x2545F4914F6CDD1D
 

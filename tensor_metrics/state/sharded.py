@@ -1,26 +1,20 @@
 """What `torch.distributed.checkpoint` needs of a record, which differs by rank and has no fixed length."""
 
-import inspect
-from types import FrameType
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from .callers import calling_frame
+
 _STATE_DICT_MODULE = "torch.distributed.checkpoint.state_dict"
 
 
-def calling_frame(function: str, module: str = _STATE_DICT_MODULE) -> FrameType | None:
-    """The frame of a library's function that has led to this call, for libraries that have no hook."""
-    frame = inspect.currentframe()
-    while frame and not (frame.f_code.co_name == function and frame.f_globals["__name__"].endswith(module)):
-        frame = frame.f_back
-    return frame
-
-
 def every_rank_is_saving() -> bool:
-    """Inside `get_model_state_dict` of a sharded model, which no rank can save alone."""
-    frame = calling_frame("_get_model_state_dict")
+    """In `get_model_state_dict` of a sharded model, or as Lightning's spawned ranks hand back their model."""
+    if calling_frame("_collect_rank_zero_results", "launchers.multiprocessing"):
+        return True
+    frame = calling_frame("_get_model_state_dict", _STATE_DICT_MODULE)
     if frame is None:
         return False
     from torch.distributed.fsdp import FullyShardedDataParallel
@@ -34,7 +28,7 @@ def every_rank_is_saving() -> bool:
 
 def is_listing_state() -> bool:
     """`set_model_state_dict` restores a wrapper's prefix only to keys that it finds among the buffers."""
-    return calling_frame("_iterate_valid_model_state") is not None
+    return calling_frame("_iterate_valid_model_state", _STATE_DICT_MODULE) is not None
 
 
 class AnyLength(Tensor):

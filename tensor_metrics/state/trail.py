@@ -1,21 +1,26 @@
 """Where in an evaluation loop each batch was counted, and what follows from that for all ranks' rows.
 
-A trainer's integration tells a metric each `Step`. The metric notes it in a log, its trail, which is
+A trainer's integration publishes the current `Step`. A metric notes it in a log, its trail, which is
 state like any other: a compute group shares it, and `reset` clears it. The trails are read when the
 ranks are gathered anyway, so that all of them decide alike without another collective call.
 """
 
+import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from itertools import groupby, islice
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .fixed_point import in_range
 from .ranks import own_rank
-from .tally import ON_TRAIL, UNKNOWN, Log, Tally, as_log, moved
+from .tally import ON_TRAIL, UNKNOWN, Log, Tally, moved
+
+NO_ROW = -1
+ANY_ROW = -2
 
 
 class Step(NamedTuple):
@@ -27,44 +32,94 @@ class Step(NamedTuple):
     number: int
     places: Sequence[int] = ()
     """Each row's index in the data set. Empty if the rows are not shared out, or in an unknown way."""
-    repeats: bool = False
-    """Whether the last row only evens out the ranks. Without `places`, whether any row might."""
+    repeat: int = NO_ROW
+    """The last row's place, if it only evens out the ranks. Without `places`, `ANY_ROW` if one might."""
+    original: int = NO_ROW
+    """The first row's place, if another rank repeats it."""
+
+    def needs_hashes(self) -> bool:
+        return max(self.repeat, self.original) >= 0
+
+
+_loops: dict[int | None, Callable[[], Step | None]] = {}
+"""By thread, since each may run a trainer of its own."""
+
+
+def publish(step: Callable[[], Step | None]) -> None:
+    """Metrics will call `step` at each update, so a program without any pays nothing to work it out."""
+    _loops[threading.get_ident()] = step
+
+
+def current_step() -> Step | None:
+    """A thread that runs no loop works for that of the main thread."""
+    if not _loops:
+        return None
+    step = _loops.get(threading.get_ident()) or _loops.get(threading.main_thread().ident)
+    return step() if step else None
+
+
+# The log
 
 
 class _Entry(NamedTuple):
-    """One update. In the log, `detail` follows the rest and its own length."""
+    """One update. The log holds its numbers, the lengths of its lists, and then those lists."""
 
     run: int
     loader: int
-    number: int
-    rows: int
-    repeats: int
-    outputs: int
-    detail: list[int]
-    """The places if rows are kept. Otherwise the outputs' statistics, if some may have to be taken off."""
+    merged: int = False
+    """Whether it came from another metric, so that its loader is meant to mix with others."""
+    number: int = 0
+    rows: int = 0
+    repeat: int = NO_ROW
+    original: int = NO_ROW
+    outputs: int = 0
+    places: Any = ()
+    """If rows are kept."""
+    stats: Any = ()
+    """Those of all outputs, if rows are not kept and some may have to be taken off."""
+    hashes: Any = ()
+    """Of each output's references, in a step with a repeat or an original."""
 
 
-def noted(step: Step, stats: Tensor, keeps_samples: bool) -> Log:
-    """The trail of one update."""
-    head = [step.run, step.loader, step.number, len(step.places), step.repeats, len(stats)]
-    places = step.places if keeps_samples else ()
-    more = stats.flatten()[: None if step.repeats and step.places and not keeps_samples else 0]
-    known = torch.tensor([*head, len(places) + len(more), *places], dtype=torch.int64, device="cpu")
-    return [torch.cat([moved(known, stats.device), more])]
+_NUMBERS = _Entry._fields.index("places")
+
+
+def _encoded(entries: Sequence[_Entry], device: torch.device) -> Log:
+    """An entry's lists may be tensors on `device`, which are not read."""
+    parts = [
+        part if isinstance(part, Tensor) else torch.tensor(part, dtype=torch.int64, device="cpu")
+        for entry in entries
+        for part in ([*entry[:_NUMBERS], *map(len, entry[_NUMBERS:])], *entry[_NUMBERS:])
+        if len(part)
+    ]
+    return [torch.cat([moved(part, device) for part in parts])] if parts else []
 
 
 def _entries(trail: Log) -> Iterator[_Entry]:
-    values, at = [value for chunk in trail for value in chunk.tolist()], 0
-    while at < len(values):
-        *head, length = values[at : at + 7]
-        yield _Entry._make([*head, values[at + 7 : at + 7 + length]])
-        at += 7 + length
+    values = (value for chunk in trail for value in chunk.tolist())
+    while head := list(islice(values, len(_Entry._fields))):
+        yield _Entry._make([*head[:_NUMBERS], *(list(islice(values, size)) for size in head[_NUMBERS:])])
+
+
+def noted(step: Step, stats: Tensor, hashes: Tensor | None, keeps_samples: bool) -> Log:
+    """The trail of one update."""
+    entry = _Entry(
+        **{**step._asdict(), "places": step.places if keeps_samples else ()},
+        rows=len(step.places),
+        outputs=len(stats),
+        stats=stats.flatten() if step.repeat >= 0 and not keeps_samples else (),
+        hashes=hashes if hashes is not None and step.needs_hashes() else (),
+    )
+    return _encoded([entry], stats.device)
+
+
+# Loaders
 
 
 def refuse_mixed_loaders(trail: Log) -> None:
     first: dict[int, int] = {}
     for entry in _entries(trail):
-        if first.setdefault(entry.run, entry.loader) != entry.loader:
+        if not entry.merged and first.setdefault(entry.run, entry.loader) != entry.loader:
             raise ValueError(
                 f"This metric has counted rows of the data loaders {first[entry.run]} and {entry.loader}, so "
                 "its score would mix them. Give each loader its own instance, as in self.metrics"
@@ -72,20 +127,19 @@ def refuse_mixed_loaders(trail: Log) -> None:
             )
 
 
-def without_loaders(trail: Log, like: Tensor) -> Log:
-    """The trail of a metric that is merged into another, where rows of several loaders are meant to mix."""
-    values = [
-        value
-        for entry in _entries(trail)
-        for value in (
-            -abs(entry.run) - (entry.loader << 32),
-            0,
-            *entry[2:-1],
-            len(entry.detail),
-            *entry.detail,
-        )
-    ]
-    return as_log(like.new_tensor(values))
+def as_merged(trail: Log, device: torch.device) -> Log:
+    return _encoded([entry._replace(merged=True) for entry in _entries(trail)], device)
+
+
+def loaders_only(trails: Sequence[Log], device: torch.device) -> Log:
+    """What is left to know of trails that have been applied: those of the first rank that has any."""
+    entries = _entries(next(filter(None, trails), []))
+    return _encoded(
+        list(dict.fromkeys(_Entry(each.run, each.loader, each.merged) for each in entries)), device
+    )
+
+
+# The sampler's repeats
 
 
 @cache
@@ -95,68 +149,91 @@ def ask_for_sample_ids() -> None:
         return
     warnings.warn(
         "The sampler repeats rows to even out the ranks, and they count twice, as the metric cannot tell "
-        "which outputs are theirs. That takes a standard sampler, and the same number of outputs from "
-        "every row, in order. Build the metric with keep_samples=True, and pass each output's index in "
-        "the data set as sample_ids.",
+        "which outputs are theirs. That takes a standard sampler, the same number of outputs from every "
+        "row, and with several loaders, updates in the step itself. Build the metric with "
+        "keep_samples=True, and pass each output's index in the data set as sample_ids.",
         stacklevel=2,
     )
 
 
-def _steps(trail: Log) -> Iterator[tuple[int, list[_Entry]]]:
-    """Each step's updates, in order, after the ordinal of its pass over a loader."""
-    passes: dict[tuple[int, int], int] = {}
-    updates: list[_Entry] = []
-    for entry in _entries(trail):
-        if updates and entry[:3] != updates[0][:3]:
-            yield passes.setdefault(updates[0][:2], len(passes)), updates
-            updates = []
-        if entry.rows or entry.repeats:
-            updates.append(entry)
-    if updates:
-        yield passes.setdefault(updates[0][:2], len(passes)), updates
+class _Updates(NamedTuple):
+    """All those of one step on one rank."""
+
+    ordinal: int
+    """That of the pass over a loader, which unlike a run's number is the same on every rank."""
+    step: _Entry
+    per_row: int
+    """The number of outputs from each row, or -1 if that is unknown."""
 
 
-def _outputs_per_row(updates: list[_Entry]) -> int | None:
-    rows, outputs = updates[0].rows, [entry.outputs for entry in updates]
-    # Several updates with one output for each row are most likely rounds over the whole batch.
-    if not rows or sum(outputs) % rows or (rows > 1 and len(outputs) > 1 and set(outputs) == {rows}):
+def _steps(trail: Log) -> Iterator[_Updates]:
+    passes: dict[tuple[int, ...], int] = {}
+    shared_out = (entry for entry in _entries(trail) if entry.rows or entry.repeat != NO_ROW)
+    for key, group in groupby(shared_out, lambda each: (each.run, each.loader, each.merged, each.number)):
+        updates = list(group)
+        rows, outputs = updates[0].rows, [each.outputs for each in updates]
+        step = updates[0]._replace(
+            outputs=sum(outputs),
+            stats=[value for each in updates for value in each.stats],
+            hashes=[value for each in updates for value in each.hashes],
+        )
+        # Several updates with one output for each row are most likely rounds over the whole batch.
+        in_rounds = rows > 1 and len(outputs) > 1 and set(outputs) == {rows}
+        per_row = -1 if not rows or step.outputs % rows or in_rounds else step.outputs // rows
+        yield _Updates(passes.setdefault(key[:-1], len(passes)), step, per_row)
+
+
+def _repeated_outputs(steps: list[_Updates]) -> tuple[list[Sequence[int]], bool] | None:
+    """For each step those that came from a repeat, and whether the outputs seem to be in order.
+
+    A repeat has the references of its original. Without references, the order is taken on trust.
+    """
+    counts = {(ordinal, per_row) for ordinal, _, per_row in steps}
+    if len(counts) != len(dict(counts)) or -1 in dict(counts).values():
         return None
-    return sum(outputs) // rows
+    originals = {(ordinal, step.original): step.hashes for ordinal, step, _ in steps}
+    repeated: list[Sequence[int]] = []
+    in_order = True
+    for ordinal, step, per_row in steps:
+        outputs: Sequence[int] = range(step.outputs - per_row, step.outputs) if step.repeat >= 0 else ()
+        original = originals.get((ordinal, step.repeat), [])
+        if outputs and step.hashes and step.hashes[-per_row:] != original[:per_row]:
+            known, in_order = set(original), False
+            outputs = [at for at, each in enumerate(step.hashes) if each in known]
+            if len(outputs) != per_row:
+                return None
+        repeated.append(outputs)
+    return repeated, in_order
 
 
 def as_in_one_process(total: Tally, trails: Sequence[Log]) -> Tally:
     """The sum of the ranks' tallies without the sampler's repeats, and its rows in the data set's order.
 
-    That takes the same number of outputs from every row of a pass. Otherwise nothing is dropped.
+    If any repeat cannot be told from the other outputs, nothing is dropped.
     """
-    steps = [(at, updates, _outputs_per_row(updates)) for trail in trails for at, updates in _steps(trail)]
-    counts = {(at, each) for at, _, each in steps}
+    steps = [updates for trail in trails for updates in _steps(trail)]
     if not steps or not in_range(total.sums):
         return total.unordered()
-    if len(counts) != len(dict(counts)) or None in dict(counts).values():
-        if any(updates[0].repeats for _, updates, _ in steps):
+    found = _repeated_outputs(steps)
+    if found is None:
+        if any(step.repeat != NO_ROW for _, step, _ in steps):
             ask_for_sample_ids()
         return total.unordered()
+    repeated, in_order = found
     if not total.samples:
         sums = total.sums
-        for _, updates, each in steps:
-            if each and updates[0].repeats:
-                stats = sums.new_tensor([value for entry in updates for value in entry.detail])
-                sums = sums - Tally.of(stats.view(-1, len(sums) - 1)[-each:], False).sums
+        for (_, step, _), outputs in zip(steps, repeated, strict=True):
+            if outputs:
+                stats = sums.new_tensor(step.stats).view(step.outputs, -1)
+                sums = sums - Tally.of(stats[list(outputs)], False).sums
         return total._replace(sums=sums)
-    keys: list[int] = []
-    for at, (first, *_), each in steps:
-        places = [(at << 40) + place for place in first.detail]
-        places[-1] = -1 if first.repeats else places[-1]
-        keys += [place for place in places for _ in range(each or 0)]
-    on_trail = total.ids() == ON_TRAIL
-    sorted_keys, order = total.sums.new_tensor(keys).sort(stable=True)
-    placed = on_trail.nonzero()[order[sorted_keys >= 0], 0]
-    ids = total.unordered().ids().masked_fill(on_trail, UNKNOWN)
+    keys = [
+        None if at in outputs else (ordinal, step.places[at // per_row])
+        for (ordinal, step, per_row), outputs in zip(steps, repeated, strict=True)
+        for at in range(step.outputs)
+    ]
+    order = [at for _, at in sorted((key, at) for at, key in enumerate(keys) if key)]
+    on_trail, ids = total.ids() == ON_TRAIL, total.unordered().ids()
+    placed = on_trail.nonzero()[total.sums.new_tensor(order), 0]
+    ids = ids.masked_fill(on_trail, UNKNOWN) if in_order else ids
     return total._replace(sample_ids=[ids]).taken(torch.cat([placed, (~on_trail).nonzero()[:, 0]]))
-
-
-def loaders_only(trails: Sequence[Log], like: Tensor) -> Log:
-    """What is left to know of trails that have been applied: those of the first rank that has any."""
-    seen = dict.fromkeys(entry[:2] for entry in _entries(next(filter(None, trails), [])))
-    return as_log(like.new_tensor([[*each, 0, 0, 0, 0, 0] for each in seen]))
