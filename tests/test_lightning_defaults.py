@@ -135,8 +135,8 @@ def evaluations(rank, world):
     # Nothing resets these metrics, so one process counts the sanity check and both epochs.
     yield "fit", run(loop="fit", max_epochs=2, num_sanity_val_steps=-1), [*ROWS] * 3
 
-    def held_back(hook, of_callback=False, data=None, arrange=list):
-        held, metric = [], everything()
+    def held_back(hook, of_callback=False, data=None, arrange=list, make=everything):
+        held, metric = [], make()
         model = model_of(bleu(), lambda _, rows: held.extend(rows))
         owner = lightning.Callback() if of_callback else model
         setattr(owner, hook, lambda *_: add(metric, arrange(held)))
@@ -173,7 +173,7 @@ def evaluations(rank, world):
         held_back(hook, data=[loader(), loader([1, 2])]),
         [*padded[:6], 1, *padded[6:], 2],
     )
-    yield "gathered", held_back(hook, arrange=lambda _: padded), padded * world
+    yield "gathered", held_back(hook, arrange=lambda _: padded, make=bleu), padded * world
     uneven = run(step=lambda metric, rows: add(metric, [row for row in rows if row != 2]))
     yield "uneven outputs", uneven, [row for row in padded if row != 2]
 

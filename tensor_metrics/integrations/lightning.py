@@ -177,7 +177,7 @@ class _SavingWholes:
         self._owners: list[Module] = []
         self._batch, self._before_batch = 0, dict[int, Ledger]()
 
-    def _persistent(self, afresh: bool) -> list[LedgerMetric]:
+    def _to_be_saved(self, afresh: bool) -> list[LedgerMetric]:
         """The model's persistent metrics, with all counts of their compute groups."""
         if afresh:
             model = self._trainer.lightning_module
@@ -196,11 +196,11 @@ class _SavingWholes:
     def note_batch_start(self) -> None:
         """A run that resumes from the middle of a training batch does all of that batch again."""
         batches = self._trainer.fit_loop.epoch_loop.batch_progress
-        metrics = self._persistent(afresh=not self._batch or batches.current.ready == 1)
+        metrics = self._to_be_saved(afresh=not self._batch or batches.current.ready == 1)
         self._batch, self._before_batch = batches.total.ready, {id(each): each._ledger for each in metrics}
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
-        metrics = self._persistent(afresh=True)
+        metrics = self._to_be_saved(afresh=True)
         try:
             if metrics:
                 self._prepare(metrics)

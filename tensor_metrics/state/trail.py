@@ -86,13 +86,15 @@ _NUMBERS = _Entry._fields.index("places")
 
 def _encoded(entries: Sequence[_Entry], device: torch.device) -> Log:
     """An entry's lists may be tensors on `device`, which are not read."""
-    parts = [
+    parts: list[Any] = []
+    for entry in entries:
+        lists = entry.places, entry.stats, entry.hashes
+        parts += [[*entry[:_NUMBERS], *map(len, lists)], *filter(len, lists)]
+    tensors = [
         part if isinstance(part, Tensor) else torch.tensor(part, dtype=torch.int64, device="cpu")
-        for entry in entries
-        for part in ([*entry[:_NUMBERS], *map(len, entry[_NUMBERS:])], *entry[_NUMBERS:])
-        if len(part)
+        for part in parts
     ]
-    return [torch.cat([moved(part, device) for part in parts])] if parts else []
+    return [torch.cat([moved(each, device) for each in tensors])] if tensors else []
 
 
 def _entries(trail: Log) -> Iterator[_Entry]:
