@@ -1,5 +1,7 @@
 """Real models, real tokenizers and the real Trainer."""
 
+from functools import cache
+
 import pytest
 import torch
 from torchmetrics import MetricCollection
@@ -10,6 +12,7 @@ from tensor_metrics.functional import bleu_stats, sentence_bleu, teacher_forced
 from . import oracles
 from .inputs import close
 from .processes import on_ranks
+from .test_trainer_causal import scores_of_one_process, scores_on_a_rank
 
 transformers = pytest.importorskip("transformers")
 
@@ -71,8 +74,13 @@ class Streamed(torch.utils.data.IterableDataset):
         return iter(self.rows)
 
 
+@cache
+def shared_t5():
+    return transformers.AutoTokenizer.from_pretrained("google-t5/t5-small"), t5()
+
+
 def evaluate(folder, streamed=False, interrupted=False, **arguments):
-    tokenizer, model = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small"), t5()
+    tokenizer, model = shared_t5()
     scores = MetricCollection(
         {
             "bleu": TensorBLEU(tokenizer=tokenizer, keep_samples=True),
@@ -129,16 +137,33 @@ def test_trainer(tmp_path, expected, arguments):
 def evaluate_on_a_rank(rank, world, folder):
     # Five rows in steps of four, so the Trainer repeats three of them.
     ways = [{}, {"batch_eval_metrics": True}, {"streamed": True}]
-    return [evaluate(folder, ddp_backend="gloo", **way) for way in ways]
+    return [evaluate(folder, ddp_backend="gloo", **way) for way in ways], scores_on_a_rank(folder)
 
 
 def test_trainer_on_two_processes(tmp_path, expected):
-    assert on_ranks(2, evaluate_on_a_rank, tmp_path, join_group=False) == [[expected] * 3] * 2
+    # Starting the processes takes most of the time, so the causal model's cases run in them too.
+    on_each = [expected] * 3, scores_of_one_process()
+    assert on_ranks(2, evaluate_on_a_rank, tmp_path, join_group=False) == [on_each] * 2
 
 
 def test_trainer_without_generation(tmp_path):
     with pytest.raises(TypeError, match="predict_with_generate=True"):
         evaluate(tmp_path, predict_with_generate=False)
+
+
+def test_an_encoder_decoders_output_after_predict(tmp_path, expected):
+    tokenizer, model = shared_t5()
+    trainer = transformers.Seq2SeqTrainer(
+        model,
+        transformers.Seq2SeqTrainingArguments(
+            tmp_path, use_cpu=True, predict_with_generate=True, generation_max_length=24
+        ),
+        data_collator=transformers.DataCollatorForSeq2Seq(tokenizer),
+    )
+    output = trainer.predict([tokenizer(a, text_target=b) for a, b in zip(SOURCES, REFERENCES, strict=True)])
+    scores = {"eval_bleu": TensorBLEU(tokenizer=tokenizer), "eval_rouge": TensorROUGE(tokenizer=tokenizer)}
+    for given in (output, transformers.EvalPrediction(*output[:2])):
+        assert TrainerMetrics(MetricCollection(scores))(given) == expected
 
 
 def test_one_metric_is_logged_under_its_key():

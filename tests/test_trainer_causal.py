@@ -13,7 +13,6 @@ from tensor_metrics.text import TextBLEU, TextWER
 
 from . import oracles
 from .inputs import close, load_tokenizer
-from .processes import on_ranks
 
 transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -142,6 +141,96 @@ def test_the_trainers_own_padding_is_no_sign_of_alignment(tmp_path, way):
     rows = [rows[0], rows[0], *rows]
     for hook in (argmax, blanked):
         assert bleu(tmp_path, rows, hook=hook, **way) == forced_bleu(rows)
+
+
+def rolled(logits, labels):
+    return logits.argmax(-1).roll(1, 1)
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+@pytest.mark.parametrize("hook", [blanked, rolled])
+def test_a_hook_that_shifts_where_no_label_shows_it(tmp_path, hook, way):
+    rows = labelled(with_prompt=True)
+    assert bleu(tmp_path, rows, hook=hook, per_device_eval_batch_size=1, **way) == forced_bleu(rows)
+    rows = [{name: ids[:8] for name, ids in row.items()} for row in rows]
+    assert bleu(tmp_path, rows, hook=hook, **way) == forced_bleu(rows)
+    assert bleu(tmp_path, labelled(), hook=hook, **way) == forced_bleu(labelled())
+
+
+def test_a_hook_that_indexes_a_tuple(tmp_path):
+    class WithExtras(transformers.Trainer):
+        def prediction_step(self, *args, **kwargs):
+            loss, logits, labels = super().prediction_step(*args, **kwargs)
+            return loss, (logits, -logits), labels
+
+    def hook(outputs, labels):
+        return rolled(outputs[0], labels)
+
+    assert bleu(tmp_path, labelled(), cls=WithExtras, hook=hook) == forced_bleu(labelled())
+
+
+def test_a_model_that_copies_its_input_is_not_taken_for_shifted(tmp_path):
+    model = counting_model()
+    model.lm_head.weight.data.copy_(torch.eye(SIZE))
+    rows = [{"input_ids": list(range(3, 13)), "labels": list(range(3, 13))}]
+    expected = oracles.bleu([list(range(3, 12))], [[list(range(4, 13))]], corpus=True)
+    assert bleu(tmp_path, rows, model=model, hook=argmax) == close(expected)
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+def test_a_plain_hook_sees_only_real_batches(tmp_path, way):
+    seen = []
+    bleu(tmp_path, labelled(with_prompt=True), hook=lambda *given: seen.append(1) or argmax(*given), **way)
+    assert len(seen) == 3
+
+
+def sft_scores(folder, hook=argmax, wrap=lambda given: given, **arguments):
+    trl, datasets = pytest.importorskip("trl"), pytest.importorskip("datasets")
+    data = datasets.Dataset.from_list(labelled())
+    scores = {"bleu": TensorBLEU, "rouge": TensorROUGE, "length": TensorLength}
+    ours = TrainerMetrics(MetricCollection({name: cls(tokenizer=TOKENIZER) for name, cls in scores.items()}))
+    trainer = trl.SFTTrainer(
+        counting_model(),
+        trl.SFTConfig(folder, use_cpu=True, bf16=False, per_device_eval_batch_size=2, **arguments),
+        train_dataset=data,
+        eval_dataset=data,
+        processing_class=TOKENIZER,
+        preprocess_logits_for_metrics=hook,
+        compute_metrics=lambda given, compute_result=True: ours(wrap(given), compute_result),
+    )
+    result = trainer.evaluate()
+    return [result[f"eval_{name}"] for name in scores]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *WAYS,
+        {"eval_accumulation_steps": 1},
+        {"pad_to_multiple_of": 16},
+        {"hook": None},
+        {"hook": blanked},
+        {"hook": HOOKS["narrower"]},
+        {"wrap": lambda given: remade(lambda ids, labels: (ids[:, :-1], labels[:, 1:]))(given)},
+    ],
+)
+@pytest.mark.parametrize(
+    "joined", [{"padding_free": True, "max_length": None}, {"packing": True, "max_length": 24}]
+)
+def test_a_packed_row_is_scored_as_its_examples(tmp_path, joined, options):
+    rouge = np.mean([oracles.rouge(*row, "rougeL")[2] for row in zip(*forced(labelled()), strict=True)])
+    assert sft_scores(tmp_path, **joined, **options) == [forced_bleu(labelled()), close(rouge), close(37 / 5)]
+
+
+def test_packs_that_cannot_be_read_again_are_reported(tmp_path):
+    def length(**way):
+        trainer = make_trainer(tmp_path, TensorLength(tokenizer=TOKENIZER), **way)
+        trainer.data_collator = transformers.DataCollatorWithFlattening()
+        return trainer.evaluate(Stream(labelled()))["eval_length"]
+
+    with pytest.warns(UserWarning, match="batch_eval_metrics=True"):
+        length()
+    assert length(batch_eval_metrics=True) == close(37 / 5)
 
 
 @pytest.mark.parametrize("hook", [None, argmax])
@@ -349,6 +438,7 @@ class Stepping(transformers.Trainer):
         ({"hook": lambda logits, labels: blanked(logits, labels.roll(-1, 1))}, "shifted or not"),
         ({"hook": lambda logits, labels: logits.topk(2).indices}, "expected token IDs"),
         ({"hook": argmax, "wrap": remade(lambda ids, labels: (np.roll(ids, 1, 1), labels))}, "has changed"),
+        ({"hook": lambda logits, labels: labels.clamp(min=3)}, "shifted already"),
         ({"cls": Stepping}, "generated or an argmax"),
         ({"model": Unknown()}, "Unknown does not show"),
     ],
@@ -453,6 +543,44 @@ def test_an_input_that_holds_the_answer_is_refused(tmp_path, way, with_prompt):
         bleu(tmp_path, labelled(with_prompt=with_prompt), **GENERATING, **way)
 
 
+@pytest.mark.parametrize("pad", ["<pad>", "<eos>"])
+def test_the_refusals_recipe_works(tmp_path, pad):
+    tokenizer = make_tokenizer("left", pad)
+    with pytest.raises(ValueError, match=r"padding_side='left'.*padding='max_length', max_length=width"):
+        bleu(tmp_path, labelled(), **GENERATING)
+    trainer = make_trainer(tmp_path, tokenizer=tokenizer, **GENERATING)
+    trainer.data_collator = transformers.DataCollatorForSeq2Seq(
+        tokenizer, padding="max_length", max_length=12
+    )
+    rows = [
+        {"input_ids": ids, "labels": [*answer, EOS]} for ids, answer in zip(PROMPTS, ANSWERS, strict=True)
+    ]
+    assert trainer.evaluate(rows)["eval_bleu"] == generated_bleu()
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+def test_several_outputs_for_a_row_are_refused(tmp_path, way):
+    with pytest.raises(ValueError, match="num_return_sequences=1"):
+        make_trainer(tmp_path, **GENERATING, **way).evaluate(ASKED, num_beams=2, num_return_sequences=2)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"), [(ASKED, GENERATING), (labelled(with_prompt=True), {"hook": argmax})]
+)
+def test_a_causal_models_output_is_refused_after_predict(tmp_path, rows, options):
+    trainer = make_trainer(tmp_path, **options)
+    with pytest.raises(ValueError, match=r"predict\(...\).metrics"):
+        trainer.compute_metrics(trainer.predict(rows))
+
+
+@pytest.mark.parametrize("hook", ["argmax", "narrower"])
+def test_a_masked_prompt_gives_a_causal_model_away(tmp_path, hook):
+    output = make_trainer(tmp_path, hook=HOOKS[hook]).predict(labelled())
+    for given in (output, transformers.EvalPrediction(*output[:2])):
+        with pytest.raises(ValueError, match=r"predict\(...\).metrics"):
+            TrainerMetrics(TensorBLEU(tokenizer=TOKENIZER))(given)
+
+
 class Stream(torch.utils.data.IterableDataset):
     def __init__(self, *passes):
         self.passes = iter(passes)
@@ -477,8 +605,8 @@ def test_the_second_pass_leaves_the_random_numbers_alone(tmp_path):
     assert torch.equal(*states)
 
 
-def on_a_rank(rank, world, folder):
-    # Five rows in steps of four, so three are repeated.
+def scores_on_a_rank(folder):
+    """For the test of two processes. Five rows in steps of four, so three are repeated."""
     ways = [{**way, "ddp_backend": "gloo"} for way in WAYS]
     forcing = [bleu(folder, labelled(), hook=hook, **way) for way in ways for hook in (None, argmax, blanked)]
     ways += [{**way, "include_for_metrics": ["inputs"]} for way in ways]
@@ -487,6 +615,5 @@ def on_a_rank(rank, world, folder):
     ]
 
 
-def test_two_processes(tmp_path):
-    expected = [forced_bleu(labelled())] * 9, [generated_bleu()] * 6
-    assert on_ranks(2, on_a_rank, tmp_path, join_group=False) == [expected] * 2
+def scores_of_one_process():
+    return [forced_bleu(labelled())] * 9, [generated_bleu()] * 6

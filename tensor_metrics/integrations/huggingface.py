@@ -15,7 +15,8 @@ from ..scorer import Scorer
 from ..scores.teacher_forcing import forced_pair
 from ..state.module import stop_syncing
 from .trainer_loop import Evaluation, Output, calling_evaluation, outputs_of
-from .trainer_predictions import Kind, kind_of
+from .trainer_packs import unpacked
+from .trainer_predictions import Kind, kind_of, kind_outside_a_trainer
 from .trainer_prompts import without_prompts
 
 
@@ -23,8 +24,8 @@ class TrainerMetrics:
     """A `compute_metrics` for a metric or a collection, with `batch_eval_metrics` on or off.
 
     Generated output is scored without the prompt that a decoder-only model repeats. Logits, and their
-    argmax from `preprocess_logits_for_metrics`, are scored as `teacher_forced` pairs them. Outside a
-    Trainer, the predictions must be token IDs, and are scored as they are.
+    argmax from `preprocess_logits_for_metrics`, are scored as `teacher_forced` pairs them, and a packed
+    row as its examples. Outside a Trainer, the predictions must be token IDs, and are scored as they are.
     """
 
     def __init__(self, metric: Metric | MetricCollection) -> None:
@@ -39,7 +40,6 @@ class TrainerMetrics:
         self._metric.reset()
         self._rows = 0
         self._kind: Kind | None = None
-        self._undecided: list[Output] = []
 
     @eager
     def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, Any]:
@@ -57,19 +57,20 @@ class TrainerMetrics:
 
     def _add(self, prediction: Any, evaluation: Evaluation | None, is_last: bool) -> None:
         outputs = outputs_of(prediction.predictions, prediction.label_ids)
-        as_passed = evaluation is None or evaluation.has_passed(prediction)
-        self._kind = kind = kind_of(outputs, evaluation, as_passed, self._kind)
+        if evaluation is None:
+            self._count(outputs, kind_outside_a_trainer(outputs, prediction))
+            return
+        self._kind = kind = kind_of(outputs, evaluation, evaluation.has_passed(prediction), self._kind)
         self._rows += sum(len(output.ids) for output in outputs)
-        if evaluation and is_last and (repeats := evaluation.repeated_rows(self._rows)):
+        if is_last and (repeats := evaluation.repeated_rows(self._rows)):
             outputs[-1] = outputs[-1].without_last(repeats)
-        if evaluation and kind is Kind.CONTINUED:
-            filler = [{*rule.ids_of(END), *rule.ids_of(DROP)} for _, rule in self._members() if rule.stated]
-            shared = set.intersection(*filler) if filler else set()
-            outputs = without_prompts(outputs, getattr(prediction, "inputs", None), evaluation, shared)
-        self._undecided += outputs
-        if kind is not Kind.UNDECIDED or is_last:
-            self._count(self._undecided, kind)
-            self._undecided = []
+        each = [{*rule.ids_of(END), *rule.ids_of(DROP)} for _, rule in self._members() if rule.stated]
+        filler = set.intersection(*each) if each else set()
+        if kind is Kind.CONTINUED:
+            outputs = without_prompts(outputs, getattr(prediction, "inputs", None), evaluation, filler)
+        elif kind is not Kind.GENERATED:
+            outputs = unpacked(outputs, evaluation, filler)
+        self._count(outputs, kind)
 
     def _count(self, outputs: list[Output], kind: Kind) -> None:
         for ids, labels, _ in outputs:

@@ -4,6 +4,8 @@ import inspect
 import sys
 import traceback
 import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,7 +63,7 @@ class Evaluation(NamedTuple):
     loader: Any
     step: int | None
     batch: Any
-    """This rank's input to the model, with `batch_eval_metrics`."""
+    """This rank's latest input to the model."""
     passed: tuple[Any, Any] | None
     """The predictions and labels as the loop passed them, before a `compute_metrics` around ours could
     change them."""
@@ -72,6 +74,19 @@ class Evaluation(NamedTuple):
 
     def is_seq2seq(self) -> bool:
         return _is_a(self.trainer, "trainer_seq2seq", "Seq2SeqTrainer")
+
+    def loaded_rows(self, rows_of: Callable[[Any], list[Any]]) -> list[Any]:
+        """`rows_of` all ranks' current batches or, after the loop, of a second pass over the data."""
+        from accelerate.utils import gather_object
+
+        batches = [self.batch] if self.trainer.args.batch_eval_metrics else self.loader
+        rows = []
+        # A loader draws a seed, which must not change the rest of the training. It raises on a spent stream.
+        with torch.random.fork_rng(devices=[]), suppress(ValueError):
+            for batch in () if batches is None else batches:
+                if isinstance(batch, Mapping) and "labels" in batch:
+                    rows += gather_object(rows_of(batch))
+        return rows
 
     def repeated_rows(self, arrived: int) -> int:
         """How many rows at the end only fill the last step of several processes, as `Seq2SeqTrainer`'s do."""
@@ -84,7 +99,22 @@ class Evaluation(NamedTuple):
 
 
 def _is_a(value: Any, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(f"transformers.{module}"), name, ()))
+    return issubclass(type(value), getattr(sys.modules.get(f"transformers.{module}"), name, ()))
+
+
+def trainers_behind(prediction: Any, rows: int) -> list[Any]:
+    """The Trainers in the callers' variables whose `predict` may have returned this."""
+    if not _is_a(prediction, "trainer_utils", "PredictionOutput"):
+        return []
+    frames = traceback.walk_stack(inspect.currentframe())
+    values = [value for frame, _ in frames for value in list(frame.f_locals.values())]
+    return [
+        trainer
+        for trainer in values
+        if _is_a(trainer, "trainer", "Trainer")
+        and (loader := trainer.callback_handler.eval_dataloader) is not None
+        and (not hasattr(loader.dataset, "__len__") or len(loader.dataset) == rows)
+    ]
 
 
 def calling_evaluation() -> Evaluation | None:
@@ -123,6 +153,6 @@ def _evaluation(trainer: Any, loop: dict[str, Any], is_stock: bool) -> Evaluatio
         trainer,
         loop.get("dataloader", trainer.callback_handler.eval_dataloader),
         loop.get("step"),
-        loop.get("inputs") if by_batch else None,
+        loop.get("inputs"),
         (preds, labels) if is_stock and preds is not None and labels is not None else None,
     )

@@ -1,13 +1,17 @@
 """Tells what a Hugging Face `Trainer`'s predictions are, or refuses them."""
 
+from contextlib import suppress
 from enum import Enum, auto
 from typing import Any
 
+import torch
 from torch import Tensor
 
-from .trainer_loop import Evaluation, Output, outputs_of
+from .trainer_loop import Evaluation, Output, outputs_of, trainers_behind
 
 Pairs = list[tuple[Tensor, Tensor]]
+
+_CHANCE_MATCHES = 4
 
 
 class Kind(Enum):
@@ -21,8 +25,6 @@ class Kind(Enum):
     """Each position predicts the label after it. The last column may have been cut off."""
     SHIFTED_BY_USER = auto()
     """A causal model's, moved right to lie under their labels. Nothing predicts the first label."""
-    UNDECIDED = auto()
-    """`NEXT_TOKEN`, unless a later batch shows that they are `SHIFTED_BY_USER`."""
 
 
 def _cannot_tell(why: str) -> ValueError:
@@ -51,19 +53,37 @@ def _of_generation(model: Any) -> Kind:
     return Kind.CONTINUED if _of_model(inner) is Kind.NEXT_TOKEN else Kind.GENERATED
 
 
-def kind_of(
-    outputs: list[Output], evaluation: Evaluation | None, as_passed: bool, so_far: Kind | None
-) -> Kind:
+def kind_outside_a_trainer(outputs: list[Output], prediction: Any) -> Kind:
+    """They are scored as they are, unless something shows that a causal model made them."""
+    if outputs[0].from_logits:
+        raise TypeError(
+            "The predictions are logits, and no Trainer is calling to say of what model. Pass "
+            "teacher_forced(logits, labels, shift=...) to the metric, or use Seq2SeqTrainer with "
+            "predict_with_generate=True."
+        )
+    trainers = trainers_behind(prediction, sum(len(output.ids) for output in outputs))
+    if any(_of_generation(each.model) is Kind.CONTINUED for each in trainers) or any(
+        map(_predicts_a_masked_prompt, outputs)
+    ):
+        raise ValueError(
+            "The predictions seem to be a causal model's, which hold the prompts or lie one position off "
+            "the labels, and no Trainer is calling to say which. Give the Trainer "
+            "compute_metrics=TrainerMetrics(...), and read trainer.predict(...).metrics. To score them as "
+            "they are, call the metric itself."
+        )
+    return Kind.GENERATED
+
+
+def _predicts_a_masked_prompt(output: Output) -> bool:
+    ids, labels, _ = output
+    if labels is None or labels.ndim != 2 or labels.shape[1] - ids.shape[1] not in (0, 1):
+        return False
+    return _has_holes(labels) and not _cover([(ids, labels)])
+
+
+def kind_of(outputs: list[Output], evaluation: Evaluation, as_passed: bool, so_far: Kind | None) -> Kind:
     """`as_passed` says that no wrapper has replaced the loop's arrays. `so_far` is the last batch's kind."""
     from_logits = outputs[0].from_logits
-    if evaluation is None:
-        if from_logits:
-            raise TypeError(
-                "The predictions are logits, and no Trainer is calling to say of what model. Pass "
-                "teacher_forced(logits, labels, shift=...) to the metric, or use Seq2SeqTrainer with "
-                "predict_with_generate=True."
-            )
-        return Kind.GENERATED
     trainer = evaluation.trainer
     model, has_hook = _of_model(trainer.model), trainer.preprocess_logits_for_metrics is not None
     if model is Kind.GENERATED:
@@ -106,7 +126,42 @@ def kind_of(
         raise _cannot_tell("a compute_metrics around it has changed them or their labels")
     if any(_has_holes(ids) for ids, _ in pairs):
         raise _cannot_tell("they hold -100, but not wherever the labels do, so they may be shifted or not")
-    return Kind.UNDECIDED if so_far is not model and not passed[0].from_logits and _cover(own) else model
+    return _of_hook(trainer, own) if has_hook and so_far is None else model
+
+
+def _of_hook(trainer: Any, pairs: Pairs) -> Kind:
+    """Whether a hook has moved a causal model's predictions under their labels, when no -100 shows it.
+
+    Matching the label at the same position proves nothing, since an untrained model may copy its input.
+    A trial call does, but the hook may have side effects, so it is spared where the matches leave no doubt.
+    """
+    same = sum(int(((ids == labels) & (labels >= 0))[:, 1:].sum()) for ids, labels in pairs)
+    following = sum(
+        int(((ids[:, :-1] == labels[:, 1:]) & (labels[:, 1:] >= 0)).sum()) for ids, labels in pairs
+    )
+    if following > 2 * same + _CHANCE_MATCHES:
+        return Kind.NEXT_TOKEN
+    kind = _by_trial(trainer)
+    if kind is None and same > 2 * following + _CHANCE_MATCHES:
+        raise _cannot_tell("they match the labels at their own positions, so they may be shifted already")
+    return kind or Kind.NEXT_TOKEN
+
+
+def _by_trial(trainer: Any) -> Kind | None:
+    """What the hook makes of one made-up row of logits, alone or in a tuple as some models give them."""
+    for in_tuple in (False, True):
+        with suppress(Exception):  # The hook was written for real input, and may fail in any way.
+            size = trainer.model.config.get_text_config().vocab_size
+            said = torch.arange(4)[None] + size // 2
+            logits = torch.nn.functional.one_hot(said, size).float().to(trainer.args.device)
+            labels = said.flip(1).to(logits.device)
+            result = trainer.preprocess_logits_for_metrics((logits,) if in_tuple else logits, labels)
+            ids = outputs_of(result, labels)[0].ids
+            if torch.equal(ids[:, :-1], said[:, :-1]):
+                return Kind.NEXT_TOKEN
+            if torch.equal(ids[:, 1:], said[:, :-1]):
+                return Kind.SHIFTED_BY_USER
+    return None
 
 
 def _pairs(outputs: list[Output]) -> Pairs:
