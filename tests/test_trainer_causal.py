@@ -222,15 +222,18 @@ def test_a_packed_row_is_scored_as_its_examples(tmp_path, joined, options):
     assert sft_scores(tmp_path, **joined, **options) == [forced_bleu(labelled()), close(rouge), close(37 / 5)]
 
 
-def test_packs_that_cannot_be_read_again_are_reported(tmp_path):
-    def length(**way):
-        trainer = make_trainer(tmp_path, TensorLength(tokenizer=TOKENIZER), **way)
-        trainer.data_collator = transformers.DataCollatorWithFlattening()
-        return trainer.evaluate(Stream(labelled()))["eval_length"]
+def flattened_length(folder, rows, **way):
+    trainer = make_trainer(folder, TensorLength(tokenizer=TOKENIZER), **way)
+    trainer.data_collator = transformers.DataCollatorWithFlattening()
+    return trainer.evaluate(rows)["eval_length"]
 
+
+def test_packs_that_cannot_be_taken_apart_are_reported(tmp_path):
     with pytest.warns(UserWarning, match="batch_eval_metrics=True"):
-        length()
-    assert length(batch_eval_metrics=True) == close(37 / 5)
+        flattened_length(tmp_path, Stream(labelled()))
+    assert flattened_length(tmp_path, Stream(labelled()), batch_eval_metrics=True) == close(37 / 5)
+    with pytest.warns(UserWarning, match="eval_packing=False"):
+        sft_scores(tmp_path, packing=True, packing_strategy="wrapped", max_length=16)
 
 
 @pytest.mark.parametrize("hook", [None, argmax])
@@ -609,6 +612,7 @@ def scores_on_a_rank(folder):
     """For the test of two processes. Five rows in steps of four, so three are repeated."""
     ways = [{**way, "ddp_backend": "gloo"} for way in WAYS]
     forcing = [bleu(folder, labelled(), hook=hook, **way) for way in ways for hook in (None, argmax, blanked)]
+    forcing += [flattened_length(folder, labelled(), **way) for way in ways]
     ways += [{**way, "include_for_metrics": ["inputs"]} for way in ways]
     return forcing, [
         bleu(folder, ASKED, tokenizer=make_tokenizer("left"), **GENERATING, **way) for way in ways
@@ -616,4 +620,4 @@ def scores_on_a_rank(folder):
 
 
 def scores_of_one_process():
-    return [forced_bleu(labelled())] * 9, [generated_bleu()] * 6
+    return [forced_bleu(labelled())] * 9 + [close(37 / 5)] * 3, [generated_bleu()] * 6

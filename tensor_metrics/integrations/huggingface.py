@@ -15,7 +15,7 @@ from ..scorer import Scorer
 from ..scores.teacher_forcing import forced_pair
 from ..state.module import stop_syncing
 from .trainer_loop import Evaluation, Output, calling_evaluation, outputs_of
-from .trainer_packs import unpacked
+from .trainer_packs import repeated_examples, unpacked
 from .trainer_predictions import Kind, kind_of, kind_outside_a_trainer
 from .trainer_prompts import without_prompts
 
@@ -38,7 +38,7 @@ class TrainerMetrics:
 
     def _reset(self) -> None:
         self._metric.reset()
-        self._rows = 0
+        self._rows = self._examples = 0
         self._kind: Kind | None = None
 
     @eager
@@ -70,6 +70,10 @@ class TrainerMetrics:
             outputs = without_prompts(outputs, getattr(prediction, "inputs", None), evaluation, filler)
         elif kind is not Kind.GENERATED:
             outputs = unpacked(outputs, evaluation, filler)
+            self._examples += sum(len(output.ids) for output in outputs)
+            was_packed = self._examples > self._rows
+            if is_last and was_packed and (repeats := repeated_examples(evaluation, self._examples)):
+                outputs[-1] = outputs[-1].without_last(repeats)
         self._count(outputs, kind)
 
     def _count(self, outputs: list[Output], kind: Kind) -> None:

@@ -88,14 +88,17 @@ class Evaluation(NamedTuple):
                     rows += gather_object(rows_of(batch))
         return rows
 
+    def fills_last_step(self) -> bool:
+        return self.trainer.accelerator.num_processes > 1 and getattr(self.loader, "remainder", -1) > 0
+
     def repeated_rows(self, arrived: int) -> int:
         """How many rows at the end only fill the last step of several processes, as `Seq2SeqTrainer`'s do."""
-        processes = self.trainer.accelerator.num_processes
-        if processes == 1 or (last_step := getattr(self.loader, "remainder", -1)) <= 0:
+        if not self.fills_last_step():
             return 0
         if hasattr(self.loader.dataset, "__len__"):
             return max(0, arrived - len(self.loader.dataset))
-        return max(0, (arrived - 1) % (self.trainer.args.eval_batch_size * processes) + 1 - last_step)
+        step = self.trainer.args.eval_batch_size * self.trainer.accelerator.num_processes
+        return max(0, (arrived - 1) % step + 1 - self.loader.remainder)
 
 
 def _is_a(value: Any, module: str, name: str) -> bool:

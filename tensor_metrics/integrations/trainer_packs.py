@@ -1,6 +1,7 @@
 """Takes apart the rows in which a Hugging Face `Trainer`'s collator has joined several examples."""
 
 import warnings
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -16,21 +17,29 @@ Spans = list[tuple[int, int]]
 
 def unpacked(outputs: list[Output], evaluation: Evaluation, filler: set[int]) -> list[Output]:
     """Teacher-forced `outputs` with a row for each example. One begins wherever `position_ids` restart."""
-    if evaluation.batch is not None and "position_ids" not in evaluation.batch:
+    args, collator = evaluation.trainer.args, evaluation.trainer.data_collator
+    packing = (
+        getattr(args, "packing", False) if getattr(args, "eval_packing", None) is None else args.eval_packing
+    )
+    if packing and getattr(args, "packing_strategy", None) == "wrapped":
+        _warn("Set eval_packing=False, as packing_strategy='wrapped' cuts examples apart.")
+    if isinstance(evaluation.batch, Mapping):
+        has_positions = "position_ids" in evaluation.batch
+    else:  # The loop has freed its batch, or does not show it.
+        has_positions = packing or any(
+            getattr(collator, it, 0) for it in ("padding_free", "return_position_ids")
+        )
+    if not has_positions:
         return outputs
     loaded = evaluation.loaded_rows(lambda batch: _packs(batch, filler))
-    if all(len(spans) < 2 for _, spans in loaded) and (loaded or evaluation.batch is None):
+    if loaded and all(len(spans) < 2 for _, spans in loaded):
         return outputs
     rows = [
         pair for ids, labels, _ in outputs if labels is not None for pair in zip(ids, labels, strict=True)
     ]
     found = matched([words(labels.tolist(), filler) for _, labels in rows], loaded)
-    if not found:
-        warnings.warn(
-            "TrainerMetrics cannot find where the examples of a packed row begin, and scores the row as one. "
-            "Set batch_eval_metrics=True, or evaluate without packing and padding_free.",
-            stacklevel=2,
-        )
+    if not any(found):
+        _warn("Set batch_eval_metrics=True, or evaluate without packing and padding_free.")
         return outputs
     all_ids, all_labels = [], []
     for (ids, labels), spans in zip(rows, found, strict=True):
@@ -38,7 +47,26 @@ def unpacked(outputs: list[Output], evaluation: Evaluation, filler: set[int]) ->
         for start, end in spans:
             all_ids.append(ids[max(origin + start, 0) : origin + end])
             all_labels.append(labels[max(origin + start, 0) : origin + end])
-    return [Output(_stacked(all_ids), _stacked(all_labels), outputs[0].from_logits)] if all_ids else []
+    return [Output(_stacked(all_ids), _stacked(all_labels), outputs[0].from_logits)]
+
+
+def repeated_examples(evaluation: Evaluation, arrived: int) -> int:
+    """How many at the end only fill the last step of several processes. The Trainer drops whole packs."""
+    loader = evaluation.loader
+    if not evaluation.fills_last_step() or not hasattr(loader.dataset, "__len__"):
+        return 0
+    with torch.random.fork_rng(devices=[]):
+        alone = (loader.collate_fn([loader.dataset[at]]) for at in range(len(loader.dataset)))
+        return max(
+            0, arrived - sum(max(1, len(spans)) for batch in alone for _, spans in _packs(batch, set()))
+        )
+
+
+def _warn(fix: str) -> None:
+    warnings.warn(
+        f"TrainerMetrics cannot find where the examples of a packed row begin, and scores it as one. {fix}",
+        stacklevel=2,
+    )
 
 
 def _packs(batch: Any, filler: set[int]) -> list[tuple[Row, Spans]]:

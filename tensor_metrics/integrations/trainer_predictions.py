@@ -78,7 +78,7 @@ def _predicts_a_masked_prompt(output: Output) -> bool:
     ids, labels, _ = output
     if labels is None or labels.ndim != 2 or labels.shape[1] - ids.shape[1] not in (0, 1):
         return False
-    return _has_holes(labels) and not _cover([(ids, labels)])
+    return bool((labels[:, :1] < 0).all()) and _has_holes(labels) and not _cover([(ids, labels)])
 
 
 def kind_of(outputs: list[Output], evaluation: Evaluation, as_passed: bool, so_far: Kind | None) -> Kind:
