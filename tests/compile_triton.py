@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 import warnings
+from pathlib import Path
 
 import torch
 import triton
@@ -15,6 +16,8 @@ from tensor_metrics.kernels import backend, triton_backend
 from tensor_metrics.kernels.contract import Roles, Rows, Sides
 
 from .inputs import RULE
+
+CUOBJDUMP = Path(triton.__file__).parent / "backends/nvidia/bin/cuobjdump"
 
 
 class NamedGpu:
@@ -37,9 +40,7 @@ def spills(cubin):
     with tempfile.NamedTemporaryFile() as file:
         file.write(cubin)
         file.flush()
-        usage = subprocess.check_output(
-            [triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name], text=True
-        )
+        usage = subprocess.check_output([CUOBJDUMP, "-res-usage", file.name], text=True)
     return " STACK:0 " not in usage
 
 

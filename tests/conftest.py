@@ -1,5 +1,7 @@
 import os
 import sys
+from importlib.metadata import version
+from importlib.util import find_spec
 
 import pytest
 import torch
@@ -12,6 +14,12 @@ from .inputs import load_tokenizer
 # Triton reads this when it is imported. With a GPU the kernels run for real.
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
+    if find_spec("triton") and version("triton").startswith("3.3."):
+        import triton.language
+        from triton.runtime.interpreter import InterpreterBuilder
+
+        # This version's interpreter calls a method that it lacks. Its compiler is not affected.
+        InterpreterBuilder.get_int1_ty = lambda builder: triton.language.int1
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["MPLBACKEND"] = "agg"
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import torch
@@ -61,9 +62,11 @@ def test_cuda_equals_cpu_on_long_rows(name, length):
 
 def test_lazy_imports_and_fallback():
     program = """
-import sys, warnings, pytest, tensor_metrics
+import sys, warnings, pytest, torchmetrics
+theirs = set(sys.modules)
+import tensor_metrics
 from tensor_metrics.functional import sentence_bleu
-assert not {"numba", "triton", "sacrebleu", "nltk", "lightning", "trl"} & sys.modules.keys()
+assert not {"numba", "triton", "sacrebleu", "nltk", "lightning", "trl"} & (sys.modules.keys() - theirs)
 sys.modules["numba"] = None
 with warnings.catch_warnings(record=True) as caught:
     warnings.simplefilter("always")
@@ -148,17 +151,17 @@ def test_sentence_bleu_takes_three_launches(monkeypatch):
 
     preds, target = METRICS["bleu"].batch(range(2), "cuda" if CUDA else "cpu")
     options = {"preds_mask": preds > 0, "target_mask": target > 0, **RULE}
-    preds, operators, run = preds.int(), Operators(), type(count_kernel).run
+    preds, operators, on_grid = preds.int(), Operators(), type(count_kernel).__getitem__
 
-    def counted_run(kernel, *args, **kwargs):
+    def counted_run(kernel, grid, *args, **kwargs):
         operators.names.append(kernel.fn.__name__)
         # The interpreter copies its arguments with operators of its own.
         with _disable_current_modes():
-            return run(kernel, *args, **kwargs)
+            return on_grid(kernel, grid)(*args, **kwargs)
 
     with use_backend("triton"):
         sentence_bleu(preds, target, **options)
-        monkeypatch.setattr(type(count_kernel), "run", counted_run)
+        monkeypatch.setattr(type(count_kernel), "__getitem__", lambda *both: partial(counted_run, *both))
         with operators:
             sentence_bleu(preds, target, **options)
     launches = [name for name in operators.names if not name.startswith(("new_empty", "detach"))]

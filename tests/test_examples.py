@@ -64,6 +64,7 @@ def test_lightning_notebook(monkeypatch):
 
 
 def test_grpo_notebook(monkeypatch):
+    pytest.importorskip("trl")
     first, last = numbers(run_notebook("grpo_reward", monkeypatch).split("mean reward")[1])
     assert last > 1.5 * first
 

@@ -41,7 +41,9 @@ def triton_backend():
 def launches(triton_backend, monkeypatch):
     """Lists the launches and skips them, since the interpreter would take minutes over many rows."""
     names, kind = [], type(triton_backend.ngrams.count_kernel)
-    monkeypatch.setattr(kind, "run", lambda kernel, *args, **options: names.append(kernel.fn.__name__))
+    monkeypatch.setattr(
+        kind, "__getitem__", lambda kernel, grid: lambda *args, **options: names.append(kernel.fn.__name__)
+    )
     return names
 
 

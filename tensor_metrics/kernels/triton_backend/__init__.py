@@ -12,7 +12,7 @@ from ..torch_backend.across_rows import (
     weighted_matches,
 )
 from .bleu import bleu_score, bleu_stats
-from .ngrams import count_ngrams
+from .ngrams import count_kernel, count_ngrams
 from .wavefront import edits, lcs
 
 __all__ = [
@@ -35,5 +35,6 @@ __all__ = [
 
 
 def check_device(device: torch.device) -> None:
-    if device.type != "cuda" and not triton.knobs.runtime.interpret:
+    is_compiled = isinstance(count_kernel, triton.JITFunction)
+    if is_compiled and device.type != "cuda":
         raise RuntimeError("it takes CUDA tensors, or TRITON_INTERPRET=1")
