@@ -44,6 +44,14 @@ def _widened(builder: Any, vector: Any) -> Any:
     return vector if vector.type == _VECTOR else builder.sext(vector, _VECTOR)
 
 
+def _fenced(builder: Any, vector: Any) -> Any:
+    """Eight int32 values, which LLVM must make whole before it splits them up to widen them."""
+    floats = ir.VectorType(ir.FloatType(), LANES)
+    name, kind = f"llvm.arithmetic.fence.v{LANES}f32", ir.FunctionType(floats, [floats])
+    fence = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.bitcast(builder.call(fence, [builder.bitcast(vector, floats)]), vector.type)
+
+
 class Lanes(types.Type):
     """The Numba type. Its operators are defined in the class so that the disk cache sees edits to them."""
 
@@ -127,7 +135,7 @@ def load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @operation(_lanes, None, types.int64)
 def load_chosen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """`load_chosen(pointer, bits)`: those of the next eight integers whose bit is set, then the others."""
+    """`load_chosen(pointer, bits)`: those of the next eight int32 values whose bit is set, then the others."""
     orders = bytearray()
     for bits in range(EVERY_LANE + 1):
         orders.extend(sorted(range(LANES), key=lambda index: not bits >> index & 1))
@@ -144,7 +152,7 @@ def load_chosen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     chosen = [
         builder.extract_element(values, builder.extract_element(order, _INDEX(at))) for at in range(LANES)
     ]
-    return _widened(builder, _joined(builder, chosen))
+    return _widened(builder, _fenced(builder, _joined(builder, chosen)))
 
 
 @operation(lambda pointer, lanes: types.void, None, None)

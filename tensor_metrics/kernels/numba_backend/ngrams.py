@@ -93,7 +93,8 @@ def _pair_up(
         keep_rolled()
         position = shifted(positions, block)
         chosen = (load(shifted(wanted, block)) > 0) & (load(shifted(wanted, block + 1)) > 0)
-        chosen &= load(shifted(position, 1)) - load(position) == 1
+        # The mask lets LLVM compare 32 bits, twice as many at once.
+        chosen &= load(shifted(position, 1)) - load(position) & 0xFFFFFFFF == 1
         left, right = load_chosen(shifted(ids, block), chosen), load_chosen(shifted(ids, block + 1), chosen)
         # The difference is mostly 1, which keeps the keys, and so their slots, close together.
         store(shifted(pairs, written), right - left << 32 | left)
