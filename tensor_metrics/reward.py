@@ -8,6 +8,7 @@ from itertools import islice
 from numbers import Integral
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -21,6 +22,7 @@ from .inputs.lists import plain_layout, rows_of
 from .inputs.mistakes import holds_two_turns, refuse_transcripts
 from .inputs.reader import read
 from .inputs.rule import token_rule
+from .inputs.tensors import unwrap
 from .inputs.tokenizer import encoded, special_ids
 from .inputs.units import FromText
 from .kernels.contract import DROP, END
@@ -143,9 +145,9 @@ class Reward(Scorer, ScoreDtype):
             references, completions is not None, completion_ids is not None
         )
         count = len(references)
-        if not self._units.rule.stated and any(sample != [[]] for sample in in_ids[1]):
+        if not self._units.rule.stated and any(plain(sample) != [[]] for sample in in_ids[1]):
             raise TypeError(
-                f"The reference {in_ids[1][0]!r:.40} is a list, which means token IDs. A numeric "
+                f"The reference {plain(in_ids[1][0])!r:.40} is a list, which means token IDs. A numeric "
                 "answer must be a string. For token IDs, pass tokenizer=, or pad_token_id= and eos_token_id=."
             )
         texts = _rows(completions, "completions", count, needed=bool(in_text[0]))
@@ -165,8 +167,7 @@ class Reward(Scorer, ScoreDtype):
         self, references: Sequence[Any], has_text: bool, has_ids: bool
     ) -> tuple[Selection, Selection]:
         """The rows whose references are text, and those whose references are IDs."""
-        found = plain_layout(references, text=True)
-        if found and found.rows and type(found.rows[0]) is not str and any(found.rows):
+        if _all_ids(references):
             return ((), ()), (range(len(references)), references)
         samples = [[sample] if type(sample) is str else _references_of(sample) for sample in references]
         forms = [{isinstance(each, str) for each in listed if len(each)} for listed in samples]
@@ -262,7 +263,7 @@ class Reward(Scorer, ScoreDtype):
         refuse_transcripts(references, units.rule)
         decoded = iter(units.texts(references).strings())
         target = [list(islice(decoded, count)) for count in references.row_counts().tolist()]
-        within_limit: list[Any] = [row if len(row) <= MAX_LENGTH else [] for row in preds]
+        within_limit: list[Any] = [row if len(row) <= MAX_LENGTH else [] for row in plain(preds)]
         said = units.texts(read(within_limit, None, "preds", text=True)).strings()
         return self._on_text(range(len(rows)), target, said, ids, ended)
 
@@ -296,6 +297,14 @@ class Reward(Scorer, ScoreDtype):
         ]
 
 
+def _all_ids(references: Any) -> bool:
+    """Whether every row plainly has references in token IDs, so that they need no look one by one."""
+    if isinstance(references, Tensor):
+        return True
+    found = plain_layout(references, text=True)
+    return bool(found and found.rows and type(found.rows[0]) is not str and any(found.rows))
+
+
 def _or_whole(answer: str | None, text: str) -> str:
     return text if answer is None else answer
 
@@ -322,7 +331,11 @@ def _as_text(value: Any) -> Any:
     return value if stays else text_of(value)
 
 
-def _rows(value: Any, name: str, count: int | None = None, needed: bool = True) -> Sequence[Any]:
+def _is_padded(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.ndim > 1 and value.shape[-1] > 1 and value.numel() > 0
+
+
+def _rows(value: Any, name: str, count: int | None = None, needed: bool = True) -> Any:
     if value is None:
         if needed:
             raise ValueError(
@@ -330,8 +343,11 @@ def _rows(value: Any, name: str, count: int | None = None, needed: bool = True) 
                 "need completion_ids."
             )
         return ()
-    value = plain(value)
-    if isinstance(value, str) or not isinstance(value, Sequence):
+    value = unwrap(value) if type(value) in (Tensor, np.ndarray) else value
+    # Making lists of padded IDs would cost twenty times as much as scoring them.
+    if name == "completions" or not _is_padded(value):
+        value = plain(value)
+    if isinstance(value, str) or not isinstance(value, Sequence | Tensor):
         raise TypeError(f"{name} is {value!r:.40}; expected a list with one entry for each row.")
     if count is not None and len(value) != count:
         raise ValueError(f"{name} has {len(value)} rows but the references have {count}.")

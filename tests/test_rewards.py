@@ -215,6 +215,23 @@ def test_ids_past_a_limit_earn_nothing():
         ROUGEReward(**RULE).score(None, [[3] * 70_000], [[3]])
 
 
+@pytest.mark.parametrize("form", [torch.tensor, np.array])
+@pytest.mark.parametrize("options", [{}, {"score_eos": True}, {"tokenize": "words"}])
+@pytest.mark.parametrize("references", [1, 2])
+def test_padded_ids_earn_what_their_lists_do(t5_tokenizer, form, options, references):
+    preds = [[37, 1712, 19, 1, 0], [37, 1782, 19, 270, 207], [0, 0, 0, 0, 0]]
+    target = [[37, 1712, 19, 1], [0, 0, 0, 0], [37, 1782, 1, 0]]
+    target = target if references == 1 else [[row, [37, 1782, 19, 1]] for row in target]
+    reward = BLEUReward(t5_tokenizer, **options)
+    expected = reward(completion_ids=preds, reference=target)
+    assert expected[0] == 1 and expected[2] == 0
+    assert reward(completion_ids=form(preds), reference=form(target)) == expected
+    missing = [*target[:2], None]
+    assert reward(completion_ids=form(preds), reference=missing) == [*expected[:2], None]
+    with pytest.raises(TypeError, match="numeric answer"):
+        BLEUReward()(completion_ids=form(preds), reference=form(target))
+
+
 def test_ids_do_not_show_the_last_turn():
     tokenizer = load_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
     eos, reward = tokenizer.eos_token_id, BLEUReward(tokenizer)
