@@ -200,7 +200,7 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
         return self._formula(total.rows()[:, : self._statistics()])
 
     def _result(self, total: Tally) -> Tensor:
-        return self._score(total).to(self.score_dtype).to(self.device)
+        return self._delivered(self._score(total), self.device)
 
     def _gives_each_row(self) -> bool:
         return self.reduction == "none"
@@ -218,7 +218,7 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
         Rows are in the order of their `sample_ids`. Those without one follow, in the order of arrival.
         """
         self._need_samples("compute_rows")
-        return self._score_rows(self._total()).to(self.score_dtype).to(self.device)
+        return self._delivered(self._score_rows(self._total()), self.device)
 
     @eager
     def compute_by(self, labels: Iterable[Hashable]) -> dict[Any, Tensor]:
@@ -343,7 +343,7 @@ class RowMetric(TensorMetric):
         real_number("confidence", confidence, high=1)
         stats, _ = self._to_resample("confidence_interval")
         scores = self._summary(resampled_sums(stats, with_replacement, resamples, seed), len(stats))
-        return Interval(*percentile_interval(scores, confidence).to(self.score_dtype).to(self.device))
+        return Interval(*self._delivered(percentile_interval(scores, confidence), self.device))
 
 
 @with_options

@@ -16,9 +16,11 @@ def plain(value: Any) -> Any:
 
 def missing(value: Any) -> bool:
     """None, or what NumPy and pandas have in its place: NaN, `NA`, `NaT` or a masked entry."""
+    if value is None or type(value) in (str, list):
+        return value is None
     if isinstance(value, Real):
         return value != value
-    return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
+    return type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:

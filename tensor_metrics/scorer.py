@@ -78,6 +78,12 @@ class ScoreDtype(Options):
         super()._check()
         self._resolve(score_dtype=float_dtype("score_dtype", self.score_dtype))
 
+    def _delivered(self, scores: Tensor, device: torch.device) -> Tensor:
+        """Even a `to` that changes nothing is a twentieth of a small call."""
+        if scores.dtype is not self.score_dtype:
+            scores = scores.to(dtype=self.score_dtype)
+        return scores if scores.device == device else scores.to(device)
+
 
 class Reader(TokenOptions):
     """What takes batches, and counts their tokens in its `_units`."""
@@ -249,7 +255,7 @@ class Call(OnPairs, Scorer, ScoreDtype):
         return self._result(score if len(stats) else score.new_tensor(self._score_of_no_rows), batch)
 
     def _result(self, scores: Tensor, batch: Batch) -> Tensor:
-        return scores.to(self.score_dtype).to(batch.device)
+        return self._delivered(scores, batch.device)
 
 
 Parameters = ParamSpec("Parameters")

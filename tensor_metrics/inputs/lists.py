@@ -47,7 +47,7 @@ def _checked(value: Any, name: str, text: bool, optional: bool) -> Any:
 
 
 def _holds_rows(sample: Any, text: bool) -> bool:
-    if isinstance(sample, Tensor | str) or not sample:
+    if sample is None or isinstance(sample, Tensor | str) or not sample:
         return False
     first = sample[0]
     if isinstance(first, str | bytes):
@@ -78,8 +78,13 @@ def layout(value: Any, name: str, text: bool, optional: bool) -> Layout:
     value = value if type(value) in _PLAIN else list(value)
     if found := plain_layout(value, text):
         return found
-    samples, nested = zip(*(rows_of(sample, name, text, optional) for sample in value), strict=True)
-    return Layout(list(chain.from_iterable(samples)), list(map(len, samples)) if any(nested) else None)
+    rows, counts, any_nested = [], [], False
+    for sample in value:
+        own, nested = rows_of(sample, name, text, optional)
+        rows += own
+        counts.append(len(own))
+        any_nested |= nested
+    return Layout(rows, counts if any_nested else None)
 
 
 def plain_layout(value: Sequence[Any], text: bool) -> Layout | None:

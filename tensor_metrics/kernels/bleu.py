@@ -21,6 +21,5 @@ def score_counts(counts: Counts, formula: BleuFormula, dtype: torch.dtype = torc
 
 def score_stats(stats: Tensor, formula: BleuFormula) -> Tensor:
     """The scores of packed statistics, with any leading dimensions. They may be sums, or floats."""
-    rows = stats.reshape(-1, stats.shape[-1])
-    backend = PLAIN if rows.is_floating_point() else select(rows.device, "bleu_score")
-    return backend.bleu_score(rows, None, formula, torch.float64).view(stats.shape[:-1])
+    backend = PLAIN if stats.is_floating_point() else select(stats.device, "bleu_score")
+    return backend.bleu_score(stats, None, formula, torch.float64)

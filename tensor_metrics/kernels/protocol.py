@@ -56,4 +56,7 @@ class Backend(Protocol):
     def bleu_score(
         self, values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype
     ) -> Tensor:
-        """The BLEU of each row of those values and lengths or, without lengths, of packed statistics."""
+        """The BLEU of each row of those values and lengths or, without lengths, of packed statistics.
+
+        Those may have any leading dimensions, or none.
+        """

@@ -163,7 +163,7 @@ def bleu_from_stats(given: _FromStats) -> Tensor:
     packed, formula = packed if packed.is_floating_point() else packed.long(), given._of_sentence
     if given.reduction == "corpus":
         packed, formula = packed.reshape(-1, packed.shape[-1]).sum(0), given._of_corpus
-    return score_stats(packed, formula).to(given.score_dtype).to(device)
+    return given._delivered(score_stats(packed, formula), device)
 
 
 @with_options

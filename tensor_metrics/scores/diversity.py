@@ -162,7 +162,7 @@ def distinct_ngrams(distinct: _DistinctCall, batch: Batch) -> Tensor:
     >>> distinct_ngrams([["a", "b", "a", "b"], ["c", "d"]])
     tensor(0.7500)
     """
-    return distinct._share(batch.preds_stream(distinct._units)).to(distinct.score_dtype).to(batch.device)
+    return distinct._delivered(distinct._share(batch.preds_stream(distinct._units)), batch.device)
 
 
 @with_options

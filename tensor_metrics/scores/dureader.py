@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ..eager import eager
 from ..inputs.arranging import arranged
@@ -28,7 +29,9 @@ from .bleu_options import LOG_TINY
 
 
 def _one_for_each_row(value: Any, name: str, rows: int) -> Sequence[Any]:
-    value = [None] * rows if value is None else plain(value)
+    if value is None:
+        return [None] * rows
+    value = plain(value)
     if not isinstance(value, Sequence) or isinstance(value, str):
         raise TypeError(f"{name} {describe(value)}; expected a list with one entry for each row.")
     if len(value) != rows:
@@ -124,6 +127,8 @@ class TensorDuReaderBLEU(Bleu, RowMetric):
 
     def _count_annotated(self, batch: Batch, **annotations: Any) -> Counted:
         units = self._units
+        if all(value is None for value in annotations.values()):
+            return self._with_scores(pad(self._by_row(batch, self._count), (0, 2 * self._order)))
         preds, target = batch.both(units)
         labels, reference_labels, entities = (
             _one_for_each_row(value, name, preds.samples) for name, value in annotations.items()

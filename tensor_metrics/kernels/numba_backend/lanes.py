@@ -135,7 +135,7 @@ def load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @operation(_lanes, None, types.int64)
 def load_chosen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """`load_chosen(pointer, bits)`: those of the next eight int32 values whose bit is set, then the others."""
+    """`load_chosen(pointer, bits)`: those of the next eight int32s whose bit is set, then the others."""
     orders = bytearray()
     for bits in range(EVERY_LANE + 1):
         orders.extend(sorted(range(LANES), key=lambda index: not bits >> index & 1))

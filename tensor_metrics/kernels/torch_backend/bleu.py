@@ -24,7 +24,9 @@ def formula_table(formula: BleuFormula, device: torch.device) -> Tensor:
 
 
 def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
-    stats = (values if lengths is None else bleu_stats(values, lengths)).double()
+    stats = (
+        values.reshape(-1, values.shape[-1]) if lengths is None else bleu_stats(values, lengths)
+    ).double()
     order, given = formula.order, formula.coefficients
     matches, totals, too_short, length, closest = stats.split([order, order, order, 1, 1], dim=1)
     weights = formula_table(formula, stats.device)[:order]
@@ -44,4 +46,4 @@ def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dty
         mean = (weights * logs).sum(1)
     scores = (mean + given.brevity_weight * (1 - closest / length).clamp(max=0)[:, 0]).exp()
     # The mean is NaN where no weight remains.
-    return torch.where(lacking[:, 0] | mean.isnan(), 0, scores).to(dtype)
+    return torch.where(lacking[:, 0] | mean.isnan(), 0, scores).to(dtype).view(values.shape[:-1])

@@ -115,9 +115,10 @@ def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
 
 
 def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
-    rows, from_stats = len(values), lengths is None
+    shape, from_stats = values.shape[:-1], lengths is None
+    rows = shape.numel()
     lengths, sides = (None, 2) if lengths is None else (lengths.contiguous(), lengths.shape[1])
-    scores = values.new_empty(rows, dtype=dtype if dtype is torch.float32 else torch.float64)
+    scores = values.new_empty(shape, dtype=dtype if dtype is torch.float32 else torch.float64)
     table = formula_table(formula, values.device)
     launch(
         score_kernel, -(-rows // BLOCK),
