@@ -101,10 +101,12 @@ class Meteor(MeanOfScores):
     def _scores(self, batch: Batch) -> Tensor:
         counts = self._aligned(batch)
         (pairs, chunks), lengths = counts.values.double().unbind(-1), counts.lengths.double()
-        mean = pairs / (self.alpha * lengths[:, 1:] + (1 - self.alpha) * lengths[:, :1])
+        mean = pairs / (self.alpha * lengths[:, 1:]).add_((1 - self.alpha) * lengths[:, :1])
         # Not `**`, whose last bit on CPU depends on a row's place in the batch.
-        penalty = self.gamma * ((chunks / pairs).log() * self.beta).exp()
-        return torch.where(pairs > 0, mean * (1 - penalty), 0).amax(1)
+        penalty = (chunks / pairs).log_().mul_(self.beta).exp_().mul_(self.gamma)
+        # Without a pair, the penalty is NaN.
+        scores = mean.mul_(1 - penalty).nan_to_num_()
+        return scores[:, 0] if scores.shape[1] == 1 else scores.amax(1)
 
 
 @with_options
