@@ -1,7 +1,8 @@
 """The CUDA back end. Jobs that come down to sorting are left to PyTorch's own CUDA operators."""
 
+import os
+
 import torch
-import triton
 
 from ..torch_backend import align, compile_for_host, number, stream
 from ..torch_backend.across_rows import (
@@ -12,7 +13,7 @@ from ..torch_backend.across_rows import (
     weighted_matches,
 )
 from .bleu import bleu_score, bleu_stats
-from .ngrams import count_kernel, count_ngrams
+from .ngrams import count_ngrams
 from .wavefront import edits, lcs
 
 __all__ = [
@@ -35,6 +36,5 @@ __all__ = [
 
 
 def check_device(device: torch.device) -> None:
-    is_compiled = isinstance(count_kernel, triton.JITFunction)
-    if is_compiled and device.type != "cuda":
+    if device.type != "cuda" and os.environ.get("TRITON_INTERPRET") != "1":
         raise RuntimeError("it takes CUDA tensors, or TRITON_INTERPRET=1")
