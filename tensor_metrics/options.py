@@ -16,6 +16,7 @@ def plain(value: Any) -> Any:
 
 def missing(value: Any) -> bool:
     """None, or what NumPy and pandas have in its place: NaN, `NA`, `NaT` or a masked entry."""
+    # The usual cases first, since the check for `Real` is slow.
     if value is None or type(value) in (str, list):
         return value is None
     if isinstance(value, Real):

@@ -150,7 +150,7 @@ class Reward(Scorer, ScoreDtype):
                 f"The reference {plain(in_ids[1][0])!r:.40} is a list, which means token IDs. A numeric "
                 "answer must be a string. For token IDs, pass tokenizer=, or pad_token_id= and eos_token_id=."
             )
-        texts = _rows(completions, "completions", count, needed=bool(in_text[0]))
+        texts = _rows(plain(completions), "completions", count, needed=bool(in_text[0]))
         ids = _rows(completion_ids, "completion_ids", count, needed=self.score_eos or bool(in_ids[0]))
         rewards: list[float | None] = [None] * count
         for (rows, target), score in ((in_text, self._on_text), (in_ids, self._on_ids)):
@@ -345,8 +345,7 @@ def _rows(value: Any, name: str, count: int | None = None, needed: bool = True) 
         return ()
     value = unwrap(value) if type(value) in (Tensor, np.ndarray) else value
     # Making lists of padded IDs would cost twenty times as much as scoring them.
-    if name == "completions" or not _is_padded(value):
-        value = plain(value)
+    value = value if _is_padded(value) else plain(value)
     if isinstance(value, str) or not isinstance(value, Sequence | Tensor):
         raise TypeError(f"{name} is {value!r:.40}; expected a list with one entry for each row.")
     if count is not None and len(value) != count:

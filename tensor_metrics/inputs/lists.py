@@ -47,7 +47,7 @@ def _checked(value: Any, name: str, text: bool, optional: bool) -> Any:
 
 
 def _holds_rows(sample: Any, text: bool) -> bool:
-    if sample is None or isinstance(sample, Tensor | str) or not sample:
+    if isinstance(sample, Tensor | str) or not sample:
         return False
     first = sample[0]
     if isinstance(first, str | bytes):

@@ -35,6 +35,8 @@ class TrainerMetrics:
         self._reset()
         # The Trainer hands every rank the rows of all ranks.
         stop_syncing(self._metric)
+        each = [{*rule.ids_of(END), *rule.ids_of(DROP)} for _, rule in self._members() if rule.stated]
+        self._filler = set.intersection(*each) if each else set()
 
     def _reset(self) -> None:
         self._metric.reset()
@@ -64,12 +66,10 @@ class TrainerMetrics:
         self._rows += sum(len(output.ids) for output in outputs)
         if is_last and (repeats := evaluation.repeated_rows(self._rows)):
             outputs[-1] = outputs[-1].without_last(repeats)
-        each = [{*rule.ids_of(END), *rule.ids_of(DROP)} for _, rule in self._members() if rule.stated]
-        filler = set.intersection(*each) if each else set()
         if kind is Kind.CONTINUED:
-            outputs = without_prompts(outputs, getattr(prediction, "inputs", None), evaluation, filler)
+            outputs = without_prompts(outputs, getattr(prediction, "inputs", None), evaluation, self._filler)
         elif kind is not Kind.GENERATED:
-            outputs = unpacked(outputs, evaluation, filler)
+            outputs = unpacked(outputs, evaluation, self._filler)
             self._examples += sum(len(output.ids) for output in outputs)
             was_packed = self._examples > self._rows
             if is_last and was_packed and (repeats := repeated_examples(evaluation, self._examples)):

@@ -2,7 +2,7 @@
 
 import inspect
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
 from itertools import count
@@ -50,6 +50,11 @@ def _unknown(may_repeat: bool) -> _Shard:
     return _Shard(repeat=ANY_ROW if may_repeat else NO_ROW)
 
 
+def _mixed(shards: Iterable[_Shard]) -> _Shard:
+    """Rows that may come from any of these."""
+    return _unknown(any(shard.repeat != NO_ROW for shard in shards))
+
+
 def _shard(loader: Any, one_batch_a_step: bool) -> _Shard:
     batches = getattr(loader, "batch_sampler", None)
     # The predict loop wraps it.
@@ -78,7 +83,7 @@ def _shard(loader: Any, one_batch_a_step: bool) -> _Shard:
 def _shards(loaders: Any, step: Callable[..., Any]) -> list[_Shard]:
     """One for each value of `dataloader_idx`."""
     if loaders._mode != "sequential" and len(loaders.flattened) > 1:
-        return [_unknown(any(_shard(loader, False).repeat != NO_ROW for loader in loaders.flattened))]
+        return [_mixed(_shard(loader, False) for loader in loaders.flattened)]
     one_batch_a_step = "dataloader_iter" not in inspect.signature(step).parameters
     return [_shard(loader, one_batch_a_step) for loader in loaders.flattened]
 
@@ -116,8 +121,7 @@ class _Run:
         if len(shards) == 1:
             return Step(self._number, 0, -1, *shards[0].rows(0, number))
         # They may be any loader's, so they get a run of their own.
-        may_repeat = any(shard.repeat != NO_ROW for shard in shards)
-        return Step(-self._number, 0, -1, (), _unknown(may_repeat).repeat)
+        return Step(-self._number, 0, -1, *_mixed(shards).rows(0, number))
 
 
 class Watcher:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from .trainer_loop import Evaluation, Output
-from .trainer_prompts import Row, matched, words
+from .trainer_prompts import Row, matched, word_places, words
 
 Spans = list[tuple[int, int]]
 
@@ -92,7 +92,7 @@ def _packs(batch: Any, filler: set[int]) -> list[tuple[Row, Spans]]:
 
 
 def _first_word(labels: list[int], filler: set[int]) -> int:
-    return next((place for place, label in enumerate(labels) if label >= 0 and label not in filler), 0)
+    return next(iter(word_places(labels, filler)), 0)
 
 
 def _stacked(rows: list[Tensor]) -> Tensor:

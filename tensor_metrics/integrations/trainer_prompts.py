@@ -69,8 +69,12 @@ def without_prompts(
     return stripped
 
 
+def word_places(row: list[int], filler: set[int]) -> list[int]:
+    return [place for place, token in enumerate(row) if token >= 0 and token not in filler]
+
+
 def words(row: list[int], filler: set[int]) -> Row:
-    return tuple(token for token in row if token >= 0 and token not in filler)
+    return tuple(row[place] for place in word_places(row, filler))
 
 
 def _example(inputs: list[int], labels: list[int], filler: set[int]) -> _Example:
@@ -99,5 +103,4 @@ def _start(row: list[int], prompt: Row, filler: set[int]) -> int:
     """Where the continuation begins."""
     if not prompt or words(row, filler)[: len(prompt)] != prompt:
         return 0
-    places = [place for place, token in enumerate(row) if token >= 0 and token not in filler]
-    return [*places, len(row)][len(prompt)]
+    return [*word_places(row, filler), len(row)][len(prompt)]

@@ -56,7 +56,7 @@ def _score(values: Array, lengths: Array, table: Array, scores: Array) -> None:
     nltk, effective_order, add_k = given[NLTK], given[EFFECTIVE_ORDER], given[ADD_K]
     decay, log_zero = given[DECAY], given[LOG_ZERO]
     for row in range(scores.size):
-        stats = shifted(address(values), row * (order if sides else 3 * order + 2))
+        stats = shifted(address(values), row * values.shape[1])
         length = shifted(address(lengths), row * sides) if sides else shifted(stats, 3 * order)
         if stats[0] == 0:
             continue
@@ -109,8 +109,8 @@ def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
 
 def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
     given = _host(values)
-    scores = np.zeros(given.shape[:-1])
-    _score(given.ravel(), _NO_LENGTHS if lengths is None else _host(lengths), _table(formula), scores.ravel())
+    rows, scores = given.reshape(-1, given.shape[-1]), np.zeros(given.shape[:-1])
+    _score(rows, _NO_LENGTHS if lengths is None else _host(lengths), _table(formula), scores.ravel())
     if dtype is torch.float32:
         # NumPy converts a small batch in a third of PyTorch's time.
         return torch.from_numpy(scores.astype(np.float32))
