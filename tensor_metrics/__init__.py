@@ -1,7 +1,8 @@
 """Exact, fast BLEU, ROUGE and their relatives on token-ID tensors, as TorchMetrics modules."""
 
 from . import functional, rewards, text
-from .collection import MetricCollection
+from .adapters.collection import MetricCollection
+from .analysis.significance import Comparison, compare, paired_test
 from .integrations.huggingface import TrainerMetrics
 from .kernels.backend import use_backend
 from .scores.bleu import TensorBLEU
@@ -14,8 +15,7 @@ from .scores.length import TensorLength
 from .scores.meteor import TensorMETEOR
 from .scores.pool import TensorPoolBLEU
 from .scores.rouge import TensorROUGE
-from .significance import Comparison, compare, paired_test
-from .version import __version__
+from .support.version import __version__
 
 __all__ = [
     "Comparison",

@@ -70,7 +70,7 @@ def public_calls():
 
 if __name__ == "__main__":
     warnings.filterwarnings("error", module="triton", category=UserWarning)
-    triton_backend.check_device = backend.prove = lambda *unused: None
+    triton_backend.check_device = backend.self_check = lambda *unused: None
     for capability in (75, 80, 90):
         driver.set_active(NamedGpu(capability))
         with use_backend("triton"):

@@ -5,7 +5,7 @@ Run `python -m tests.make_saved_state`. Records that are there stay: they are wh
 
 import json
 
-from tensor_metrics.state.record import VERSION
+from tensor_metrics.state.serialisation import VERSION
 
 from .contract import METRICS
 from .inputs import ROOT

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tensor_metrics import use_backend
 from tensor_metrics.inputs.batch import Batch
 from tensor_metrics.inputs.rule import token_rule
-from tensor_metrics.inputs.units import AsGiven
+from tensor_metrics.inputs.tokenization import AsGiven
 from tensor_metrics.kernels.across_rows import number
 from tensor_metrics.kernels.backend import select
 from tensor_metrics.kernels.per_sample import count_ngrams, lcs

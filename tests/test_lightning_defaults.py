@@ -20,7 +20,7 @@ from torchmetrics.aggregation import SumMetric
 from torchmetrics.wrappers import BootStrapper, MetricTracker, MinMaxMetric
 
 import tensor_metrics as tm
-from tensor_metrics.state.trail import current_step
+from tensor_metrics.state.step_log import current_step
 
 from . import oracles
 from .inputs import ROOT, RULE, close, similar_rows

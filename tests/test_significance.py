@@ -7,7 +7,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
 from tensor_metrics import TensorBLEU, paired_test
-from tensor_metrics.metric import RowMetric
+from tensor_metrics.adapters.metric import RowMetric
 from tensor_metrics.text import TextBLEU, TextCHRF
 
 from . import oracles

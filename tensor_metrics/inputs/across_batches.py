@@ -13,9 +13,9 @@ from torch.nn.functional import pad
 from ..kernels.across_rows import stream
 from ..kernels.contract import Rows, Stream
 from .batch import Batch
-from .reader import Side
+from .reader import Argument
 from .text import Texts
-from .units import FromText, Tokenized, Units, refuse_mixed_kinds
+from .tokenization import FromText, Tokenized, Units, refuse_mixed_kinds
 
 Table = TypeVar("Table")
 
@@ -33,11 +33,11 @@ def _renumbered(kept: Stream, table: Iterable[int]) -> Stream:
 class Lexicon:
     """The numbering of a fixed set of references, into which each later batch is translated."""
 
-    def __init__(self, side: Side, tokens: Tokenized) -> None:
+    def __init__(self, side: Argument, tokens: Tokenized) -> None:
         self._held = side.name, side.kind
         self.words = dict(zip(tokens.words(), count())) if tokens.words else {}
 
-    def check(self, *sides: Side) -> None:
+    def check(self, *sides: Argument) -> None:
         refuse_mixed_kinds(self._held, *((side.name, side.kind) for side in sides))
 
     def streams(self, tokens: Tokenized, *rows: Rows) -> list[Stream]:

@@ -11,7 +11,7 @@ from ..kernels.across_rows import match_pairs, stream_both
 from ..kernels.contract import Counts
 from .batch import Batch
 from .reader import Form
-from .units import Units
+from .tokenization import Units
 
 # Pairs × orders: 2 GiB of counts, which is 8,192 × 8,192 rows for BLEU-4.
 MAX_COUNTS = 2**28

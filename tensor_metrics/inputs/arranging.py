@@ -5,14 +5,14 @@ import torch
 
 from ..kernels.contract import Rows
 from .ragged import Ints, runs
-from .reader import Side, ragged_rows
+from .reader import Argument, ragged_rows
 
 # Below this many entries of padding, or this many times the real entries, splitting is not worth it.
 _SPARE_ENTRIES = 20_000
 _SPARE_FACTOR = 4
 
 
-def arranged(rows: Rows, side: Side) -> Rows:
+def arranged(rows: Rows, side: Argument) -> Rows:
     if rows.bounds is None or side.per_sample == 1:
         return rows
     if side.counts is None:

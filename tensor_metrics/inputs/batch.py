@@ -16,8 +16,8 @@ from ..kernels.lcs_union import lcs_union
 from .arranging import arranged, similar_sizes, taken, with_empty_rows
 from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, check_width
 from .ragged import Ints, runs
-from .reader import Form, Side, read
-from .units import Tokenized, Units
+from .reader import Argument, Form, read
+from .tokenization import Tokenized, Units
 
 _shared: ContextVar[dict[tuple[int, ...], "Batch"] | None] = ContextVar("shared_batches", default=None)
 
@@ -44,7 +44,7 @@ class Batch:
         self, preds: Any, target: Any = None, preds_mask: Any = None, target_mask: Any = None
     ) -> None:
         self._given = {"preds": (preds, preds_mask), "target": (target, target_mask)}
-        self._sides: dict[tuple[str, bool], Side] = {}
+        self._sides: dict[tuple[str, bool], Argument] = {}
         self._numbered: dict[Units, Tokenized] = {}
         self._paired: dict[Units, tuple[Sides, dict[Any, Counts]]] = {}
         self._parts: dict[bool, list[Part]] = {}
@@ -61,7 +61,7 @@ class Batch:
 
     # Reading
 
-    def side(self, name: str, units: Units) -> Side:
+    def side(self, name: str, units: Units) -> Argument:
         text = units.reads_text
         side = self._sides.get((name, text))
         if side is None:
@@ -72,13 +72,13 @@ class Batch:
                 self.device = side.device or HOST
         return side
 
-    def both(self, units: Units) -> tuple[Side, Side]:
+    def both(self, units: Units) -> tuple[Argument, Argument]:
         preds, target = self.side("preds", units), self.side("target", units)
         if preds.samples != target.samples:
             raise _unequal_sizes(preds, target)
         return preds, target
 
-    def tokenized(self, units: Units, *sides: Side) -> Tokenized:
+    def tokenized(self, units: Units, *sides: Argument) -> Tokenized:
         return units.tokenized(*sides)
 
     def preds_stream(self, units: Units) -> Stream:
@@ -181,7 +181,7 @@ def pair_up(preds: Rows, target: Rows, roles: Roles) -> Sides:
     return Sides(preds.never_empty(), target.never_empty(), roles)
 
 
-def _unequal_sizes(preds: Side, target: Side) -> ValueError:
+def _unequal_sizes(preds: Argument, target: Argument) -> ValueError:
     fix = (
         "For k predictions of each prompt, use target.repeat_interleave(k, dim=0). Several references "
         "go inside each sample: (batch, references, length)."

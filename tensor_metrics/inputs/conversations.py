@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..options import plain
+from ..support.checks import plain
 
 
 def _content_text(content: Any) -> str:

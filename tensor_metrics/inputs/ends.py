@@ -11,9 +11,9 @@ from ..kernels.backend import HOST
 from ..kernels.contract import BREAK, Roles, Rows
 from .batch import Batch
 from .ragged import runs
-from .reader import Side, ragged_rows
+from .reader import Argument, ragged_rows
 from .text import BREAK_ID, WRONG_ID
-from .units import Tokenized, Units, text_roles
+from .tokenization import Tokenized, Units, text_roles
 
 # No vocabulary reaches this ID.
 END_ID = BREAK_ID - 1
@@ -26,11 +26,11 @@ class WithEnds(Batch):
         super().__init__(preds, target)
         self._ended = np.array(ended, dtype=bool)
 
-    def tokenized(self, units: Units, *sides: Side) -> Tokenized:
+    def tokenized(self, units: Units, *sides: Argument) -> Tokenized:
         return with_ends(units.tokenized(*sides), sides, self._ended)
 
 
-def with_ends(tokens: Tokenized, sides: Sequence[Side], ended: Any) -> Tokenized:
+def with_ends(tokens: Tokenized, sides: Sequence[Argument], ended: Any) -> Tokenized:
     marked = [
         _marked(rows, tokens.roles, ended if side.name == "preds" else np.True_, side.name)
         for rows, side in zip(tokens.rows, sides, strict=True)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..kernels.contract import MAX_ORDER
-from ..options import whole_number
+from ..support.checks import whole_number
 
 MAX_LENGTH = 2**20
 MAX_REFERENCES = 1024

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..options import missing
+from ..support.checks import missing
 from .tensors import describe, integer_ids, unwrap
 from .words import bare_string
 
 _PLAIN = {list, tuple}
 
 
-class Layout(NamedTuple):
+class Nesting(NamedTuple):
     rows: Sequence[Any]
     """All the samples' rows, end to end. A missing reference is None."""
     counts: list[int] | None
@@ -63,7 +63,7 @@ def rows_of(sample: Any, name: str, text: bool, optional: bool = True) -> tuple[
     return [sample], False
 
 
-def layout(value: Any, name: str, text: bool, optional: bool) -> Layout:
+def nesting(value: Any, name: str, text: bool, optional: bool) -> Nesting:
     """Find the rows. With `text`, a string is a row and not a word. With `optional`, rows may be missing."""
     if isinstance(value, str) and text:
         raise TypeError(
@@ -76,7 +76,7 @@ def layout(value: Any, name: str, text: bool, optional: bool) -> Layout:
         raise TypeError(f"{name} {describe(value)}; expected a tensor, an array or a list of rows.{fix}")
     # Walking a data set's column is slow, so it is walked once.
     value = value if type(value) in _PLAIN else list(value)
-    if found := plain_layout(value, text):
+    if found := plain_nesting(value, text):
         return found
     rows, counts, any_nested = [], [], False
     for sample in value:
@@ -84,23 +84,23 @@ def layout(value: Any, name: str, text: bool, optional: bool) -> Layout:
         rows += own
         counts.append(len(own))
         any_nested |= nested
-    return Layout(rows, counts if any_nested else None)
+    return Nesting(rows, counts if any_nested else None)
 
 
-def plain_layout(value: Sequence[Any], text: bool) -> Layout | None:
+def plain_nesting(value: Sequence[Any], text: bool) -> Nesting | None:
     """The layout, if all samples are built alike of Python's own types: that needs no call for each."""
     types = set(map(type, value))
     if not types or (text and types == {str}):
-        return Layout(value, None)
+        return Nesting(value, None)
     if not types <= _PLAIN:
         return None
     firsts = {type(sample[0]) for sample in value if sample}
     if firsts <= ({int} if text else {int, str}):
-        return Layout(value, None)
+        return Nesting(value, None)
     if firsts <= _PLAIN | {str} and all(value):
         rows = list(chain.from_iterable(value))
-        if (inner := plain_layout(rows, text)) and inner.counts is None:
-            return Layout(rows, list(map(len, value)))
+        if (inner := plain_nesting(rows, text)) and inner.counts is None:
+            return Nesting(rows, list(map(len, value)))
     return None
 
 

@@ -4,13 +4,13 @@ import torch
 
 from ..kernels.across_rows import stream
 from ..kernels.contract import DROP, END
-from .reader import Side
+from .reader import Argument
 from .rule import TokenRule, roles_by_priority
 from .text import mostly_unspaced
-from .units import FromText
+from .tokenization import FromText
 
 
-def holds_two_turns(side: Side, rule: TokenRule) -> bool:
+def holds_two_turns(side: Argument, rule: TokenRule) -> bool:
     """Whether a row of a chat model's IDs has two stretches of text that each end in EOS."""
     if rule.turn_gaps is None or side.kind != "token IDs" or not (ends := rule.ids_of(END)):
         return False
@@ -22,7 +22,7 @@ def holds_two_turns(side: Side, rule: TokenRule) -> bool:
     return bool((owners[1:] == owners[:-1]).any())
 
 
-def refuse_transcripts(target: Side, rule: TokenRule) -> None:
+def refuse_transcripts(target: Argument, rule: TokenRule) -> None:
     if holds_two_turns(target, rule):
         raise ValueError(
             "A row of target holds several turns that each end in EOS, and a row ends at its first EOS, so "
@@ -31,7 +31,7 @@ def refuse_transcripts(target: Side, rule: TokenRule) -> None:
         )
 
 
-def refuse_unspaced(target: Side, units: FromText) -> None:
+def refuse_unspaced(target: Argument, units: FromText) -> None:
     name = units.splitting.tokenize
     if name in ("13a", "none") and mostly_unspaced(units.texts(target)):
         better = (
@@ -44,7 +44,7 @@ def refuse_unspaced(target: Side, units: FromText) -> None:
         )
 
 
-def refuse_lists_of_words(preds: Side, target: Side, units: FromText) -> None:
+def refuse_lists_of_words(preds: Argument, target: Argument, units: FromText) -> None:
     if target.kind != "text" or target.present_counts().min() < 4:
         return
     if all(len(text.split(None, 1)) < 2 for text in target.content) and all(

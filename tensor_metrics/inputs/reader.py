@@ -1,4 +1,4 @@
-"""The one reader: from an argument as the user passed it to a `Side`."""
+"""The one reader: from an argument as the user passed it to a `Argument`."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from torch import Tensor
 from ..kernels.backend import counting_device
 from ..kernels.contract import Rows
 from .limits import check_rows_per_sample, check_width
-from .lists import first_token, layout, pack_ids
+from .lists import first_token, nesting, pack_ids
 from .ragged import Ints, bounds_of
 from .tensors import checked_mask, describe, integer_ids, unwrap
 
@@ -30,7 +30,7 @@ _SHAPES = {
 
 
 @dataclass(eq=False, slots=True)
-class Side:
+class Argument:
     """One argument, checked and laid out, before anything decides what counts as a token."""
 
     name: str
@@ -80,7 +80,7 @@ def _checked_width(bounds: Ints, name: str) -> int:
     return check_width(int((bounds[1:] - bounds[:-1]).max(initial=0)), name)
 
 
-def read(value: Any, mask: Any, name: str, form: Form = "rows", text: bool = False) -> Side:
+def read(value: Any, mask: Any, name: str, form: Form = "rows", text: bool = False) -> Argument:
     """With `text`, a string is a row. Otherwise it is a word."""
     value = unwrap(value)
     side = _tensor(value, name, form) if isinstance(value, Tensor) else _lists(value, name, form, text)
@@ -93,7 +93,7 @@ def read(value: Any, mask: Any, name: str, form: Form = "rows", text: bool = Fal
     return side
 
 
-def _tensor(ids: Tensor, name: str, form: Form) -> Side:
+def _tensor(ids: Tensor, name: str, form: Form) -> Argument:
     ids, shape = integer_ids(ids, name), ids.shape
     if len(shape) == 2:
         rows = Rows(ids, shape[0], 1, shape[1])
@@ -112,12 +112,12 @@ def _tensor(ids: Tensor, name: str, form: Form) -> Side:
         )
         raise ValueError(f"{name} {describe(ids)}; expected the dimensions {_SHAPES[form]}. {fix}.")
     kind: Kind | None = "token IDs" if check_width(rows.width, name) and rows.samples else None
-    return Side(name, kind, rows, rows.samples, rows.per_sample, len(shape) == 3)
+    return Argument(name, kind, rows, rows.samples, rows.per_sample, len(shape) == 3)
 
 
-def _lists(value: Any, name: str, form: Form, text: bool) -> Side:
-    rows, counts = layout(value, name, text, optional=form == "references")
-    side = Side(name, None, None, len(value))
+def _lists(value: Any, name: str, form: Form, text: bool) -> Argument:
+    rows, counts = nesting(value, name, text, optional=form == "references")
+    side = Argument(name, None, None, len(value))
     if counts:
         _note_counts(side, counts, form, text)
     types = set(map(type, rows))
@@ -146,7 +146,7 @@ def _lists(value: Any, name: str, form: Form, text: bool) -> Side:
     return side
 
 
-def _note_counts(side: Side, counts: list[int], form: Form, text: bool) -> None:
+def _note_counts(side: Argument, counts: list[int], form: Form, text: bool) -> None:
     if form == "rows":
         fix = "Join words with ' '.join. " if text else ""
         raise ValueError(
@@ -160,7 +160,7 @@ def _note_counts(side: Side, counts: list[int], form: Form, text: bool) -> None:
     side.counts = None if fewest == most else np.array(counts)
 
 
-def _attach_mask(side: Side, mask: Any, form: Form) -> None:
+def _attach_mask(side: Argument, mask: Any, form: Form) -> None:
     """Lay the mask out like the tokens, on their device."""
     name, rows = f"{side.name}_mask", side.content
     if side.kind == "text" and any(rows):
@@ -176,7 +176,7 @@ def _attach_mask(side: Side, mask: Any, form: Form) -> None:
             fits = mask.ndim > 1 and (len(mask), mask.shape[-1]) == (side.samples, rows.width)
             fits = fits and mask.numel() == side.samples * side.per_sample * rows.width
     else:
-        masks = [() if row is None else row for row in layout(mask, name, False, form == "references").rows]
+        masks = [() if row is None else row for row in nesting(mask, name, False, form == "references").rows]
         bounds = bounds_of(masks)
         arrived = f"has {len(mask)} entries, with rows of lengths {np.diff(bounds[:9]).tolist()}"
         fits = len(mask) == side.samples and np.array_equal(np.unique(bounds), np.unique(rows.row_bounds()))

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 from ..kernels.contract import DROP, END, SEPARATOR, UNKNOWN, Roles
-from ..options import plain, whole_number
+from ..support.checks import plain, whole_number
 from .tokenizer import special_ids
 
 MAX_ID = 2**63 - 1

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric, MetricCollection
 
-from ..eager import eager
+from ..adapters.function import Scorer
 from ..inputs.batch import sharing_batches
 from ..inputs.rule import TokenRule, token_rule
 from ..kernels.contract import DROP, END
-from ..scorer import Scorer
 from ..scores.teacher_forcing import forced_pair
 from ..state.module import stop_syncing
+from ..support.eager import eager
 from .trainer_loop import Evaluation, Output, calling_evaluation, outputs_of
 from .trainer_packs import repeated_examples, unpacked
 from .trainer_predictions import Kind, kind_of, kind_outside_a_trainer

@@ -15,17 +15,17 @@ from torchmetrics import MetricCollection
 
 from ..state import ranks
 from ..state.callers import calling_frame
-from ..state.ledger import Ledger
-from ..state.module import LedgerMetric, share_states
-from ..state.trail import ANY_ROW, NO_ROW, Step, ask_for_sample_ids, publish
+from ..state.metric_state import MetricState
+from ..state.module import StatefulMetric, share_states
+from ..state.step_log import ANY_ROW, NO_ROW, Step, ask_for_sample_ids, publish
 
 _PATIENCE = timedelta(seconds=10)
 """How long an unplanned checkpoint waits for the other ranks."""
 _runs, _unplanned_saves = count(1), count()
 
 
-def _metrics(module: Module) -> list[LedgerMetric]:
-    return [each for each in module.modules() if isinstance(each, LedgerMetric)]
+def _metrics(module: Module) -> list[StatefulMetric]:
+    return [each for each in module.modules() if isinstance(each, StatefulMetric)]
 
 
 # Evaluation loops
@@ -160,7 +160,7 @@ class Watcher:
 # Checkpoints
 
 
-def _about_to_be_reset(trainer: Any) -> Iterator[LedgerMetric]:
+def _about_to_be_reset(trainer: Any) -> Iterator[StatefulMetric]:
     """Lightning resets a logged metric when its loop ends, but only after that loop's checkpoints."""
     epoch = trainer.fit_loop.epoch_loop
     loops, batches = [epoch.val_loop, trainer.validate_loop, trainer.test_loop], epoch.batch_progress
@@ -179,9 +179,9 @@ class _SavingWholes:
     def __init__(self, trainer: Any, save: Callable[..., None]) -> None:
         self._trainer, self._save = trainer, save
         self._owners: list[Module] = []
-        self._batch, self._before_batch = 0, dict[int, Ledger]()
+        self._batch, self._before_batch = 0, dict[int, MetricState]()
 
-    def _to_be_saved(self, afresh: bool) -> list[LedgerMetric]:
+    def _to_be_saved(self, afresh: bool) -> list[StatefulMetric]:
         """The model's persistent metrics, with all counts of their compute groups."""
         if afresh:
             model = self._trainer.lightning_module
@@ -189,13 +189,13 @@ class _SavingWholes:
             self._owners = [
                 each
                 for each in modules
-                if isinstance(each, LedgerMetric | MetricCollection)
+                if isinstance(each, StatefulMetric | MetricCollection)
                 and any(metric._is_persistent() for metric in _metrics(each))
             ]
         for each in self._owners:
             if isinstance(each, MetricCollection):
                 share_states(each)
-        return [each for each in self._owners if isinstance(each, LedgerMetric)]
+        return [each for each in self._owners if isinstance(each, StatefulMetric)]
 
     def note_batch_start(self) -> None:
         """A run that resumes from the middle of a training batch does all of that batch again."""
@@ -213,7 +213,7 @@ class _SavingWholes:
             for metric in metrics:
                 vars(metric).pop("_to_save", None)
 
-    def _prepare(self, metrics: list[LedgerMetric]) -> None:
+    def _prepare(self, metrics: list[StatefulMetric]) -> None:
         trainer = self._trainer
         batches = trainer.fit_loop.epoch_loop.batch_progress
         in_batch = batches.total.ready == self._batch and batches.current.processed < batches.current.ready

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..reward import Reward
+from ..adapters.reward import Reward
 
 
 class _TextAdapter:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 import torch
 
 from . import torch_backend
-from .proofs import prove
 from .protocol import Backend, Name
+from .self_checks import self_check
 
 PLAIN: Backend = torch_backend
 HOST = torch.device("cpu")
@@ -73,7 +73,7 @@ def _start(forced: Name | None, device: torch.device, kernel: str) -> Backend:
         try:
             backend = cast(Backend, importlib.import_module(f".{name}_backend", __package__))
             backend.check_device(device)
-            prove(backend, kernel, device)
+            self_check(backend, kernel, device)
             return backend
         except torch.OutOfMemoryError:
             raise

@@ -6,7 +6,10 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from ..eager import eager
+from ..adapters.function import Call, Described, OnPairs, ScoreDtype, Scorer, Tokenize, function_of
+from ..adapters.metric import RowMetric
+from ..adapters.parameters import with_options
+from ..adapters.reward import Reward
 from ..inputs.all_pairs import AllPairs
 from ..inputs.batch import Batch
 from ..inputs.limits import ngram_order
@@ -14,10 +17,7 @@ from ..inputs.tensors import describe
 from ..kernels.backend import counting_device
 from ..kernels.bleu import row_stats, score_counts, score_stats
 from ..kernels.contract import Counts
-from ..metric import RowMetric
-from ..reward import Reward
-from ..scorer import Call, Described, OnPairs, ScoreDtype, Scorer, Tokenize, function_of
-from ..signatures import with_options
+from ..support.eager import eager
 from .bleu_options import BleuOptions
 
 

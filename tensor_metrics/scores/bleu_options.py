@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
+from ..adapters.parameters import Options, with_options
 from ..inputs.limits import ngram_order
 from ..kernels.bleu_formula import BleuFormula, Coefficients
-from ..options import flag, plain, real_number
-from ..signatures import Options, with_options
+from ..support.checks import flag, plain, real_number
 
 LOG_TINY = math.log(sys.float_info.min)
 # Finite, so that a weight of 0 still removes its order.

@@ -5,16 +5,16 @@ from functools import reduce
 import torch
 from torch import Tensor
 
+from ..adapters.function import Call, Described, Scorer, Tokenize, function_of
+from ..adapters.metric import RowMetric
+from ..adapters.parameters import with_options
+from ..adapters.reward import Reward
 from ..inputs.all_pairs import AllPairs
 from ..inputs.batch import Batch
 from ..inputs.text import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS
-from ..inputs.units import Units
+from ..inputs.tokenization import Units
 from ..kernels.contract import MAX_ORDER
-from ..metric import RowMetric
-from ..options import real_number, whole_number
-from ..reward import Reward
-from ..scorer import Call, Described, Scorer, Tokenize, function_of
-from ..signatures import with_options
+from ..support.checks import real_number, whole_number
 from .best_reference import best_reference
 
 _EPSILON = 1e-16

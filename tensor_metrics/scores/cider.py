@@ -8,18 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..fingerprint import digest, tensor_digest
+from ..adapters.function import Call, Described, MeanOfScores, Tokenize, function_of
+from ..adapters.metric import MeanMetric
+from ..adapters.parameters import with_options
+from ..adapters.reward import Reward
 from ..inputs.across_batches import Following, Lexicon
 from ..inputs.batch import Batch
 from ..inputs.ends import with_ends
-from ..inputs.reader import Side, Tokens, read
-from ..inputs.units import Tokenized
+from ..inputs.reader import Argument, Tokens, read
+from ..inputs.tokenization import Tokenized
 from ..kernels.across_rows import stream
 from ..kernels.frequencies import index_frequencies, weighted_matches
-from ..metric import MeanMetric
-from ..reward import Reward
-from ..scorer import Call, Described, MeanOfScores, Tokenize, function_of
-from ..signatures import with_options
+from ..support.fingerprint import digest, tensor_digest
 
 ORDER = 4
 # The width, in bigrams, of the Gaussian penalty for a difference in length.
@@ -60,12 +60,12 @@ class Cider(MeanOfScores):
         ]
         self._digest = digest(" ".join(contents).encode("utf-8", "surrogatepass"))
 
-    def _read_corpus(self, text: bool) -> Side:
+    def _read_corpus(self, text: bool) -> Argument:
         corpus = self.corpus.values() if isinstance(self.corpus, Mapping) else self.corpus
         corpus = list(corpus) if isinstance(corpus, ValuesView) else corpus
         return read(corpus, None, "corpus", "references", text)
 
-    def _tokenized_corpus(self, side: Side) -> Tokenized:
+    def _tokenized_corpus(self, side: Argument) -> Tokenized:
         return self._units.tokenized(side)
 
     def _counted(self) -> Described:
@@ -128,6 +128,6 @@ class CIDErReward(Reward, Cider):
             self._resolve(tokenize=None)
         super()._check()
 
-    def _tokenized_corpus(self, side: Side) -> Tokenized:
+    def _tokenized_corpus(self, side: Argument) -> Tokenized:
         tokens = super()._tokenized_corpus(side)
         return with_ends(tokens, [side], np.True_) if self.score_eos else tokens

@@ -7,6 +7,9 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor
 
+from ..adapters.function import Described, OnPreds, ScoreDtype, Scorer, function_of
+from ..adapters.metric import Reduction, TensorMetric
+from ..adapters.parameters import with_options
 from ..inputs.across_batches import from_kept, to_keep
 from ..inputs.all_pairs import Groups
 from ..inputs.batch import Batch
@@ -14,12 +17,9 @@ from ..inputs.limits import ngram_order
 from ..kernels.across_rows import count_distinct, match_other_rows
 from ..kernels.bleu import row_stats, score_counts, score_stats
 from ..kernels.contract import ORDINARY, Counts, Stream
-from ..metric import Reduction, TensorMetric
-from ..scorer import Described, OnPreds, ScoreDtype, Scorer, function_of
-from ..signatures import with_options
 from ..state.fixed_point import sum_of_scores, summable, to_fixed_point
 from ..state.module import Counted
-from ..state.tally import Tally
+from ..state.totals import Totals
 from .bleu_options import BleuOptions
 from .nearest_lengths import with_neighbours
 
@@ -47,7 +47,7 @@ class DiversityMetric(Diversity, TensorMetric):
         kept = to_keep(batch, self._units)
         return Counted(torch.stack([kept.lengths, kept.spans], dim=1), kept.ids)
 
-    def _kept_rows(self, total: Tally) -> Stream:
+    def _kept_rows(self, total: Totals) -> Stream:
         return from_kept(Stream(total.joined(total.tokens), *total.rows().T.contiguous()), self._units)
 
     def confidence_interval(self, **options: Any) -> NoReturn:
@@ -102,7 +102,7 @@ class TensorSelfBLEU(SelfBleu, DiversityMetric):
     reduction: Reduction = "mean"
     higher_is_better = False
 
-    def _score(self, total: Tally) -> Tensor:
+    def _score(self, total: Totals) -> Tensor:
         count = len(total.rows())
         if self.reduction == "corpus" and count > 1:
             return score_stats(self._stats(total).sum(0), self._of_corpus)
@@ -113,7 +113,7 @@ class TensorSelfBLEU(SelfBleu, DiversityMetric):
             return scores.sum()
         return sum_of_scores(to_fixed_point(summable(scores)).sum(0)) / count
 
-    def _score_rows(self, total: Tally) -> Tensor:
+    def _score_rows(self, total: Totals) -> Tensor:
         count = len(total.rows())
         if count == 1:
             warnings.warn("Self-BLEU of one row is NaN: there is no other to compare it with.", stacklevel=6)
@@ -121,7 +121,7 @@ class TensorSelfBLEU(SelfBleu, DiversityMetric):
             return torch.full((count,), math.nan, dtype=torch.float64, device=total.sums.device)
         return score_stats(self._stats(total), self._of_sentence)
 
-    def _stats(self, total: Tally) -> Tensor:
+    def _stats(self, total: Totals) -> Tensor:
         with self._counting():
             return row_stats(self._matches(self._kept_rows(total), len(total.rows()))).to(total.sums.device)
 
@@ -169,9 +169,9 @@ def distinct_ngrams(distinct: _DistinctCall, batch: Batch) -> Tensor:
 class TensorDistinct(Distinct, DiversityMetric):
     """Distinct n-grams over all n-grams, from all batches and ranks. Higher is more diverse."""
 
-    def _score(self, total: Tally) -> Tensor:
+    def _score(self, total: Totals) -> Tensor:
         with self._counting():
             return self._share(self._kept_rows(total))
 
-    def _score_rows(self, total: Tally) -> NoReturn:
+    def _score_rows(self, total: Totals) -> NoReturn:
         raise TypeError("Distinct is a share of all rows together, so a row has no score. Use compute_by.")

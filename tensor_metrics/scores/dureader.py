@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..eager import eager
+from ..adapters.function import Described
+from ..adapters.metric import RowMetric
+from ..adapters.parameters import with_options
 from ..inputs.arranging import arranged
 from ..inputs.batch import Batch, pair_up
 from ..inputs.reader import Tokens, read
@@ -19,11 +21,9 @@ from ..kernels.bleu import row_stats, score_stats
 from ..kernels.bleu_formula import BleuFormula
 from ..kernels.contract import Rows
 from ..kernels.per_sample import count_ngrams
-from ..metric import RowMetric
-from ..options import missing, plain, real_number
-from ..scorer import Described
-from ..signatures import with_options
 from ..state.module import Counted
+from ..support.checks import missing, plain, real_number
+from ..support.eager import eager
 from .bleu import Bleu
 from .bleu_options import LOG_TINY
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from ..adapters.function import Call, Scorer, Tokenize, function_of
+from ..adapters.metric import RowMetric
+from ..adapters.parameters import with_options
+from ..adapters.reward import Reward
 from ..inputs.batch import Batch
-from ..metric import RowMetric
-from ..reward import Reward
-from ..scorer import Call, Scorer, Tokenize, function_of
-from ..signatures import with_options
 from .best_reference import best_reference
 
 

@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor
 
+from ..adapters.function import Call, Described, Scorer, Tokenize, function_of
+from ..adapters.metric import RowMetric
+from ..adapters.parameters import with_options
+from ..adapters.reward import Reward
 from ..inputs.batch import Batch
 from ..inputs.limits import ngram_order
-from ..metric import RowMetric
-from ..options import whole_number
-from ..reward import Reward
-from ..scorer import Call, Described, Scorer, Tokenize, function_of
-from ..signatures import with_options
+from ..support.checks import whole_number
 from .best_reference import best_reference
 
 

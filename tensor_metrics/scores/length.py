@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
+from ..adapters.metric import MeanMetric
+from ..adapters.parameters import with_options
 from ..inputs.batch import Batch
-from ..metric import MeanMetric
-from ..signatures import with_options
 
 
 @with_options

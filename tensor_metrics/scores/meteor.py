@@ -7,22 +7,22 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..fingerprint import tensor_digest
+from ..adapters.function import Call, Described, MeanOfScores, Tokenize, function_of
+from ..adapters.metric import MeanMetric
+from ..adapters.parameters import with_options
+from ..adapters.reward import Reward
 from ..inputs.across_batches import Following
 from ..inputs.batch import Batch
 from ..inputs.reader import Tokens
 from ..inputs.tensors import integer_vector
 from ..inputs.text import number_words, stems_of
+from ..inputs.tokenization import Units
 from ..inputs.tokenizer import loaded, token_texts
-from ..inputs.units import Units
 from ..inputs.words import WordNumbers
 from ..kernels.contract import Counts
 from ..kernels.per_sample import align
-from ..metric import MeanMetric
-from ..options import real_number
-from ..reward import Reward
-from ..scorer import Call, Described, MeanOfScores, Tokenize, function_of
-from ..signatures import with_options
+from ..support.checks import real_number
+from ..support.fingerprint import tensor_digest
 from .synonyms import align_with_synonyms
 
 

@@ -4,15 +4,15 @@ from dataclasses import field
 
 from torch import Tensor
 
-from ..fingerprint import digest, tensor_digest
+from ..adapters.function import Described, OnPreds, ScoreDtype, function_of
+from ..adapters.metric import Reduction
+from ..adapters.parameters import with_options
 from ..inputs.across_batches import Following, Lexicon
 from ..inputs.batch import Batch
 from ..inputs.reader import Tokens, read
 from ..kernels.across_rows import index_pool, match_pool, stream
 from ..kernels.contract import Counts
-from ..metric import Reduction
-from ..scorer import Described, OnPreds, ScoreDtype, function_of
-from ..signatures import with_options
+from ..support.fingerprint import digest, tensor_digest
 from .bleu import Bleu, TensorBLEU
 from .nearest_lengths import with_neighbours
 

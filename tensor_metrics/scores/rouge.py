@@ -8,18 +8,18 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from ..fingerprint import name_of
+from ..adapters.function import Call, Described, MeanOfScores, Tokenize, function_of
+from ..adapters.metric import MeanMetric
+from ..adapters.parameters import with_options
+from ..adapters.reward import Reward
 from ..inputs.batch import Batch
 from ..inputs.separators import read_separators, separator_words
+from ..inputs.tokenization import Units
 from ..inputs.tokenizer import has_line_break
-from ..inputs.units import Units
 from ..kernels.contract import DROP, SEPARATOR, Counts
-from ..metric import MeanMetric
-from ..options import one_of, real_number
-from ..reward import Reward
-from ..scorer import Call, Described, MeanOfScores, Tokenize, function_of
-from ..signatures import with_options
 from ..state.fixed_point import from_fixed_point, to_fixed_point
+from ..support.checks import one_of, real_number
+from ..support.fingerprint import name_of
 from .best_reference import best_reference
 
 ROUGE_KEYS = (*(f"rouge{order}" for order in range(1, 10)), "rougeL", "rougeLsum")

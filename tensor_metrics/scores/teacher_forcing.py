@@ -5,16 +5,16 @@ from dataclasses import field
 import torch
 from torch import Tensor
 
+from ..adapters.function import TokenOptions, function_of
+from ..adapters.parameters import with_options
 from ..inputs.reader import Tokens, read
 from ..inputs.rule import TokenRule
 from ..inputs.tensors import describe
 from ..inputs.text import WRONG_ID
-from ..inputs.units import AsGiven
+from ..inputs.tokenization import AsGiven
 from ..kernels.backend import counting_device
 from ..kernels.contract import DROP, END
 from ..kernels.per_sample import roles_of
-from ..scorer import TokenOptions, function_of
-from ..signatures import with_options
 
 BLANK = -100
 

@@ -5,13 +5,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ..adapters.function import OnPairs, Reader, ScoreDtype, function_of
+from ..adapters.parameters import with_options
 from ..inputs.arranging import similar_sizes
 from ..inputs.batch import Batch, Part
 from ..kernels.bleu import score_counts
 from ..kernels.contract import Counts
 from ..kernels.per_sample import count_ngrams, kept_positions, roles_of
-from ..scorer import OnPairs, Reader, ScoreDtype, function_of
-from ..signatures import with_options
 from .bleu_options import BleuOptions
 from .nearest_lengths import with_neighbours
 

@@ -20,15 +20,15 @@ from torchmetrics.utilities.distributed import gather_all_tensors
 from torchmetrics.utilities.exceptions import TorchMetricsUserError
 from typing_extensions import Self
 
-from ..eager import eager
-from ..fingerprint import digest, recipe
 from ..kernels.backend import HOST, counting_device
-from . import ranks, record, sharded
-from .ledger import PARTIAL, Ledger
+from ..support.eager import eager
+from ..support.fingerprint import digest, spelled
+from . import ranks, serialisation, sharded
 from .locks import Lock, holding
-from .record import Layout
-from .tally import ON_TRAIL, Tally, moved
-from .trail import Step, as_merged, current_step, noted
+from .metric_state import PARTIAL, MetricState
+from .serialisation import Layout
+from .step_log import Step, as_merged, current_step, noted
+from .totals import ON_TRAIL, Totals, moved
 
 Result = TypeVar("Result")
 
@@ -75,7 +75,7 @@ def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: 
             for name in ("_synced_steps", "_sync_failed"):
                 state.pop(name, None)
             # A ledger is only ever rebound. Any other state may be changed in place.
-            for name in metric._added_names if isinstance(metric, LedgerMetric) else metric._defaults:
+            for name in metric._added_names if isinstance(metric, StatefulMetric) else metric._defaults:
                 if isinstance(value := state.get(name), Tensor):
                     state[name] = value.clone()
                 elif isinstance(value, list) and only_appends:
@@ -91,7 +91,7 @@ def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: 
                 vars(metric).update(state)
             raise
 
-    locks = [each._state_lock for each in members if isinstance(each, LedgerMetric)]
+    locks = [each._state_lock for each in members if isinstance(each, StatefulMetric)]
     return holding(sorted(locks, key=id), add_or_undo)
 
 
@@ -100,7 +100,7 @@ def in_step_with_other_ranks(members: Iterable[Module], forward: Callable[[], Re
     waited_for = [
         (each, each._synced_steps)
         for each in members
-        if isinstance(each, LedgerMetric) and each._syncs_steps()
+        if isinstance(each, StatefulMetric) and each._syncs_steps()
     ]
     try:
         return forward()
@@ -112,7 +112,7 @@ def in_step_with_other_ranks(members: Iterable[Module], forward: Callable[[], Re
         raise
 
 
-class LedgerMetric(Metric):
+class StatefulMetric(Metric):
     """A subclass hands each batch to `_add` in its `update`, and scores a tally in `_result`.
 
     State changes in one `dict.update`, under a lock, so a batch counts whole or not at all. States that
@@ -129,7 +129,7 @@ class LedgerMetric(Metric):
     """Those of the ledger's states."""
     _added_names: tuple[str, ...] = ()
     """Those of a subclass's own states."""
-    _batch_ledger: Ledger | None = None
+    _batch_ledger: MetricState | None = None
     """During `forward`, the ledger of its batch, which `update` and `compute` then use."""
     _got_ids = False
     """Whether that batch came with sample IDs. Looking for repeats reads from a GPU."""
@@ -150,7 +150,7 @@ class LedgerMetric(Metric):
         """`counted` holds the options that affect the state, and `earlier` their forms in past releases."""
         super().__init__(**kwargs)
         fingerprint, *accepted = (
-            digest(recipe({**options, "keep": layout.keeps_samples})) for options in (counted, *earlier)
+            digest(spelled({**options, "keep": layout.keeps_samples})) for options in (counted, *earlier)
         )
         self._fingerprint, self._layout, self._state_lock = int(fingerprint, 16), layout, Lock()
         self._earlier_fingerprints = [int(each, 16) for each in accepted]
@@ -159,9 +159,9 @@ class LedgerMetric(Metric):
         # A user's subclass may count differently, so it gets names of its own.
         if self._is_users_class():
             fingerprint = digest(f"{fingerprint} {type(self).__module__}.{type(self).__qualname__}")
-        names = {field: f"{field}_{fingerprint}" for field in (*Tally._fields, *Ledger._fields[1:])}
+        names = {field: f"{field}_{fingerprint}" for field in (*Totals._fields, *MetricState._fields[1:])}
         logs = ("samples", "sample_ids", "hashes") * layout.keeps_samples + ("tokens",) * layout.keeps_tokens
-        empty = Ledger.empty(layout.statistics, HOST)
+        empty = MetricState.empty(layout.statistics, HOST)
         super().add_state(names["sums"], empty.own.sums, "sum")
         for field in ("restored", "partial"):
             super().add_state(names[field], empty.restored, "cat")
@@ -186,7 +186,7 @@ class LedgerMetric(Metric):
         if identity := self._identity():
             super().add_state(_IDENTITY + digest(identity), self._blank.partial, "cat")
 
-    def _result(self, total: Tally) -> Tensor:
+    def _result(self, total: Totals) -> Tensor:
         raise NotImplementedError
 
     def _gives_each_row(self) -> bool:
@@ -217,7 +217,7 @@ class LedgerMetric(Metric):
                 each if each is None else moved(each, stats.device) for each in (ids, tokens, hashes)
             )
         mark = PARTIAL if self._beside_other_ranks() else blank.partial
-        batch = Ledger(Tally.of(stats, keeps, ids, tokens, hashes), blank.restored, mark, trail)
+        batch = MetricState(Totals.of(stats, keeps, ids, tokens, hashes), blank.restored, mark, trail)
         with self._state_lock:
             self._refuse_if_synced()
             if counted.sample_ids is not None:
@@ -228,7 +228,7 @@ class LedgerMetric(Metric):
                 batch = batch if self._batch_ledger is blank else self._batch_ledger.plus(batch)
                 self.__dict__.update(_batch_ledger=batch, _got_ids=counted.sample_ids is not None)
 
-    def _refuse_ids_of_other_rows(self, new: Tally) -> None:
+    def _refuse_ids_of_other_rows(self, new: Totals) -> None:
         """Refuse at once what `compute` would. The dict only tells when to look, so it may be out of date."""
         if not (new.sample_ids and new.hashes and new.sums.is_cpu and self._ledger.own.sums.is_cpu):
             return
@@ -254,7 +254,7 @@ class LedgerMetric(Metric):
             )
         return self._result(total)
 
-    def _total(self) -> Tally:
+    def _total(self) -> Totals:
         """What `compute` scores. Under DDP this is a collective call, and leaves the state as it is."""
         with self._state_lock:
             batch = self._batch_ledger
@@ -265,7 +265,7 @@ class LedgerMetric(Metric):
             ledger, syncs = self._ledger, self._syncs()
         return (self._gathered(ledger) if syncs else ledger).total(self._fingerprint).without_repeats()
 
-    def _total_in_known_order(self, purpose: str) -> Tally:
+    def _total_in_known_order(self, purpose: str) -> Totals:
         """The total, if its rows are in the data set's order."""
         total = self._total()
         if not self.sync_on_compute and self._beside_other_ranks() and not self._is_synced:
@@ -324,10 +324,10 @@ class LedgerMetric(Metric):
         return HOST if self._device.type == "meta" else counting_device(self._device)
 
     @property
-    def _ledger(self) -> Ledger:
-        return Ledger.of_fields(self._read_states(self.__dict__))
+    def _ledger(self) -> MetricState:
+        return MetricState.of_fields(self._read_states(self.__dict__))
 
-    def _store(self, ledger: Ledger, **more: Any) -> None:
+    def _store(self, ledger: MetricState, **more: Any) -> None:
         """Rebinds and never mutates: tensors may be shared, or have been made in inference mode."""
         more.update(zip(self._names, ledger.own + ledger[1:], strict=True))
         self.__dict__.update(more)
@@ -439,14 +439,16 @@ class LedgerMetric(Metric):
             each.to(values.device) for each in theirs(values.to(self._device), group=group)
         ]
 
-    def _gathered(self, ledger: Ledger, gather: Any = None, group: Any = None, step: int = 0) -> Ledger:
+    def _gathered(
+        self, ledger: MetricState, gather: Any = None, group: Any = None, step: int = 0
+    ) -> MetricState:
         gather = partial(self._gather(gather), group=group or self.process_group)
         return ledger.gathered(self._fingerprint, gather, step)
 
     def _gathered_added(self, added: dict[str, Any], gather: Any = None, group: Any = None) -> dict[str, Any]:
         return self._changed_by(Metric._sync_dist, added, self._gather(gather), group) if added else {}
 
-    def _gathered_step(self, batch: Ledger, added: dict[str, Any]) -> dict[str, Any]:
+    def _gathered_step(self, batch: MetricState, added: dict[str, Any]) -> dict[str, Any]:
         """The attributes that make `compute` score all ranks' batches."""
         vars(self).update(_synced_steps=self._synced_steps + 1, _sync_failed=True)
         gathered = {
@@ -506,13 +508,13 @@ class LedgerMetric(Metric):
                 f"Cannot merge into this {type(self).__name__}: expected a metric of the same kind "
                 "with the same options, or its metric_state."
             )
-        incoming = Ledger.of_fields([state.get(name, []) for name in self._names])
+        incoming = MetricState.of_fields([state.get(name, []) for name in self._names])
         incoming = incoming.to(counting_device(incoming.own.sums.device))
         if pools_loaders:
             incoming = incoming._replace(trail=as_merged(incoming.trail, incoming.own.sums.device))
         if synced:
             # Every rank holds this same whole.
-            whole = record.encode(incoming.total(self._fingerprint), self._fingerprint)
+            whole = serialisation.encode(incoming.total(self._fingerprint), self._fingerprint)
             incoming = self._blank._replace(restored=whole)
         with self._state_lock:
             self._refuse_if_synced()
@@ -553,7 +555,7 @@ class LedgerMetric(Metric):
                 lambda held: torch.zeros_like(held, device=device) if held.is_meta else held.to(device),
                 exclude_state=tuple(self._defaults.keys() - set(self._added_names)),
             )
-            blank = Ledger.empty(self._layout.statistics, self._home())
+            blank = MetricState.empty(self._layout.statistics, self._home())
             self._store(blank if device.type == "meta" else self._ledger.to(self._home()), _blank=blank)
         return self
 
@@ -563,19 +565,23 @@ class LedgerMetric(Metric):
         return any(self._persistent.values())
 
     def _record(
-        self, gather: ranks.Gather | None = None, finished: bool = False, earlier: Ledger | None = None
+        self, gather: ranks.Gather | None = None, finished: bool = False, earlier: MetricState | None = None
     ) -> Tensor:
         """What is saved. With `gather` this is a collective call, which saves what every rank scores."""
         with self._state_lock:
             ledger, whole = earlier or self._ledger, self._is_synced or not self._beside_other_ranks()
         if gather and not whole and self.sync_on_compute:
             ledger, whole = self._gathered(ledger, gather), True
-        flags = record.WHOLE if whole and not ledger.partial.numel() else record.share_of(ranks.own_rank())
-        saved = ledger.saved(self._fingerprint, flags | finished * record.FINISHED, self._update_count)
+        flags = (
+            serialisation.WHOLE
+            if whole and not ledger.partial.numel()
+            else serialisation.share_of(ranks.own_rank())
+        )
+        saved = ledger.saved(self._fingerprint, flags | finished * serialisation.FINISHED, self._update_count)
         if whole or not gather:
             return saved
         shares = self._gather(gather)(saved, group=self.process_group)
-        return record.bundle(shares, self._fingerprint, finished * record.FINISHED)
+        return serialisation.bundle(shares, self._fingerprint, finished * serialisation.FINISHED)
 
     @property
     @eager
@@ -596,8 +602,8 @@ class LedgerMetric(Metric):
             saved = self._to_save
             if saved is None:
                 saved = self._record(gather_all_tensors if sharded.every_rank_is_saving() else None)
-            header = record.header(saved)
-            added = self._fresh_added() if header and header.flags & record.FINISHED else self._added()
+            header = serialisation.header(saved)
+            added = self._fresh_added() if header and header.flags & serialisation.FINISHED else self._added()
             destination.update(
                 {prefix + name: deepcopy(added[name]) for name in added if self._persistent[name]}
             )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...kernels.backend import host_loop
 from ..ragged import Ints
 from .interning import SLACK, Spellings
-from .schemes import SCHEMES, Kind, State, step
+from .schemes import SCHEMES, CharacterClass, State, step
 from .texts import WRONG_MARK, Split, Texts
 
 # A table entry holds, from its lowest bit up: the character (32 bits), its size in bytes (8), its kind (8)
@@ -19,13 +19,13 @@ _KNOWN, _PLAIN = 1 << 48, 1 << 49
 _BLOCK = 64
 
 
-def _moves(kind: Kind) -> int:
+def _moves(kind: CharacterClass) -> int:
     """`step` as one byte for each state: 8 times the next state, plus 1 more than the words that start."""
     steps = (step(state, kind) for state in State)
     return sum((8 * following + started + 1) << 8 * state for state, (following, started) in enumerate(steps))
 
 
-_MOVES = np.array([_moves(kind) for kind in Kind], np.int64)
+_MOVES = np.array([_moves(kind) for kind in CharacterClass], np.int64)
 
 
 class _Prepared(NamedTuple):
@@ -183,7 +183,13 @@ class Alphabet:
             if scheme.by_character
             else (int.from_bytes(spelling, "little"), len(spelling))
         )
-        return value | (0 if kind == Kind.GAP else size) << _SIZE | kind << _KIND | _KNOWN | plain * _PLAIN
+        return (
+            value
+            | (0 if kind == CharacterClass.GAP else size) << _SIZE
+            | kind << _KIND
+            | _KNOWN
+            | plain * _PLAIN
+        )
 
 
 alphabet_of = cache(Alphabet)

@@ -21,7 +21,7 @@ CHRF_WORDS = "chrf-words"
 """The words of chrF++."""
 
 
-class Kind(IntEnum):
+class CharacterClass(IntEnum):
     GAP = 0  # Dropped, and ends a word.
     LETTER = 1
     SYMBOL = 2  # A word by itself.
@@ -46,23 +46,23 @@ class State(IntEnum):
     MISSED_POINT = 6
 
 
-def step(state: State, kind: Kind) -> tuple[State, int]:
-    """The next state, and 1 if a word starts here, or -1 if the last two words prove to be one."""
+def step(state: State, kind: CharacterClass) -> tuple[State, int]:
+    """The next state, and 1 if a word starts here, or -1 if the last two words self_check to be one."""
     in_word = state in (State.WORD, State.DIGIT)
-    if kind == Kind.GAP:
+    if kind == CharacterClass.GAP:
         return State.OUTSIDE, 0
-    if kind == Kind.SYMBOL or (kind == Kind.DASH and state == State.DIGIT):
+    if kind == CharacterClass.SYMBOL or (kind == CharacterClass.DASH and state == State.DIGIT):
         return State.OUTSIDE, 1
-    if kind in (Kind.MARK, Kind.UNSPACED_MARK) and state == State.UNSPACED:
+    if kind in (CharacterClass.MARK, CharacterClass.UNSPACED_MARK) and state == State.UNSPACED:
         return State.UNSPACED, 0
-    if kind in (Kind.UNSPACED, Kind.UNSPACED_MARK):
+    if kind in (CharacterClass.UNSPACED, CharacterClass.UNSPACED_MARK):
         return State.UNSPACED, 1
-    if kind == Kind.POINT:
+    if kind == CharacterClass.POINT:
         following = {State.DIGIT: State.POINT_AFTER_DIGIT, State.DETACHED_POINT: State.MISSED_POINT}
         return following.get(state, State.DETACHED_POINT), 1
-    if kind == Kind.DIGIT and state == State.POINT_AFTER_DIGIT:
+    if kind == CharacterClass.DIGIT and state == State.POINT_AFTER_DIGIT:
         return State.DIGIT, -1
-    if kind == Kind.DIGIT:
+    if kind == CharacterClass.DIGIT:
         return State.DIGIT, int(not in_word and state != State.MISSED_POINT)
     return State.WORD, int(not in_word)
 
@@ -71,40 +71,40 @@ def _is_mark(character: str) -> bool:
     return unicodedata.category(character)[0] == "M"
 
 
-def _spaced_kind(character: str) -> Kind:
-    return Kind.GAP if character.isspace() else Kind.LETTER
+def _spaced_kind(character: str) -> CharacterClass:
+    return CharacterClass.GAP if character.isspace() else CharacterClass.LETTER
 
 
 _KINDS_13A = {
-    **dict.fromkeys(punctuation.replace("'", ""), Kind.SYMBOL),
-    **dict.fromkeys(digits, Kind.DIGIT),
-    **dict.fromkeys(".,", Kind.POINT),
-    "-": Kind.DASH,
+    **dict.fromkeys(punctuation.replace("'", ""), CharacterClass.SYMBOL),
+    **dict.fromkeys(digits, CharacterClass.DIGIT),
+    **dict.fromkeys(".,", CharacterClass.POINT),
+    "-": CharacterClass.DASH,
 }
 
 
-def _13a_kind(character: str) -> Kind:
+def _13a_kind(character: str) -> CharacterClass:
     return _KINDS_13A.get(character) or _spaced_kind(character)
 
 
-def _script_kind(character: str) -> Kind | None:
+def _script_kind(character: str) -> CharacterClass | None:
     if is_unspaced(character):
-        return Kind.UNSPACED_MARK if _is_mark(character) else Kind.UNSPACED
-    return Kind.MARK if _is_mark(character) else None
+        return CharacterClass.UNSPACED_MARK if _is_mark(character) else CharacterClass.UNSPACED
+    return CharacterClass.MARK if _is_mark(character) else None
 
 
-def _multilingual_kind(character: str) -> Kind:
+def _multilingual_kind(character: str) -> CharacterClass:
     return _script_kind(character) or _13a_kind(character)
 
 
-def _words_kind(character: str) -> Kind:
+def _words_kind(character: str) -> CharacterClass:
     return _script_kind(character) or (
-        Kind.LETTER if character.isalpha() or character.isdecimal() else Kind.GAP
+        CharacterClass.LETTER if character.isalpha() or character.isdecimal() else CharacterClass.GAP
     )
 
 
-def _rouge_kind(character: str) -> Kind:
-    return Kind.LETTER if character in ascii_lowercase + digits else Kind.GAP
+def _rouge_kind(character: str) -> CharacterClass:
+    return CharacterClass.LETTER if character in ascii_lowercase + digits else CharacterClass.GAP
 
 
 def _without_markup(text: str) -> str:
@@ -140,7 +140,7 @@ def _may_compose(character: str) -> bool:
 
 
 class Scheme(NamedTuple):
-    kind: Callable[[str], Kind]
+    kind: Callable[[str], CharacterClass]
     by_character: bool = False
     """Every character that is not a gap is a token, and its code point is its ID."""
     lowercases: bool = False

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...options import flag, one_of, optional_callable
+from ...support.checks import flag, one_of, optional_callable
 from ..ragged import Ints, Seams, cut, trimmed
 from .alphabet import alphabet_of
 from .interning import Spellings, number_rows, number_spellings, number_words

@@ -11,13 +11,13 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ..ragged import Ints, bounds_of, cut, trimmed
+from .decoding_setup import DecodingSetup
 from .pieces import NEEDS_EDITS, Pieces
-from .recipe import Recipe
 from .texts import WRONG_ID, WRONG_MARK, Texts
 
 
 class _Table(NamedTuple):
-    recipe: Recipe
+    setup: DecodingSetup
     pieces: Pieces | None
     """None if no table agrees with the tokenizer."""
 
@@ -58,7 +58,7 @@ class Vocabulary:
         if not len(rows):
             return texts
         finished = [
-            table.recipe.edit(self.tokenizer, text)
+            table.setup.edit(self.tokenizer, text)
             if need == NEEDS_EDITS
             else self._ask_tokenizer(ids[bounds[row] : bounds[row + 1]])
             for row, need, text in zip(
@@ -79,26 +79,24 @@ class Vocabulary:
             return self._ask_tokenizer(row[row < size])
 
     def _current_table(self) -> _Table | None:
-        recipe, table = Recipe.of(self.tokenizer), self._table
-        if recipe is None:
+        setup, table = DecodingSetup.of(self.tokenizer), self._table
+        if setup is None:
             return None
-        if table is None or table.recipe != recipe:
+        if table is None or table.setup != setup:
             # Threads that meet here each build the same table, which is harmless.
-            table = _Table(recipe, recipe.pieces())
-            self._table = table = table if self._agrees(table) else _Table(recipe, None)
+            table = _Table(setup, setup.pieces())
+            self._table = table = table if self._agrees(table) else _Table(setup, None)
         return table
 
     def _agrees(self, table: _Table) -> bool:
         """Compares with the tokenizer on random rows, in case its library has changed how it decodes."""
         if table.pieces is None:
             return False
-        backend, generator = table.recipe.backend, random.Random(0)
+        backend, generator = table.setup.backend, random.Random(0)
         # Decoders treat spaces and punctuation apart.
         tokens = (space + text for space in ("", "▁", "Ġ", "##") for text in ("", ".", ",", "'", "s", "-"))
         delicate = [token_id for token_id in map(backend.token_to_id, tokens) if token_id is not None]
-        pools = [
-            pool for pool in (delicate, list(table.recipe.added), range(len(table.pieces.sizes))) if pool
-        ]
+        pools = [pool for pool in (delicate, list(table.setup.added), range(len(table.pieces.sizes))) if pool]
         rows = [[generator.choice(generator.choice(pools)) for _ in range(1 + i % 12)] for i in range(200)]
         texts = self._decode(table, np.fromiter(chain.from_iterable(rows), np.int64), bounds_of(rows))
         return texts.strings() == [self._ask_tokenizer(np.array(row)) for row in rows]

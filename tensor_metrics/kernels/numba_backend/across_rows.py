@@ -5,7 +5,8 @@ import torch
 from torch import Tensor
 
 from ..contract import Numbering, Stream
-from .entries import (
+from .jit import Array, address, choose, clear, kernel, opaque, shifted
+from .ngram_table import (
     AHEAD,
     assign_ids,
     empty_table,
@@ -20,7 +21,6 @@ from .entries import (
     run_groups,
     scratch,
 )
-from .jit import Array, address, choose, clear, kernel, opaque, shifted
 
 
 @kernel

@@ -5,7 +5,8 @@ import torch
 from torch import Tensor
 
 from ..contract import MAX_ORDER, Stream
-from .entries import (
+from .jit import Array, address, choose, clear, helper, kernel, opaque
+from .ngram_table import (
     Entries,
     entries_in,
     lengthen,
@@ -14,7 +15,6 @@ from .entries import (
     number_entries,
     run_groups,
 )
-from .jit import Array, address, choose, clear, helper, kernel, opaque
 
 # Rows meet a pool in groups of about this many tokens, which look up each n-gram once.
 _POOL_GROUP_TOKENS = 4096

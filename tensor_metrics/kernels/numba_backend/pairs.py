@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from ..contract import Stream
-from .entries import (
+from .jit import Array, Pointer, address, choose, clear, helper, kernel, opaque, shifted
+from .ngram_table import (
     LOW_HALF,
     Entries,
     entries_in,
@@ -19,7 +20,6 @@ from .entries import (
     number_entries,
     run_groups,
 )
-from .jit import Array, Pointer, address, choose, clear, helper, kernel, opaque, shifted
 
 # Pairs are counted for eight right rows at once, each in one byte of a word.
 _LANES, _LANE_MAX = 8, 127

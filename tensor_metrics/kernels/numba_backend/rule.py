@@ -49,7 +49,7 @@ def rule_table(roles: Roles) -> NDArray[np.int64]:
     return np.concatenate([bits, [*gap, edges[-1], len(ids), *roles.ids, *roles.roles]])
 
 
-class Side(NamedTuple):
+class RowSource(NamedTuple):
     """What `host_arrays` gives, inside a kernel."""
 
     ids: Pointer
@@ -93,7 +93,7 @@ def _role_of(token: int, rule: Pointer) -> int:
 
 
 @helper
-def _span(side: Side, row: int) -> tuple[int, int]:
+def _span(side: RowSource, row: int) -> tuple[int, int]:
     """Where a row starts, and its size."""
     if side.width >= 0:
         return row * side.width, side.width
@@ -101,7 +101,7 @@ def _span(side: Side, row: int) -> tuple[int, int]:
 
 
 @helper
-def prefetch_after(side: Side, row: int, kept: int) -> None:
+def prefetch_after(side: RowSource, row: int, kept: int) -> None:
     """Start to load the next row, so that it arrives while this one is being compared.
 
     Padding is seldom read, so the tokens that this row `kept` say how much of the next to load.
@@ -114,7 +114,7 @@ def prefetch_after(side: Side, row: int, kept: int) -> None:
 
 
 @helper
-def keep_tokens(side: Side, row: int, rule: Pointer, blank: int, staged: Pointer, kept: Pointer) -> int:
+def keep_tokens(side: RowSource, row: int, rule: Pointer, blank: int, staged: Pointer, kept: Pointer) -> int:
     """Write what the rule keeps of a row to `kept`, and return its length. `staged` is scratch for a row."""
     start, size = _span(side, row)
     ids = shifted(as_int64(side.ids), start)
@@ -174,7 +174,7 @@ def _stream(
     ids: Array, is_int64: bool, mask: Array, bounds: Array, width: int,
     rule: Array, staged: Array, out: Array, lengths: Array,
 ) -> int:  # fmt: skip
-    side = Side(address(ids), is_int64, address(mask), mask.size > 0, address(bounds), width)
+    side = RowSource(address(ids), is_int64, address(mask), mask.size > 0, address(bounds), width)
     size = 0
     for row in range(len(lengths)):
         kept = shifted(address(out), size)

@@ -12,7 +12,7 @@ from ..contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides
 from .jit import Array, Pointer, address, as_int64, clear, fetch_add, kernel, opaque, shifted
 from .lanes import LANES
 from .numbering import Tables, table_sizes
-from .rule import Side, host_arrays, keep_tokens, prefetch_after, rule_table
+from .rule import RowSource, host_arrays, keep_tokens, prefetch_after, rule_table
 from .threads import share_rows
 
 # Entries to spare in each scratch array. Loops run a little over an array's end, or start before it.
@@ -68,11 +68,11 @@ class SampleKernel:
             rule: Array, lengths: Array, values: Array, outputs: int, extra: Array,
             groups: int, together: int,
         ) -> None:  # fmt: skip
-            preds_side = Side(
+            preds_side = RowSource(
                 address(preds), preds_int64, address(preds_mask), preds_mask.size > 0,
                 address(preds_bounds), preds_width,
             )  # fmt: skip
-            target_side = Side(
+            target_side = RowSource(
                 address(target), target_int64, address(target_mask), target_mask.size > 0,
                 address(target_bounds), target_width,
             )  # fmt: skip

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ..fingerprint import name_of
 from ..kernels.across_rows import stream
 from ..kernels.backend import HOST
 from ..kernels.contract import BREAK, SEPARATOR, UNKNOWN, Roles, Rows
+from ..support.fingerprint import name_of
 from .ragged import bounds_of
-from .reader import Kind, Side, ragged_rows
+from .reader import Argument, Kind, ragged_rows
 from .rule import TokenRule, roles_by_priority
 from .text import BREAK_ID, SHORTEST_STEMMED, WRONG_ID, Splitting, Texts, Vocabulary, number_words, stems_of
 from .words import WordNumbers
@@ -58,7 +58,7 @@ class AsGiven(NamedTuple):
         changes = {"lowercase": self.lowercase, "use_stemmer": self.use_stemmer}
         return {**self.rule.describe(), **{name: True for name, on in changes.items() if on}}
 
-    def tokenized(self, *sides: Side) -> Tokenized:
+    def tokenized(self, *sides: Argument) -> Tokenized:
         kinds = [side.kind for side in sides]
         if "words" not in kinds:
             roles = self.rule.for_ids() if "token IDs" in kinds else self.rule.roles
@@ -77,7 +77,7 @@ class AsGiven(NamedTuple):
         return stems_of(words, SHORTEST_STEMMED) if self.use_stemmer else words
 
 
-def _numbered(side: Side, numbers: WordNumbers) -> Rows:
+def _numbered(side: Argument, numbers: WordNumbers) -> Rows:
     ids = torch.from_numpy(numbers.number_rows(side.content, side.name))
     return ragged_rows(ids, bounds_of(side.content), side.name, side.mask)
 
@@ -101,12 +101,12 @@ class FromText(NamedTuple):
         described = {"tokens": "text", "tokenize": name_of(how.tokenize), "lowercase": how.lowercase}
         return described | {name: value for name, value in later.items() if value}
 
-    def texts(self, side: Side) -> Texts:
+    def texts(self, side: Argument) -> Texts:
         if side.kind == "text":
             return side.remember("texts", lambda: Texts.of(side.content))
         return side.remember((self.rule.before_decoding, self.vocabulary), lambda: self._decoded(side))
 
-    def _decoded(self, side: Side) -> Texts:
+    def _decoded(self, side: Argument) -> Texts:
         rows, roles = side.content, self.rule.before_decoding
         if side.kind is None:
             return Texts.of([""] * side.rows)
@@ -121,7 +121,7 @@ class FromText(NamedTuple):
             ids[ids == BREAK] = roles.ids[roles.roles.index(SEPARATOR)]
         return self.vocabulary.decode(ids, np.append(0, kept.spans.numpy().cumsum()), side.name != "preds")
 
-    def tokenized(self, *sides: Side) -> Tokenized:
+    def tokenized(self, *sides: Argument) -> Tokenized:
         def joined() -> Texts:
             if all(side.kind == "text" for side in sides):
                 return Texts.of(list(chain.from_iterable(side.content for side in sides)))

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import torchmetrics
 
-from .eager import eager
-from .inputs.batch import sharing_batches
-from .state.locks import Lock
-from .state.module import all_or_nothing, in_step_with_other_ranks, share_states
+from ..inputs.batch import sharing_batches
+from ..state.locks import Lock
+from ..state.module import all_or_nothing, in_step_with_other_ranks, share_states
+from ..support.eager import eager
 
 Result = TypeVar("Result")
 

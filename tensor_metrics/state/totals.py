@@ -54,7 +54,7 @@ def _sums(stats: Tensor) -> Tensor:
     return torch.from_numpy(sums)
 
 
-class Tally(NamedTuple):
+class Totals(NamedTuple):
     sums: Tensor
     """The number of rows, then the sum of each statistic."""
     samples: Log
@@ -74,7 +74,7 @@ class Tally(NamedTuple):
         sample_ids: Tensor | None = None,
         tokens: Tensor | None = None,
         hashes: Tensor | None = None,
-    ) -> "Tally":
+    ) -> "Totals":
         if not keep:
             return cls(_sums(stats), [], [], [], [])
         return cls(_sums(stats), as_log(stats), as_log(sample_ids), as_log(tokens), as_log(hashes))
@@ -86,15 +86,15 @@ class Tally(NamedTuple):
         """The kept statistics, `(rows, k)`."""
         return self.joined(self.samples).view(-1, len(self.sums) - 1)
 
-    def plus(self, other: "Tally") -> "Tally":
+    def plus(self, other: "Totals") -> "Totals":
         sums = added(self.sums, other.sums)
         if not other.samples:
-            return Tally(sums, *self[1:])
+            return Totals(sums, *self[1:])
 
         def for_each_row(ours: Log, theirs: Log) -> Log:
             return extended(self._filled(ours), other._filled(theirs)) if ours or theirs else []
 
-        return Tally(
+        return Totals(
             sums,
             extended(self.samples, other.samples),
             for_each_row(self.sample_ids, other.sample_ids),
@@ -109,18 +109,18 @@ class Tally(NamedTuple):
         """An ID for each kept row, or what stands for one."""
         return self.joined(self._filled(self.sample_ids))
 
-    def unordered(self) -> "Tally":
+    def unordered(self) -> "Totals":
         """With the rows that have no ID marked as being in no known order."""
         ids = self.ids()
         return self._replace(sample_ids=as_log(ids.masked_fill(ids >= ON_TRAIL, UNORDERED)))
 
-    def off_trail(self) -> "Tally":
+    def off_trail(self) -> "Totals":
         """As it must be without its ledger's trail."""
         return self._replace(
             sample_ids=[ids.masked_fill(ids == ON_TRAIL, UNORDERED) for ids in self.sample_ids]
         )
 
-    def without_repeats(self) -> "Tally":
+    def without_repeats(self) -> "Totals":
         """The first row with each sample ID, in ID order. Rows without an ID follow, and all count."""
         if not self.sample_ids:
             return self
@@ -130,7 +130,7 @@ class Tally(NamedTuple):
             _refuse_shared_ids(ids, self.joined(self.hashes)[order])
         return self.taken(order[wanted])
 
-    def taken(self, order: Tensor) -> "Tally":
+    def taken(self, order: Tensor) -> "Totals":
         """A tally of the kept rows at these positions."""
         rows, tokens = self.rows(), None
         if self.tokens:
@@ -139,16 +139,16 @@ class Tally(NamedTuple):
             sources = moved_by.repeat_interleave(spans)
             tokens = self.joined(self.tokens)[sources + torch.arange(len(sources), device=sources.device)]
         ids, hashes = (self.joined(log)[order] if log else None for log in (self.sample_ids, self.hashes))
-        return Tally.of(rows[order], True, ids, tokens, hashes)
+        return Totals.of(rows[order], True, ids, tokens, hashes)
 
-    def split(self, groups: list[list[int]]) -> list["Tally"]:
+    def split(self, groups: list[list[int]]) -> list["Totals"]:
         """A tally of the kept rows in each group."""
         whole = self.taken(self.sums.new_tensor([row for group in groups for row in group]))
         parts = whole.rows().split(list(map(len, groups))) if groups else ()
         if not whole.tokens:
-            return [Tally.of(rows, True) for rows in parts]
+            return [Totals.of(rows, True) for rows in parts]
         tokens = whole.joined(whole.tokens).split([int(rows[:, -1].sum()) for rows in parts])
-        return [Tally.of(rows, True, None, each) for rows, each in zip(parts, tokens, strict=True)]
+        return [Totals.of(rows, True, None, each) for rows, each in zip(parts, tokens, strict=True)]
 
     def is_in_known_order(self) -> bool:
         ids = self.joined(self.sample_ids)
@@ -163,8 +163,10 @@ class Tally(NamedTuple):
         pairs = zip(self.joined(self.sample_ids).tolist(), self.joined(self.hashes).tolist(), strict=False)
         return [(each, known) for each, known in pairs if each < ON_TRAIL and known != UNKNOWN]
 
-    def to(self, device: torch.device) -> "Tally":
-        return Tally(moved(self.sums, device), *([moved(chunk, device) for chunk in log] for log in self[1:]))
+    def to(self, device: torch.device) -> "Totals":
+        return Totals(
+            moved(self.sums, device), *([moved(chunk, device) for chunk in log] for log in self[1:])
+        )
 
 
 def _refuse_shared_ids(sorted_ids: Tensor, hashes: Tensor) -> None:

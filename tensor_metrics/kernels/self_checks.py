@@ -107,7 +107,7 @@ def _bleu_score(backend: Backend, device: torch.device) -> Iterator[tuple[Any, A
     yield backend.bleu_score(matches, lengths, _EXP_SMOOTHED, torch.float32), [0.3246679, 0.8725836]
 
 
-PROOFS: dict[str, Proof] = {
+SELF_CHECKS: dict[str, Proof] = {
     proof.__name__.removeprefix("_"): proof
     for proof in (
         _compile_for_host,
@@ -128,9 +128,9 @@ PROOFS: dict[str, Proof] = {
 }
 
 
-def prove(backend: Backend, kernel: str, device: torch.device) -> None:
+def self_check(backend: Backend, kernel: str, device: torch.device) -> None:
     """Raise unless the kernel runs on the device and gives the known answer."""
-    for result, expected in PROOFS[kernel](backend, device):
+    for result, expected in SELF_CHECKS[kernel](backend, device):
         found = result.tolist()
         if np.shape(found) != np.shape(expected) or not np.allclose(found, expected, rtol=0, atol=1e-6):
             raise RuntimeError(f"its kernel {kernel} gave {found} where {expected} is right")

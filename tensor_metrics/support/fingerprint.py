@@ -8,7 +8,7 @@ from typing import Any
 from torch import Tensor
 
 
-def recipe(options: Mapping[str, Any]) -> str:
+def spelled(options: Mapping[str, Any]) -> str:
     return "|".join(f"{name}:{value}" for name, value in options.items())
 
 

@@ -9,23 +9,23 @@ import torch
 from torch import Tensor
 from typing_extensions import Self
 
-from .eager import eager
-from .fingerprint import recipe
-from .inputs.across_batches import reference_hashes
-from .inputs.batch import Batch
-from .inputs.mistakes import refuse_lists_of_words, refuse_unspaced
-from .inputs.reader import Tokens
-from .inputs.tensors import describe, integer_vector
-from .inputs.units import FromText
-from .options import missing, plain, real_number
-from .resampling import DEFAULT_SEED, percentile_interval, resampled_sums, with_replacement
-from .scorer import Described, ScoreDtype, Scorer
-from .signatures import Options, with_options
-from .state.fixed_point import sum_of_scores, summable, to_fixed_point
-from .state.module import Counted, LedgerMetric
-from .state.record import Layout
-from .state.tally import Tally
-from .version import __version__
+from ..analysis.resampling import DEFAULT_SEED, percentile_interval, resampled_sums, with_replacement
+from ..inputs.across_batches import reference_hashes
+from ..inputs.batch import Batch
+from ..inputs.mistakes import refuse_lists_of_words, refuse_unspaced
+from ..inputs.reader import Tokens
+from ..inputs.tensors import describe, integer_vector
+from ..inputs.tokenization import FromText
+from ..state.fixed_point import sum_of_scores, summable, to_fixed_point
+from ..state.module import Counted, StatefulMetric
+from ..state.serialisation import Layout
+from ..state.totals import Totals
+from ..support.checks import missing, plain, real_number
+from ..support.eager import eager
+from ..support.fingerprint import spelled
+from ..support.version import __version__
+from .function import Described, ScoreDtype, Scorer
+from .parameters import Options, with_options
 
 Reduction = Literal["corpus", "mean", "none"]
 
@@ -66,7 +66,7 @@ def _likely_meant(keyword: str) -> list[str]:
 
 
 @with_options
-class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
+class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, StatefulMetric):
     """A scorer with state. A subclass scores a tally in `_score`.
 
     Args:
@@ -85,9 +85,9 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
         counted, statistics = self._state_options(), self._state_statistics()
         layout = Layout(statistics, self.keep_samples, self._keeps_tokens)
         passed_on = {name: getattr(self, name) for name in _TORCHMETRICS_OPTIONS}
-        LedgerMetric.__init__(self, counted, layout, self._earlier(counted), **passed_on)
+        StatefulMetric.__init__(self, counted, layout, self._earlier(counted), **passed_on)
         scored = {"metric": type(self).key, **self._scored(self.reduction == "corpus")}
-        self._recipe = recipe({**counted, **scored, "reduction": self.reduction})
+        self._recipe = spelled({**counted, **scored, "reduction": self.reduction})
         self._awaits_first_batch = True
 
     def _state_options(self) -> Described:
@@ -191,15 +191,15 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, LedgerMetric):
 
     # Scoring
 
-    def _score(self, total: Tally) -> Tensor:
+    def _score(self, total: Totals) -> Tensor:
         """The result for a tally, at full precision."""
         raise NotImplementedError
 
-    def _score_rows(self, total: Tally) -> Tensor:
+    def _score_rows(self, total: Totals) -> Tensor:
         """The score of each kept row of a tally."""
         return self._formula(total.rows()[:, : self._statistics()])
 
-    def _result(self, total: Tally) -> Tensor:
+    def _result(self, total: Totals) -> Tensor:
         return self._delivered(self._score(total), self.device)
 
     def _gives_each_row(self) -> bool:
@@ -305,7 +305,7 @@ class RowMetric(TensorMetric):
             stats = torch.cat([stats, to_fixed_point(summable(self._formula(stats)))], dim=1)
         return Counted(stats)
 
-    def _score(self, total: Tally) -> Tensor:
+    def _score(self, total: Totals) -> Tensor:
         if self.reduction == "none":
             return self._formula(total.rows())
         sums = total.sums
@@ -318,7 +318,7 @@ class RowMetric(TensorMetric):
             return self._corpus_formula(sums)
         return (self._formula(sums) if self._sums_scores else sum_of_scores(sums[..., -2:])) / rows
 
-    def _to_resample(self, purpose: str) -> tuple[Tensor, Tally]:
+    def _to_resample(self, purpose: str) -> tuple[Tensor, Totals]:
         """The rows' statistics in the form that `_summary` scores, and the tally that they are from."""
         self._need_samples(purpose)
         total = self._total()

@@ -10,19 +10,19 @@ from typing import Any, ClassVar, ParamSpec, TypeVar
 import torch
 from torch import Tensor
 
-from .eager import eager
-from .inputs.batch import Batch
-from .inputs.mistakes import refuse_transcripts
-from .inputs.reader import Tokens
-from .inputs.rule import TokenRule, Unset, token_rule
-from .inputs.text import Splitting, vocabulary_of
-from .inputs.tokenizer import loaded
-from .inputs.units import AsGiven, FromText, Units, text_roles
-from .kernels.backend import on_host
-from .kernels.contract import DROP, UNKNOWN
-from .options import float_dtype
-from .signatures import Options, bind, documented, present, with_options
-from .state.fixed_point import from_fixed_point, to_fixed_point
+from ..inputs.batch import Batch
+from ..inputs.mistakes import refuse_transcripts
+from ..inputs.reader import Tokens
+from ..inputs.rule import TokenRule, Unset, token_rule
+from ..inputs.text import Splitting, vocabulary_of
+from ..inputs.tokenization import AsGiven, FromText, Units, text_roles
+from ..inputs.tokenizer import loaded
+from ..kernels.backend import on_host
+from ..kernels.contract import DROP, UNKNOWN
+from ..state.fixed_point import from_fixed_point, to_fixed_point
+from ..support.checks import float_dtype
+from ..support.eager import eager
+from .parameters import Options, bind, documented, present, with_options
 
 Tokenize = str | Callable[[str], list[str]] | None
 Described = dict[str, Any]

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from . import record
+from . import serialisation
 from .fixed_point import OutOfRangeError, in_range
 from .ranks import own_rank
-from .tally import Log, Tally, as_log, extended, moved
-from .trail import as_in_one_process, loaders_only, refuse_mixed_loaders
+from .step_log import as_in_one_process, loaders_only, refuse_mixed_loaders
+from .totals import Log, Totals, as_log, extended, moved
 
 PARTIAL = torch.ones(1, dtype=torch.int64, device="cpu")
 
@@ -22,7 +22,7 @@ class UnusableStateError(RuntimeError, ValueError):
 
 def _problem(saved: Tensor, fingerprint: int) -> str | None:
     """Why a metric with this fingerprint cannot use a record, if it cannot."""
-    header = record.header(saved)
+    header = serialisation.header(saved)
     if header is None:
         return (
             "that this version cannot read: they are damaged, or in a later format. Load an intact file, "
@@ -30,7 +30,7 @@ def _problem(saved: Tensor, fingerprint: int) -> str | None:
         )
     if header.fingerprint != fingerprint:
         return "of another metric, or made under other options. Build the metric as it was when saved"
-    if not header.flags & record.WHOLE:
+    if not header.flags & serialisation.WHOLE:
         return (
             "that are only one rank's share. Save the whole by taking state_dict() inside "
             "metric.sync_context() on every rank (with sync_on_compute=False, load each rank's own)"
@@ -38,19 +38,19 @@ def _problem(saved: Tensor, fingerprint: int) -> str | None:
     return None
 
 
-def _usable(saved: Tensor, fingerprint: int) -> Tally:
+def _usable(saved: Tensor, fingerprint: int) -> Totals:
     if problem := _problem(saved, fingerprint):
         raise UnusableStateError(f"The metric has loaded counts {problem}; or call reset() to count afresh.")
-    return record.decode(saved)
+    return serialisation.decode(saved)
 
 
 def _is_finished(saved: Tensor) -> bool:
-    header = record.header(saved)
-    return header is not None and bool(header.flags & record.FINISHED)
+    header = serialisation.header(saved)
+    return header is not None and bool(header.flags & serialisation.FINISHED)
 
 
-class Ledger(NamedTuple):
-    own: Tally
+class MetricState(NamedTuple):
+    own: Totals
     """What this rank has counted."""
     restored: Tensor
     """Empty, or a record that every rank may hold too, as after loading a checkpoint.
@@ -64,26 +64,28 @@ class Ledger(NamedTuple):
     """Where in an evaluation loop `own` was counted."""
 
     @classmethod
-    def empty(cls, statistics: int, device: torch.device) -> "Ledger":
+    def empty(cls, statistics: int, device: torch.device) -> "MetricState":
         sums = torch.zeros(1 + statistics, dtype=torch.int64, device=device)
-        return cls(Tally(sums, [], [], [], []), sums[:0], sums[:0], [])
+        return cls(Totals(sums, [], [], [], []), sums[:0], sums[:0], [])
 
     @classmethod
-    def of_fields(cls, fields: Sequence[Any]) -> "Ledger":
+    def of_fields(cls, fields: Sequence[Any]) -> "MetricState":
         """From the tally's fields, followed by the ledger's others."""
-        return cls(Tally(*fields[:-3]), *fields[-3:])
+        return cls(Totals(*fields[:-3]), *fields[-3:])
 
-    def to(self, device: torch.device) -> "Ledger":
+    def to(self, device: torch.device) -> "MetricState":
         trail = [moved(chunk, device) for chunk in self.trail]
-        return Ledger(self.own.to(device), moved(self.restored, device), moved(self.partial, device), trail)
+        return MetricState(
+            self.own.to(device), moved(self.restored, device), moved(self.partial, device), trail
+        )
 
-    def plus(self, other: "Ledger") -> "Ledger":
+    def plus(self, other: "MetricState") -> "MetricState":
         """With what `other` has counted itself. A ledger on the host follows the other to its GPU."""
         ours, theirs = self.own.sums, other.own.sums
         if not (ours.is_cpu and theirs.is_cpu) and ours.device != theirs.device:
             return self.to(theirs.device).plus(other) if ours.is_cpu else self.plus(other.to(ours.device))
         mark = other.partial if other.partial.numel() else self.partial
-        return Ledger(self.own.plus(other.own), self.restored, mark, extended(self.trail, other.trail))
+        return MetricState(self.own.plus(other.own), self.restored, mark, extended(self.trail, other.trail))
 
     def _current(self, records: Sequence[Tensor]) -> list[Tensor]:
         """The records that still count."""
@@ -91,7 +93,7 @@ class Ledger(NamedTuple):
             saved for saved in records if saved.numel() and not (_is_finished(saved) and self.own.sums[0])
         ]
 
-    def folded(self, fingerprint: int, records: Sequence[Tensor] = ()) -> "Ledger":
+    def folded(self, fingerprint: int, records: Sequence[Tensor] = ()) -> "MetricState":
         """With each distinct record added to `own`. If one is unusable, it stays in `restored`.
 
         So does a finished one, which is all there is to score until new rows replace it.
@@ -101,12 +103,12 @@ class Ledger(NamedTuple):
             saved = moved(saved, self.own.sums.device)
             if _problem(saved, fingerprint) or _is_finished(saved):
                 return self._replace(restored=saved)
-            if not any(record.same_counts(saved, other) for other in distinct):
+            if not any(serialisation.same_counts(saved, other) for other in distinct):
                 distinct.append(saved)
-        total = reduce(Tally.plus, [*map(record.decode, distinct), self.own])
+        total = reduce(Totals.plus, [*map(serialisation.decode, distinct), self.own])
         return self._replace(own=total, restored=self.restored[:0])
 
-    def total(self, fingerprint: int) -> Tally:
+    def total(self, fingerprint: int) -> Totals:
         """All that is here to score. Raises if that would give a wrong score."""
         refuse_mixed_loaders(self.trail)
         total = self.own
@@ -116,12 +118,14 @@ class Ledger(NamedTuple):
             raise OutOfRangeError
         return total
 
-    def gathered(self, fingerprint: int, gather: Callable[[Tensor], list[Tensor]], step: int = 0) -> "Ledger":
+    def gathered(
+        self, fingerprint: int, gather: Callable[[Tensor], list[Tensor]], step: int = 0
+    ) -> "MetricState":
         """All ranks' ledgers as one. Each sends one message, never empty, so idle ranks are ordinary.
 
         `step` numbers the calls of `forward` that sync, so that no rank takes another's step for its own.
         """
-        own, trail = record.encode(self.own, fingerprint), self.own.joined(self.trail)
+        own, trail = serialisation.encode(self.own, fingerprint), self.own.joined(self.trail)
         head = own.new_tensor([step, len(own), len(own) + len(trail)])
         messages = gather(torch.cat([head, own, trail, moved(self.restored, own.device)]))
         steps, shares, trails, records = zip(
@@ -137,20 +141,22 @@ class Ledger(NamedTuple):
                 "The ranks are out of step. With dist_sync_on_step=True, every rank must call the metric "
                 "equally often, if need be with an empty batch, before any calls compute."
             )
-        total, logs = reduce(Tally.plus, map(record.decode, shares)), list(map(as_log, trails))
+        total, logs = reduce(Totals.plus, map(serialisation.decode, shares)), list(map(as_log, trails))
         if len(shares) > 1 and not step:
             total = as_in_one_process(total, logs)
-        return Ledger(total, own[:0], own[:0], loaders_only(logs, own.device)).folded(fingerprint, records)
+        return MetricState(total, own[:0], own[:0], loaders_only(logs, own.device)).folded(
+            fingerprint, records
+        )
 
-    def merged(self, other: "Ledger", fingerprint: int) -> "Ledger":
+    def merged(self, other: "MetricState", fingerprint: int) -> "MetricState":
         """The sum of two ledgers. What either had restored is still common to all ranks."""
         merged, theirs = self.plus(other), other._current([other.restored])
         if theirs:
             records = [
                 moved(each, merged.own.sums.device) for each in self._current([self.restored]) + theirs
             ]
-            common = reduce(Tally.plus, [_usable(saved, fingerprint) for saved in records])
-            merged = merged._replace(restored=record.encode(common, fingerprint))
+            common = reduce(Totals.plus, [_usable(saved, fingerprint) for saved in records])
+            merged = merged._replace(restored=serialisation.encode(common, fingerprint))
         if not in_range(merged.own.sums):
             raise OutOfRangeError
         return merged
@@ -158,35 +164,44 @@ class Ledger(NamedTuple):
     def saved(self, fingerprint: int, flags: int, updates: int) -> Tensor:
         """One record of it all. An unusable or finished record is saved as it came, and so stays that."""
         own, as_it_came, *_ = self.folded(fingerprint)
-        return as_it_came.clone() if as_it_came.numel() else record.encode(own, fingerprint, flags, updates)
+        return (
+            as_it_came.clone()
+            if as_it_came.numel()
+            else serialisation.encode(own, fingerprint, flags, updates)
+        )
 
     def loaded(
-        self, saved: Any, fingerprints: Sequence[int], layout: record.Layout, scores_alone: bool, group: Any
-    ) -> tuple["Ledger", int]:
+        self,
+        saved: Any,
+        fingerprints: Sequence[int],
+        layout: serialisation.Layout,
+        scores_alone: bool,
+        group: Any,
+    ) -> tuple["MetricState", int]:
         """This empty ledger with a checkpoint's entry, whatever that is, and its number of updates.
 
         `fingerprints` has the metric's own first. One that `scores_alone` takes back its rank's share.
         """
-        header, damaged = record.header(saved), (self._replace(restored=self.restored.new_zeros(1)), 0)
+        header, damaged = serialisation.header(saved), (self._replace(restored=self.restored.new_zeros(1)), 0)
         if header is None:
             return damaged
         saved = saved.as_subclass(Tensor).to(self.restored.device, copy=True)
-        if not record.has_right_checksum(saved):
+        if not serialisation.has_right_checksum(saved):
             return damaged
-        if header.flags & record.BUNDLE:
-            shares, rank = record.unbundled(saved), own_rank(group) or 0
+        if header.flags & serialisation.BUNDLE:
+            shares, rank = serialisation.unbundled(saved), own_rank(group) or 0
             if rank >= len(shares):
                 return self, 0
             return self.loaded(shares[rank], fingerprints, layout, scores_alone, group)
-        tally = record.decode(saved)
+        tally = serialisation.decode(saved)
         fits, flags, updates = header.fingerprint in fingerprints, header.flags, max(1, header.updates)
-        if fits and not record.is_intact(tally, layout):
+        if fits and not serialisation.is_intact(tally, layout):
             return damaged
         if not tally.sums[0]:
             return self, 0
-        if fits and scores_alone and record.is_share_of(own_rank(), flags):
-            if not flags & record.FINISHED:
+        if fits and scores_alone and serialisation.is_share_of(own_rank(), flags):
+            if not flags & serialisation.FINISHED:
                 return self._replace(own=tally.off_trail(), partial=PARTIAL), updates
-            flags = record.WHOLE | record.FINISHED
+            flags = serialisation.WHOLE | serialisation.FINISHED
         fingerprint = fingerprints[0] if fits else header.fingerprint
-        return self._replace(restored=record.encode(tally, fingerprint, flags, updates)), updates
+        return self._replace(restored=serialisation.encode(tally, fingerprint, flags, updates)), updates

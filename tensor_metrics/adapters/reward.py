@@ -12,23 +12,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .eager import eager
-from .fingerprint import digest, name_of, recipe
-from .inputs.batch import Batch
-from .inputs.conversations import after_reasoning, is_conversation, text_of
-from .inputs.ends import WithEnds
-from .inputs.limits import MAX_LENGTH, TooLongError
-from .inputs.lists import plain_layout, rows_of
-from .inputs.mistakes import holds_two_turns, refuse_transcripts
-from .inputs.reader import read
-from .inputs.rule import token_rule
-from .inputs.tensors import unwrap
-from .inputs.tokenizer import encoded, special_ids
-from .inputs.units import FromText
-from .kernels.contract import DROP, END
-from .options import missing, optional_callable, plain
-from .scorer import ScoreDtype, Scorer
-from .signatures import with_options
+from ..inputs.batch import Batch
+from ..inputs.conversations import after_reasoning, is_conversation, text_of
+from ..inputs.ends import WithEnds
+from ..inputs.limits import MAX_LENGTH, TooLongError
+from ..inputs.lists import plain_nesting, rows_of
+from ..inputs.mistakes import holds_two_turns, refuse_transcripts
+from ..inputs.reader import read
+from ..inputs.rule import token_rule
+from ..inputs.tensors import unwrap
+from ..inputs.tokenization import FromText
+from ..inputs.tokenizer import encoded, special_ids
+from ..kernels.contract import DROP, END
+from ..support.checks import missing, optional_callable, plain
+from ..support.eager import eager
+from ..support.fingerprint import digest, name_of, spelled
+from .function import ScoreDtype, Scorer
+from .parameters import with_options
 
 _WITHHELD_BY_TRL = ("prompt", "completion", "completion_ids")
 _TEXT_OPTIONS = ("normalize", "lowercase", "use_stemmer", "extract", "wordnet", "split_sentences")
@@ -104,7 +104,7 @@ class Reward(Scorer, ScoreDtype):
         described |= {**rule.describe(), **self._counted(), **self._scored(corpus=False)}
         described["vocabulary"] = self._tokenizer and len(self._tokenizer)
         # TRL logs rewards with equal names as one curve.
-        self.__name__ = f"{self._log_name()}_{digest(recipe(described))[:6]}"
+        self.__name__ = f"{self._log_name()}_{digest(spelled(described))[:6]}"
 
     def _compares_text_only(self) -> bool:
         """Whether references in token IDs are decoded too."""
@@ -301,7 +301,7 @@ def _all_ids(references: Any) -> bool:
     """Whether every row plainly has references in token IDs, so that they need no look one by one."""
     if isinstance(references, Tensor):
         return True
-    found = plain_layout(references, text=True)
+    found = plain_nesting(references, text=True)
     return bool(found and found.rows and type(found.rows[0]) is not str and any(found.rows))
 
 

@@ -7,8 +7,8 @@ import torch
 
 from tensor_metrics import functional, use_backend
 from tensor_metrics.kernels import backend, numba_backend, torch_backend
-from tensor_metrics.kernels.proofs import PROOFS, prove
 from tensor_metrics.kernels.protocol import Backend
+from tensor_metrics.kernels.self_checks import SELF_CHECKS, self_check
 
 from .inputs import RULE, similar_rows
 from .test_backends import run_python
@@ -29,10 +29,10 @@ def every_kernel():
 
 
 def test_each_kernel_of_the_protocol_has_a_proof_that_each_back_end_passes(device):
-    assert PROOFS.keys() == {name for name in vars(Backend) if name[0] != "_"} - {"check_device"}
-    for kernel in PROOFS:
-        prove(backend.select(torch.device(device), kernel), kernel, torch.device(device))
-        prove(torch_backend, kernel, torch.device(device))
+    assert SELF_CHECKS.keys() == {name for name in vars(Backend) if name[0] != "_"} - {"check_device"}
+    for kernel in SELF_CHECKS:
+        self_check(backend.select(torch.device(device), kernel), kernel, torch.device(device))
+        self_check(torch_backend, kernel, torch.device(device))
 
 
 def off_by_one(result):
@@ -49,7 +49,7 @@ def failing(result):
 
 
 @pytest.mark.parametrize("fault", [off_by_one, failing])
-@pytest.mark.parametrize("kernel", PROOFS)
+@pytest.mark.parametrize("kernel", SELF_CHECKS)
 def test_a_faulty_kernel_falls_back_with_one_warning(monkeypatch, kernel, fault):
     expected, sound = every_kernel(), getattr(numba_backend, kernel)
     monkeypatch.setattr(numba_backend, kernel, lambda *args: fault(sound(*args)))

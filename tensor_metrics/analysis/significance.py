@@ -6,9 +6,9 @@ import torch
 import torchmetrics
 from torch import Tensor
 
-from .eager import eager
-from .metric import RowMetric
-from .options import one_of, real_number
+from ..adapters.metric import RowMetric
+from ..support.checks import one_of, real_number
+from ..support.eager import eager
 from .resampling import DEFAULT_SEED, coin_flips, percentile_interval, resampled_sums, with_replacement
 
 # Differences this close are equal but for rounding.

@@ -39,7 +39,7 @@ def _runs_known_code(tokenizer: Any) -> bool:
     )
 
 
-class Recipe(NamedTuple):
+class DecodingSetup(NamedTuple):
     """All that a tokenizer's decoding depends on. It is cheap to read, and differs once that changes."""
 
     backend: Any
@@ -51,7 +51,7 @@ class Recipe(NamedTuple):
     whisper: bool
 
     @classmethod
-    def of(cls, tokenizer: Any) -> "Recipe | None":
+    def of(cls, tokenizer: Any) -> "DecodingSetup | None":
         if not _runs_known_code(tokenizer):
             return None
         backend = tokenizer.backend_tokenizer

@@ -17,7 +17,7 @@ from torch import Tensor
 
 from .fixed_point import in_range
 from .ranks import own_rank
-from .tally import ON_TRAIL, UNKNOWN, Log, Tally, moved
+from .totals import ON_TRAIL, UNKNOWN, Log, Totals, moved
 
 NO_ROW = -1
 ANY_ROW = -2
@@ -208,7 +208,7 @@ def _repeated_outputs(steps: list[_Updates]) -> tuple[list[Sequence[int]], bool]
     return repeated, in_order
 
 
-def as_in_one_process(total: Tally, trails: Sequence[Log]) -> Tally:
+def as_in_one_process(total: Totals, trails: Sequence[Log]) -> Totals:
     """The sum of the ranks' tallies without the sampler's repeats, and its rows in the data set's order.
 
     If any repeat cannot be told from the other outputs, nothing is dropped.
@@ -227,7 +227,7 @@ def as_in_one_process(total: Tally, trails: Sequence[Log]) -> Tally:
         for (_, step, _), outputs in zip(steps, repeated, strict=True):
             if outputs:
                 stats = sums.new_tensor(step.stats).view(step.outputs, -1)
-                sums = sums - Tally.of(stats[list(outputs)], False).sums
+                sums = sums - Totals.of(stats[list(outputs)], False).sums
         return total._replace(sums=sums)
     keys = [
         None if at in outputs else (ordinal, step.places[at // per_row])

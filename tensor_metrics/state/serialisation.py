@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from .fixed_point import LIMIT
-from .tally import Tally, as_log
+from .totals import Totals, as_log
 
 VERSION = 2
 
@@ -61,7 +61,7 @@ def _checksum(values: Tensor) -> Tensor:
     return weights.bitwise_xor_(weights >> 29).bitwise_or_(1).mul_(values).sum(0, keepdim=True)
 
 
-def encode(tally: Tally, fingerprint: int, flags: int = WHOLE, updates: int = 0) -> Tensor:
+def encode(tally: Totals, fingerprint: int, flags: int = WHOLE, updates: int = 0) -> Tensor:
     fields = [[tally.sums], *tally[1:]]
     sizes = [sum(map(torch.numel, field)) for field in fields[:-1]]
     head = tally.sums.new_tensor([*Header(VERSION, fingerprint, flags, updates), *sizes])
@@ -71,7 +71,7 @@ def encode(tally: Tally, fingerprint: int, flags: int = WHOLE, updates: int = 0)
 
 def bundle(records: list[Tensor], fingerprint: int, flags: int) -> Tensor:
     lengths = records[0].new_tensor(list(map(len, records)))
-    return encode(Tally(lengths, records, [], [], []), fingerprint, flags | BUNDLE)
+    return encode(Totals(lengths, records, [], [], []), fingerprint, flags | BUNDLE)
 
 
 def unbundled(saved: Tensor) -> list[Tensor]:
@@ -97,14 +97,14 @@ def has_right_checksum(saved: Tensor) -> bool:
     return int(saved[0]) == 1 or torch.equal(_checksum(saved[:-1]), saved[-1:])
 
 
-def decode(record: Tensor) -> Tally:
+def decode(record: Tensor) -> Totals:
     version, *head = record[:_FIELDS].tolist()
     fields, sizes = record[_FIELDS : None if version == 1 else -1], head[-4:]
     sums, *logs = fields.split([*sizes, len(fields) - sum(sizes)])
-    return Tally(sums, *map(as_log, logs))
+    return Totals(sums, *map(as_log, logs))
 
 
-def is_intact(tally: Tally, layout: Layout) -> bool:
+def is_intact(tally: Totals, layout: Layout) -> bool:
     """Whether a decoded tally is one that a metric with this layout could have counted."""
     rows, *sums = tally.sums.tolist()
     if len(sums) != layout.statistics or not all(0 <= each <= LIMIT for each in (rows, *sums)):

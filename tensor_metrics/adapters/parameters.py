@@ -15,8 +15,8 @@ from typing import Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
 from typing_extensions import dataclass_transform
 
-from .eager import eager
-from .options import flag, one_of
+from ..support.checks import flag, one_of
+from ..support.eager import eager
 
 _ARGS = re.compile(r"^Args:\n((?: .*\n?)+)", re.MULTILINE)
 _ENTRY = re.compile(r"^    (\w+): .*(?:\n     .*)*", re.MULTILINE)

@@ -1,0 +1,1 @@
+"""What makes a score a function, a TorchMetrics module or a reward."""

@@ -1,0 +1,1 @@
+"""Intervals and comparisons, from the rows that a metric has kept."""
