@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import tensor_metrics as tm
+from tensor_metrics.adapters.metric import RowMetric
 from tensor_metrics.text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETEOR, TextROUGE, TextWER
 
 from . import oracles
@@ -70,3 +71,5 @@ METRICS = {
     "text cider": Entry(TextCIDEr, {"corpus": TEXTS}, {"corpus": TEXTS[1:]}),
     "text self": Entry(tm.TensorSelfBLEU, {"tokenize": "words"}, {"tokenize": "characters"}),
 }
+BLEU = METRICS["bleu"]
+BY_ROW = [name for name, entry in METRICS.items() if issubclass(entry.metric, RowMetric)]

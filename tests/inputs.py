@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 RULE = {"pad_token_id": 0, "eos_token_id": 1, "unk_token_id": 2}
 NO_RULE = {"pad_token_id": None, "eos_token_id": None}
 ROOT = Path(__file__).parent.parent
+# Options for Lightning's Trainer.
+QUIET = {"accelerator": "cpu", "logger": False, "enable_progress_bar": False, "enable_model_summary": False}
 
 # Few words, so that n-grams repeat. Some differ only in their high bits, or share the pad's low ones.
 WORDS = [3, 4, 5, 6, 3 + 2**32, 2**16, 2**63 - 1]
@@ -63,3 +65,7 @@ def close(expected, tolerance=1e-6):
 
 def load_tokenizer(name):
     return pytest.importorskip("transformers").AutoTokenizer.from_pretrained(name)
+
+
+def assert_same(actual, expected):
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)

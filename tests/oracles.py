@@ -1,9 +1,10 @@
-"""Outside tools and naive counters, on clean lists of IDs. Nothing here imports the package."""
+"""Outside tools and naive counters, on clean lists of IDs or on texts. Nothing here imports the package."""
 
 import warnings
 from collections import Counter
 from types import SimpleNamespace
 
+import pytest
 from nltk.translate import bleu_score, gleu_score, meteor_score
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU
@@ -114,3 +115,16 @@ def meteor(row, references, stem=str, **options):
 
 def gleu(preds, target, **options):
     return gleu_score.corpus_gleu(target, preds, **options)
+
+
+def on_texts(scorer, preds, target, has_tokens):
+    kept = [[text for text in rows if text is not None and has_tokens(text)] or [""] for rows in target]
+    streams = [[rows[at] if at < len(rows) else None for rows in kept] for at in range(max(map(len, kept)))]
+    return scorer.corpus_score(preds, streams).score / 100
+
+
+def coco_cider(preds, target):
+    scorer = pytest.importorskip("pycocoevalcap.cider.cider").Cider()
+    return scorer.compute_score(dict(enumerate(target)), {at: [row] for at, row in enumerate(preds)})[
+        1
+    ].tolist()

@@ -2,10 +2,14 @@
 
 import os
 import socket
+import subprocess
+import sys
 from datetime import timedelta
 
 import torch
 import torch.distributed as dist
+
+from .inputs import ROOT
 
 
 def _rank_main(rank, world, port, folder, work, join_group):
@@ -37,3 +41,12 @@ def outcome(call):
         return call()
     except (RuntimeError, ValueError, TypeError) as error:
         return str(error)
+
+
+def run_python(*arguments):
+    environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
+    result = subprocess.run(
+        [sys.executable, *arguments], cwd=ROOT, env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout

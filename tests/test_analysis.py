@@ -7,11 +7,10 @@ import torch
 from tensor_metrics import MetricCollection, TensorDistinct, compare, paired_test
 from tensor_metrics.text import TextBLEU, TextCHRF
 
-from .contract import METRICS, ROWS
-from .inputs import close
+from .contract import BY_ROW, METRICS, ROWS
+from .inputs import assert_same, close
+from .paired_systems import bleu, scored, systems
 from .processes import on_ranks, outcome
-from .test_contract import assert_same
-from .test_significance import BY_ROW, bleu, scored, systems
 
 LABELS = [["de", 7, ("long", 1)][row % 3] for row in range(ROWS)]
 

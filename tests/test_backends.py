@@ -1,7 +1,5 @@
 """Choosing a back end, falling back, and living inside a training process."""
 
-import os
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,21 +14,13 @@ from tensor_metrics.functional import sentence_bleu
 from tensor_metrics.kernels.backend import select
 
 from .contract import METRICS
-from .inputs import ROOT, RULE, padded, similar_rows
+from .inputs import RULE, padded, similar_rows
+from .processes import run_python
 
 CUDA = torch.cuda.is_available()
 LARGE = tuple(map(padded, similar_rows(64, 600, exact_length=True)))
 needs_cuda = pytest.mark.skipif(not CUDA, reason="needs CUDA")
 ON_DEVICE = [name for name in METRICS if "text" not in name and name != "rougeLsum"]
-
-
-def run_python(*arguments):
-    environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
-    result = subprocess.run(
-        [sys.executable, *arguments], cwd=ROOT, env=environment, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 def chosen(device):

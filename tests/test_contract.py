@@ -1,6 +1,5 @@
 """What every metric promises. "Same" means bit for bit."""
 
-import io
 import pickle
 
 import pytest
@@ -11,7 +10,9 @@ from torchmetrics import Metric, MetricCollection
 
 import tensor_metrics
 
+from .checkpoints import loaded, saved
 from .contract import METRICS, ROWS
+from .inputs import assert_same
 
 FIRST, SECOND = range(5), range(5, ROWS)
 
@@ -19,10 +20,6 @@ FIRST, SECOND = range(5), range(5, ROWS)
 @pytest.fixture(params=METRICS)
 def entry(request):
     return METRICS[request.param]
-
-
-def assert_same(actual, expected):
-    torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
 
 
 def test_every_class_has_joined():
@@ -111,18 +108,6 @@ def test_rows_without_sample_ids_all_count(entry):
     metric(*entry.batch(FIRST), sample_ids=list(FIRST))
     metric.update(*entry.batch(SECOND[3:]))
     assert_same(metric.compute(), entry.expected())
-
-
-def saved(metric):
-    metric.persistent(True)
-    file = io.BytesIO()
-    torch.save(torch.nn.ModuleDict({"metric": metric}).state_dict(), file)
-    return torch.load(io.BytesIO(file.getvalue()), weights_only=True)
-
-
-def loaded(metric, state):
-    torch.nn.ModuleDict({"metric": metric}).load_state_dict(state)
-    return metric
 
 
 @pytest.mark.filterwarnings("error")

@@ -19,10 +19,11 @@ from torchmetrics import MetricCollection
 import tensor_metrics
 from tensor_metrics import paired_test
 
-from .contract import METRICS, ROWS
+from .checkpoints import loaded, saved
+from .contract import BLEU, METRICS, ROWS
+from .inputs import assert_same
 from .processes import on_ranks, outcome
-from .test_contract import assert_same, loaded, saved
-from .test_state_safety import BLEU, Tracking, tracked
+from .subclass import Tracking, tracked
 
 pytestmark = pytest.mark.xdist_group("distributed")
 

@@ -70,13 +70,6 @@ def test_refusals(call, message):
         call()
 
 
-def coco_cider(preds, target):
-    scorer = pytest.importorskip("pycocoevalcap.cider.cider").Cider()
-    return scorer.compute_score(dict(enumerate(target)), {at: [row] for at, row in enumerate(preds)})[
-        1
-    ].tolist()
-
-
 def as_text(preds, target):
     return list(map(oracles.text, preds)), [list(map(oracles.text, each)) for each in target]
 
@@ -86,7 +79,7 @@ def test_cider_equals_pycocoevalcap_in_any_batch(seed, images):
     preds, target = similar_rows(images, 12, seed, words=6, references=3)
     preds[0], target = preds[0][: seed % 3], [each[: 1 + (seed + at) % 3] for at, each in enumerate(target)]
     texts = as_text(preds, target)
-    expected = coco_cider(*texts)
+    expected = oracles.coco_cider(*texts)
     assert sentence_cider(padded(preds), padded(target), target, **RULE).tolist() == close(expected, 1e-5)
     assert CIDErReward(corpus=target, **RULE).score(None, target, preds) == close(expected, 1e-5)
     assert CIDErReward(corpus=texts[1]).score(texts[0][::-1], texts[1][::-1]) == close(expected[::-1], 1e-5)
@@ -98,13 +91,15 @@ def test_cider_equals_pycocoevalcap_in_any_batch(seed, images):
 def test_cider_on_each_back_end(device):
     preds, target = similar_rows(5, 9, words=5)
     metric = TensorCIDEr(padded(target, device), reduction="none", **RULE).to(device)
-    assert metric(padded(preds, device), target).tolist() == close(coco_cider(*as_text(preds, target)), 1e-5)
+    assert metric(padded(preds, device), target).tolist() == close(
+        oracles.coco_cider(*as_text(preds, target)), 1e-5
+    )
     assert metric([], []).shape == (0,)
 
 
 def test_the_end_token_is_in_ciders_corpus_too():
     preds, target = similar_rows(4, 9, words=5)
     ended = [[[*row, 99] for row in each] for each in target]
-    expected = coco_cider(*as_text([[*row, 99] for row in preds], ended))
+    expected = oracles.coco_cider(*as_text([[*row, 99] for row in preds], ended))
     reward = CIDErReward(corpus=target, score_eos=True, **RULE)
     assert reward.score(None, target, [[*row, 1] for row in preds]) == close(expected, 1e-5)

@@ -9,12 +9,9 @@ import pytest
 from nbclient import NotebookClient
 
 from .inputs import ROOT
+from .pages import examples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -10,25 +10,12 @@ from tensor_metrics import TensorBLEU, TensorROUGE, TrainerMetrics
 from tensor_metrics.functional import bleu_stats, sentence_bleu, teacher_forced
 
 from . import oracles
+from .causal_trainer import scores_of_one_process, scores_on_a_rank
 from .inputs import close
 from .processes import on_ranks
-from .test_trainer_causal import scores_of_one_process, scores_on_a_rank
+from .translator import REFERENCES, SOURCES, t5
 
 transformers = pytest.importorskip("transformers")
-
-PAIRS = [
-    ("Hello.", "Hallo."),
-    ("The house is small and the garden is big.", "Das Haus ist klein, und der Garten ist groß."),
-    ("I like to read books.", "Ich lese gerne Bücher."),
-    ("We will meet tomorrow morning.", "Wir werden uns morgen früh treffen."),
-    ("Thank you very much.", "Vielen herzlichen Dank."),
-]
-SOURCES = [f"translate English to German: {source}" for source, _ in PAIRS]
-REFERENCES = [reference for _, reference in PAIRS]
-
-
-def t5():
-    return transformers.AutoModelForSeq2SeqLM.from_pretrained("google-t5/t5-small")
 
 
 @pytest.mark.parametrize("beams", [1, 3])

@@ -9,13 +9,12 @@ from tensor_metrics import TensorBLEU, TensorROUGE
 from tensor_metrics.functional import bleu_stats
 
 from . import oracles
-from .inputs import RULE, close, padded, similar_rows
+from .inputs import QUIET, RULE, close, padded, similar_rows
 from .processes import on_ranks, outcome
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 PREDS, TARGET = similar_rows(11, 300, words=30)
-QUIET = {"accelerator": "cpu", "logger": False, "enable_progress_bar": False, "enable_model_summary": False}
 
 
 def loader(rows=slice(None), batch_size=4):

@@ -23,16 +23,14 @@ import tensor_metrics as tm
 from tensor_metrics.state.step_log import current_step
 
 from . import oracles
-from .inputs import ROOT, RULE, close, similar_rows
+from .inputs import QUIET, ROOT, RULE, assert_same, close, similar_rows
 from .processes import on_ranks, outcome
-from .test_contract import assert_same
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("lightning defaults")]
 
 PREDS, TARGET = similar_rows(24, 12, words=5)
 ROWS = range(11)
 WORLD = 2
-QUIET = {"accelerator": "cpu", "logger": False, "enable_progress_bar": False, "enable_model_summary": False}
 
 
 def bleu(**options):

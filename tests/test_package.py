@@ -9,7 +9,7 @@ from importlib.util import resolve_name
 import pytest
 
 from .inputs import ROOT
-from .test_examples import examples
+from .pages import examples
 
 LAYERS = [
     {"version", "options", "fingerprint", "eager"},

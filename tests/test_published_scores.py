@@ -12,7 +12,7 @@ from tensor_metrics import MetricCollection, TensorLength, TrainerMetrics
 from tensor_metrics.text import TextBLEU, TextROUGE, TextWER
 
 from .inputs import close, load_tokenizer
-from .test_huggingface import REFERENCES, SOURCES, t5
+from .translator import REFERENCES, SOURCES, t5
 
 transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.filterwarnings("ignore")

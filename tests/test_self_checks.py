@@ -11,7 +11,7 @@ from tensor_metrics.kernels.protocol import Backend
 from tensor_metrics.kernels.self_checks import SELF_CHECKS, self_check
 
 from .inputs import RULE, similar_rows
-from .test_backends import run_python
+from .processes import run_python
 
 PREDS, TARGET = similar_rows(4, 9, words=4, references=1)
 

@@ -21,35 +21,10 @@ from tensor_metrics.state import fixed_point, module, ranks
 from tensor_metrics.state.module import Counted, stop_syncing
 
 from . import oracles
-from .contract import METRICS, PREDS, TARGET
-from .inputs import ROOT, RULE, cases, close
-from .test_contract import assert_same, loaded, saved
-
-BLEU = METRICS["bleu"]
-
-
-class Tracking(tm.TensorBLEU):
-    """A user's subclass, with a state of each kind."""
-
-    def __init__(self, **options):
-        super().__init__(**RULE, **options)
-        self.add_state("rows", torch.tensor(0), "sum")
-        self.add_state("largest", torch.tensor(0), "max")
-        self.add_state("sizes", [], "cat")
-
-    def update(self, preds, target):
-        self.rows += len(preds)
-        self.largest = self.largest.clamp(min=len(preds))
-        self.sizes.append(torch.tensor([float(len(preds))]))
-        super().update(preds, target)
-
-    def compute(self):
-        sizes = torchmetrics.utilities.dim_zero_cat(self.sizes)
-        return torch.stack([super().compute(), self.rows, self.largest, sizes.sum()])
-
-
-def tracked(rows, largest):
-    return torch.tensor([BLEU.expected(rows), len(rows), largest, len(rows)])
+from .checkpoints import loaded, saved
+from .contract import BLEU, METRICS, PREDS, TARGET
+from .inputs import ROOT, RULE, assert_same, cases, close
+from .subclass import Tracking, tracked
 
 
 class Rows(torchmetrics.Metric):

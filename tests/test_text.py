@@ -5,42 +5,9 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from tensor_metrics.text import TextBLEU, TextCHRF
 
+from . import oracles
+from .awkward_texts import corpora
 from .inputs import close
-
-PIECES = [
-    *("a", "b", "ab", "A", "İ", "ß", "1", "猫", "是", "😀", "👩‍🔬", "e\u0301", "é", "\x00", "\ud800"),
-    *(
-        " ",
-        " ",
-        " ",
-        "\t",
-        "\n",
-        "-\n",
-        "\u00a0",
-        "\u3000",
-        "\x1f",
-        "\u200b",
-        ".",
-        ",",
-        "(",
-        "&amp;",
-        "<skipped>",
-    ),
-]
-texts = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
-
-
-@st.composite
-def corpora(draw):
-    preds = draw(st.lists(texts, min_size=1, max_size=3))
-    near = [texts | st.none() | texts.map(row.__add__) for row in preds]
-    return preds, [draw(st.lists(each, min_size=1, max_size=3)) for each in near]
-
-
-def oracle(scorer, preds, target, has_tokens):
-    kept = [[text for text in rows if text is not None and has_tokens(text)] or [""] for rows in target]
-    streams = [[rows[at] if at < len(rows) else None for rows in kept] for at in range(max(map(len, kept)))]
-    return scorer.corpus_score(preds, streams).score / 100
 
 
 @settings(max_examples=200)
@@ -54,8 +21,10 @@ def test_bleu(corpus, tokenize, lowercase):
     def has_tokens(text):
         return whole.tokenizer(text.rstrip()).split()
 
-    assert TextBLEU(**options)(*corpus).item() == close(oracle(whole, *corpus, has_tokens))
-    expected = [oracle(single, [row], [rows], has_tokens) for row, rows in zip(*corpus, strict=True)]
+    assert TextBLEU(**options)(*corpus).item() == close(oracles.on_texts(whole, *corpus, has_tokens))
+    expected = [
+        oracles.on_texts(single, [row], [rows], has_tokens) for row, rows in zip(*corpus, strict=True)
+    ]
     assert TextBLEU(reduction="none", **options)(*corpus).tolist() == close(expected)
 
 
@@ -70,8 +39,10 @@ def test_bleu(corpus, tokenize, lowercase):
 def test_chrf(corpus, orders, flags):
     scorer = CHRF(**orders, **flags)
     has_tokens = len if flags["whitespace"] and scorer.char_order else str.split
-    assert TextCHRF(**orders, **flags)(*corpus).item() == close(oracle(scorer, *corpus, has_tokens))
-    expected = [oracle(scorer, [row], [rows], has_tokens) for row, rows in zip(*corpus, strict=True)]
+    assert TextCHRF(**orders, **flags)(*corpus).item() == close(oracles.on_texts(scorer, *corpus, has_tokens))
+    expected = [
+        oracles.on_texts(scorer, [row], [rows], has_tokens) for row, rows in zip(*corpus, strict=True)
+    ]
     assert TextCHRF(reduction="none", **orders, **flags)(*corpus).tolist() == close(expected)
 
 

@@ -1,13 +1,10 @@
 """The text options, on every kind of score, against decoding and then the outside tools."""
 
-import os
 import random
 from collections import deque
-from functools import cache
 from types import SimpleNamespace
 
 import pytest
-import sacrebleu
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,18 +18,11 @@ from tensor_metrics import functional, rewards, text
 from tensor_metrics.text import TextBLEU, TextCHRF, TextMETEOR, TextROUGE, TextWER
 
 from . import oracles
+from .awkward_texts import corpora
+from .decoding import TOKENIZERS, check_against_decoding, cut_and_random_rows
 from .inputs import RULE, cases, close, load_tokenizer, padded
-from .test_text import corpora, oracle
+from .synonyms import wordnet
 
-TOKENIZERS = [
-    "google-t5/t5-small",
-    "distilbert/distilgpt2",
-    "facebook/bart-large-cnn",
-    "openai/whisper-tiny",
-    "google-bert/bert-base-multilingual-cased",
-    "FacebookAI/xlm-roberta-base",
-    "HuggingFaceTB/SmolLM2-135M-Instruct",
-]
 PREDS = [
     "The workers painted fences, didn't they?",
     "Größere Häuser kosten 3,5 Mio. € 😀",
@@ -58,31 +48,6 @@ def test_cases(case):
     else:
         result = (scorer.score if method else scorer)(case["preds"], case["target"])
         assert torch.as_tensor(result).tolist() == close(case["expected"])
-
-
-def check_against_decoding(tokenizer, preds, target):
-    """`preds` and `target` are rows of IDs with nothing after their end."""
-    decoded = [tokenizer.batch_decode(side, skip_special_tokens=True) for side in (preds, target)]
-    bleu = sacrebleu.corpus_bleu(decoded[0], [decoded[1]], force=True).score / 100
-    scorer = RougeScorer(["rouge2", "rougeL"], use_stemmer=True)
-    rouges = list(map(scorer.score, decoded[1], decoded[0]))
-    output = padded(preds, fill=tokenizer.pad_token_id if tokenizer.pad_token else -100)
-    for references in (padded(target), decoded[1]):
-        assert TextBLEU(tokenizer=tokenizer, tokenize="13a")(output, references).item() == close(bleu)
-        for key in ("rouge2", "rougeL"):
-            options = {"tokenizer": tokenizer, "tokenize": "rouge-score", "use_stemmer": True}
-            ours = functional.sentence_rouge(output, references, key, **options).fmeasure
-            assert ours.tolist() == close([each[key].fmeasure for each in rouges])
-    chrf = functional.corpus_chrf(output, target, tokenizer=tokenizer, word_order=2)
-    assert chrf.item() == close(CHRF(word_order=2).corpus_score(decoded[0], [decoded[1]]).score / 100)
-    return bleu
-
-
-def cut_and_random_rows(tokenizer, rows, seed=0):
-    generator = random.Random(seed)
-    ordinary = [token for token in range(len(tokenizer)) if token != tokenizer.eos_token_id]
-    cut = [row[: generator.randint(1, len(row))] for row in rows]
-    return cut, [[*row[: len(row) // 2], *generator.choices(ordinary, k=9)] for row in rows]
 
 
 @pytest.mark.parametrize("name", TOKENIZERS)
@@ -154,25 +119,6 @@ def test_rouge_l_as_paddlenlp():
     assert metric(["The cat The cat on the mat"], target).item() == close(0.7800511508951408)
 
 
-class Thesaurus:
-    """Has NLTK's interface. As in WordNet, being synonyms is neither symmetric nor transitive."""
-
-    def synsets(self, word):
-        names = {"big": ["larg", "large", "big_cat"], "cat": ["42", "big"], "run": ["wa", "the"]}.get(
-            word, []
-        )
-        return [SimpleNamespace(lemmas=lambda: [SimpleNamespace(name=name.__str__) for name in names])]
-
-
-@cache
-def wordnet(name):
-    if name == "WordNet":
-        if not os.environ.get("TENSOR_METRICS_WORDNET"):
-            pytest.skip("TENSOR_METRICS_WORDNET is not set")
-        return pytest.importorskip("nltk.corpus").wordnet
-    return Thesaurus() if name else None
-
-
 @pytest.mark.parametrize("synonyms", [None, "small", "WordNet"])
 @given(row=sentences, references=st.lists(worded, min_size=1, max_size=2), stem=st.booleans())
 def test_meteor(synonyms, row, references, stem):
@@ -189,9 +135,11 @@ def test_meteor(synonyms, row, references, stem):
 def test_chrf_functions(corpus, word_order, smoothing):
     options = {"word_order": word_order, "eps_smoothing": smoothing}
     assert functional.corpus_chrf(*corpus, **options).item() == close(
-        oracle(CHRF(**options), *corpus, str.split)
+        oracles.on_texts(CHRF(**options), *corpus, str.split)
     )
-    expected = [oracle(CHRF(**options), [row], [rows], str.split) for row, rows in zip(*corpus, strict=True)]
+    expected = [
+        oracles.on_texts(CHRF(**options), [row], [rows], str.split) for row, rows in zip(*corpus, strict=True)
+    ]
     assert functional.sentence_chrf(*corpus, **options).tolist() == close(expected)
 
 

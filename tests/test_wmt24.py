@@ -19,12 +19,11 @@ from tensor_metrics.functional import pairwise_chrf, sentence_meteor, sentence_r
 from tensor_metrics.text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETEOR, TextROUGE, TextWER
 
 from . import oracles
-from .inputs import close, load_tokenizer, padded
+from .decoding import TOKENIZERS, check_against_decoding, cut_and_random_rows
+from .inputs import QUIET, close, load_tokenizer, padded
+from .paired_systems import check_against_sacrebleu
 from .processes import on_ranks
-from .test_error_rate_cider import coco_cider
-from .test_lightning import QUIET
-from .test_significance import check_against_sacrebleu
-from .test_text_scores import TOKENIZERS, check_against_decoding, cut_and_random_rows, wordnet
+from .synonyms import wordnet
 
 FOLDER = os.environ.get("TENSOR_METRICS_WMT24")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="TENSOR_METRICS_WMT24 is not set")
@@ -158,7 +157,7 @@ def test_error_rates_and_cider_in_one_process_and_on_three_ranks(tmp_path):
     expected = [
         jiwer.wer(first, preds),
         jiwer.cer(first, preds),
-        sum(coco_cider(preds, list(map(list, zip(first, second, strict=True))))) / len(preds),
+        sum(oracles.coco_cider(preds, list(map(list, zip(first, second, strict=True))))) / len(preds),
         CHRF().corpus_score(preds, [first, second]).score / 100,
     ]
     print(expected)

@@ -1,0 +1,149 @@
+"""A tiny causal model whose output is known, in Hugging Face's real Trainer."""
+
+import pytest
+import torch
+
+from tensor_metrics import TensorBLEU, TensorLength, TrainerMetrics
+
+from . import oracles
+from .inputs import close
+
+transformers = pytest.importorskip("transformers")
+
+PAD, EOS, SIZE = 0, 1, 16
+NEXT = [12, 3, 3, *range(4, SIZE), EOS]
+EXAMPLES = [
+    ([9, 3, 4], [5, 6, 7, 8, 9, 11, 12, 13]),
+    ([7], [8, 9, 10, 11, 12, 13, 14, 15]),
+    ([5, 5, 3, 8, 10], [11, 12, 13, 14, 15]),
+    ([3, 6], [7, 8, 9, 10, 4, 5]),
+    ([4, 4, 4, 9], [10, 11, 12, 13, 15, 3, 4, 5, 6, 7]),
+]
+WAYS = [{}, {"batch_eval_metrics": True}, {"eval_do_concat_batches": False}]
+
+
+def make_tokenizer(side="right", pad="<pad>"):
+    import tokenizers
+
+    words = ["<pad>", "<eos>", "<unk>", *map(str, range(3, SIZE))]
+    backend = tokenizers.Tokenizer(
+        tokenizers.models.WordLevel({w: at for at, w in enumerate(words)}, "<unk>")
+    )
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend, eos_token="<eos>", pad_token=pad, unk_token="<unk>", padding_side=side
+    )
+
+
+TOKENIZER = make_tokenizer()
+
+
+def counting_model(pad=PAD):
+    config = transformers.LlamaConfig(
+        vocab_size=SIZE, hidden_size=SIZE, intermediate_size=4, num_hidden_layers=1, num_attention_heads=2,
+        pad_token_id=pad, eos_token_id=EOS, bos_token_id=None, tie_word_embeddings=False,
+    )  # fmt: skip
+    model = transformers.LlamaForCausalLM(config).requires_grad_(False)
+    model.model.layers[0].self_attn.o_proj.weight.zero_()
+    model.model.layers[0].mlp.down_proj.weight.zero_()
+    model.model.embed_tokens.weight.copy_(torch.eye(SIZE))
+    model.lm_head.weight.copy_(torch.eye(SIZE)[NEXT].T)
+    return model.requires_grad_()
+
+
+def labelled(examples=EXAMPLES, with_prompt=False):
+    return [
+        {
+            "input_ids": [*prompt, *answer, EOS],
+            "labels": [*(prompt if with_prompt else [-100] * len(prompt)), *answer, EOS],
+        }
+        for prompt, answer in examples
+    ]
+
+
+def forced(rows, ignored=()):
+    """The oracle: each label, and what the model says after the token before it."""
+    pairs = [
+        [
+            (NEXT[token] if NEXT[token] not in (EOS, *ignored) else 99, label)
+            for token, label in zip(row["input_ids"], row["labels"][1:], strict=False)
+            if label not in (-100, EOS, *ignored)
+        ]
+        for row in rows
+    ]
+    return [[said for said, _ in row] for row in pairs], [[[label for _, label in row]] for row in pairs]
+
+
+def forced_bleu(rows, ignored=()):
+    return close(oracles.bleu(*forced(rows, ignored), corpus=True))
+
+
+def make_trainer(
+    folder, metric=None, hook=None, cls=None, model=None, tokenizer=TOKENIZER, wrap=None, **arguments
+):
+    cls = cls or transformers.Trainer
+    arguments = {"use_cpu": True, "report_to": "none", "per_device_eval_batch_size": 2, **arguments}
+    ours = TrainerMetrics(TensorBLEU(tokenizer=tokenizer) if metric is None else metric)
+    return cls(
+        model=model or counting_model(tokenizer.pad_token_id),
+        args=transformers.Seq2SeqTrainingArguments(folder, disable_tqdm=True, **arguments),
+        data_collator=transformers.DataCollatorForSeq2Seq(tokenizer),
+        processing_class=tokenizer,
+        preprocess_logits_for_metrics=hook,
+        compute_metrics=ours
+        if wrap is None
+        else lambda given, compute_result=True: ours(wrap(given), compute_result),
+    )
+
+
+def bleu(folder, rows, **options):
+    return make_trainer(folder, **options).evaluate(rows)["eval_bleu"]
+
+
+def argmax(logits, labels):
+    return logits.argmax(-1)
+
+
+def blanked(logits, labels):
+    return logits.argmax(-1).roll(1, 1).masked_fill(labels == -100, -100)
+
+
+def flattened_length(folder, rows, **way):
+    trainer = make_trainer(folder, TensorLength(tokenizer=TOKENIZER), **way)
+    trainer.data_collator = transformers.DataCollatorWithFlattening()
+    return trainer.evaluate(rows)["eval_length"]
+
+
+PROMPTS = [
+    [3, 5, 7, 9, 11],
+    [4, 4, 8, 3, 6, 6, 10],
+    [6, 5, 4, 3, 5, 12],
+    [8, 8, 3, 4, 5, 6, 7, 8],
+    [9, 7, 5, 3, 11],
+]
+ANSWERS = [[12, 13, 14, 15], [11, 12, 13, 14, 15], [13, 15], [9, 10, 11, 3, 13, 14, 15], [12, 13, 15, 14]]
+ASKED = [
+    {"input_ids": prompt, "labels": [*answer, EOS, *[-100] * (len(prompt) - len(answer) - 1)]}
+    for prompt, answer in zip(PROMPTS, ANSWERS, strict=True)
+]
+GENERATING = {"cls": transformers.Seq2SeqTrainer, "predict_with_generate": True, "generation_max_length": 24}
+
+
+def generated_bleu(last_tokens=tuple(prompt[-1] for prompt in PROMPTS)):
+    preds = [list(range(NEXT[token], SIZE)) for token in last_tokens]
+    return close(oracles.bleu(preds, [[answer] for answer in ANSWERS], corpus=True))
+
+
+def scores_on_a_rank(folder):
+    """For the test of two processes. Five rows in steps of four, so three are repeated."""
+    ways = [{**way, "ddp_backend": "gloo"} for way in WAYS]
+    forcing = [bleu(folder, labelled(), hook=hook, **way) for way in ways for hook in (None, argmax, blanked)]
+    forcing += [flattened_length(folder, labelled(), **way) for way in ways]
+    ways += [{**way, "include_for_metrics": ["inputs"]} for way in ways]
+    return forcing, [
+        bleu(folder, ASKED, tokenizer=make_tokenizer("left"), **GENERATING, **way) for way in ways
+    ]
+
+
+def scores_of_one_process():
+    return [forced_bleu(labelled())] * 9 + [close(37 / 5)] * 3, [generated_bleu()] * 6
