@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import closing
 from importlib.metadata import version
 from importlib.util import find_spec
 
@@ -10,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from tensor_metrics import use_backend
 
 from .inputs import load_tokenizer
+from .processes import Ranks
 
 # Triton reads this when it is imported. With a GPU the kernels run for real.
 if not torch.cuda.is_available():
@@ -54,6 +56,18 @@ def two_threads():
     torch.set_num_threads(2)
     yield
     torch.set_num_threads(before)
+
+
+@pytest.fixture(scope="session")
+def two_ranks():
+    with closing(Ranks(2)) as ranks:
+        yield ranks
+
+
+@pytest.fixture(scope="session")
+def three_ranks():
+    with closing(Ranks(3)) as ranks:
+        yield ranks
 
 
 @pytest.fixture(scope="session")

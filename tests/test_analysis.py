@@ -10,7 +10,7 @@ from tensor_metrics.text import TextBLEU, TextCHRF
 from .contract import BY_ROW, METRICS, ROWS
 from .inputs import assert_same, close
 from .paired_systems import bleu, scored, systems
-from .processes import on_ranks, outcome
+from .processes import outcome
 
 LABELS = [["de", 7, ("long", 1)][row % 3] for row in range(ROWS)]
 
@@ -100,7 +100,7 @@ def test_refusals(call, message):
         call()
 
 
-def analyse(rank, world, folder):
+def analyse(rank, world):
     entry, rows = METRICS["text wer"], list(range(rank, ROWS, world))
     numbered, unnumbered = entry.make(keep_samples=True), entry.fed(rows, keep_samples=True)
     numbered.update(*entry.batch(rows), sample_ids=rows)
@@ -111,8 +111,9 @@ def analyse(rank, world, folder):
     )
 
 
-def test_on_two_ranks(tmp_path):
+@pytest.mark.xdist_group("ranks")
+def test_on_two_ranks(two_ranks):
     alone = METRICS["text wer"].fed(keep_samples=True)
-    for rows, by_label, refusal in on_ranks(2, analyse, tmp_path):
+    for rows, by_label, refusal in two_ranks.run(analyse):
         assert_same((rows, by_label), (alone.compute_rows(), alone.compute_by(LABELS)))
         assert "sample_ids" in refusal

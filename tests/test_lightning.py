@@ -10,7 +10,7 @@ from tensor_metrics.functional import bleu_stats
 
 from . import oracles
 from .inputs import QUIET, RULE, close, padded, similar_rows
-from .processes import on_ranks, outcome
+from .processes import outcome
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -99,36 +99,42 @@ def test_exact_counts_after_1000_updates_in_bf16():
     assert [field.tolist() for field in model.train_bleu.compute_stats()] == expected
 
 
-def fit_on_two_ranks(rank, world, folder):
-    def fit(model, train, *validation, epochs=1, callbacks=None, **options):
-        model.train_bleu.persistent(True)
-        trainer = lightning.Trainer(
-            strategy="ddp",
-            devices=2,
-            max_epochs=epochs,
-            callbacks=callbacks,
-            enable_checkpointing=False,
-            **QUIET,
-        )
-        trainer.fit(model, train, list(validation) or None, **options)
-        return trainer
-
-    results = {"logged": dict(fit(Scorer(), loader(), loader(), loader(slice(3, 8))).callback_metrics)}
-    for whole in (True, False):
-        path = folder / f"{whole}.ckpt"
-
-        def compute(trainer, model, whole=whole):
-            results[whole] = outcome(model.train_bleu.compute)
-
-        # Both act at the end of the epoch, just before Lightning resets the metric.
-        save = LambdaCallback(on_train_epoch_end=lambda trainer, _, path=path: trainer.save_checkpoint(path))
-        fit(Scorer(whole, on_epoch=False), loader(slice(5)), callbacks=save)
-        score = LambdaCallback(on_train_epoch_end=compute)
-        fit(Scorer(on_epoch=False), loader(slice(5, None)), epochs=2, callbacks=score, ckpt_path=path)
-    return results
+def fit_on_two_ranks(model, train, *validation, epochs=1, callbacks=None, **options):
+    model.train_bleu.persistent(True)
+    trainer = lightning.Trainer(
+        strategy="ddp", devices=2, max_epochs=epochs, callbacks=callbacks, enable_checkpointing=False, **QUIET
+    )
+    trainer.fit(model, train, list(validation) or None, **options)
+    return trainer
 
 
-def test_two_processes_and_resuming(tmp_path):
-    for results in on_ranks(2, fit_on_two_ranks, tmp_path):
-        check_epoch_values(results["logged"])
-        assert results[True].item() == results[False].item() == close(oracle(slice(5, None)))
+def epoch_values(rank, world):
+    return dict(fit_on_two_ranks(Scorer(), loader(), loader(), loader(slice(3, 8))).callback_metrics)
+
+
+@pytest.mark.xdist_group("ranks")
+def test_epoch_values_on_two_ranks(two_ranks):
+    for logged in two_ranks.run(epoch_values):
+        check_epoch_values(logged)
+
+
+def resumed_score(rank, world, path, save_whole):
+    scores = []
+    # Both act at the end of the epoch, just before Lightning resets the metric.
+    save = LambdaCallback(on_train_epoch_end=lambda trainer, _: trainer.save_checkpoint(path))
+    score = LambdaCallback(
+        on_train_epoch_end=lambda _, model: scores.append(outcome(model.train_bleu.compute))
+    )
+    fit_on_two_ranks(Scorer(save_whole, on_epoch=False), loader(slice(5)), callbacks=save)
+    fit_on_two_ranks(
+        Scorer(on_epoch=False), loader(slice(5, None)), epochs=2, callbacks=score, ckpt_path=path
+    )
+    return scores[-1].item()
+
+
+@pytest.mark.xdist_group("ranks")
+def test_resuming_on_two_ranks(two_ranks, tmp_path):
+    by_hand, by_default = (
+        two_ranks.run(resumed_score, tmp_path / f"{whole}.ckpt", whole) for whole in (True, False)
+    )
+    assert by_hand == by_default == [close(oracle(slice(5, None)))] * 2

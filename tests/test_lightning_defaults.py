@@ -1,6 +1,5 @@
 """What a user writes first in Lightning, with no hook or option of ours, against one process."""
 
-import logging
 import pickle
 import shutil
 import subprocess
@@ -8,6 +7,7 @@ import sys
 import warnings
 from datetime import timedelta
 from importlib import import_module
+from unittest import mock
 
 import lightning
 import pytest
@@ -24,9 +24,9 @@ from tensor_metrics.state.step_log import current_step
 
 from . import oracles
 from .inputs import QUIET, ROOT, RULE, assert_same, close, similar_rows
-from .processes import on_ranks, outcome
+from .processes import outcome
 
-pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("lightning defaults")]
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("ranks")]
 
 PREDS, TARGET = similar_rows(24, 12, words=5)
 ROWS = range(11)
@@ -99,123 +99,221 @@ def twice(rows):
     return [each for row in rows for each in (row, row + 12)]
 
 
-def evaluations(rank, world):
-    """Each scenario's result, and the rows that one process would have scored."""
+def in_rounds(rows):
+    return [*rows, *(row + 12 for row in rows)]
 
-    def run(data=None, step=add, metric=None, loop="validate", package=lightning, **options):
-        metric = everything() if metric is None else metric
-        trainer, model = trainer_of(world, package, **options), model_of(metric, step, package)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            if loop == "fit":
-                trainer.fit(model, loader(), data or loader())
-            else:
-                getattr(trainer, loop)(model, data or loader())
-            scores = metric.compute()
-        assert current_step() is None
-        return scores, sum("sample_ids" in str(each.message) for each in caught)
 
-    for loop in ("validate", "test", "predict"):
-        yield loop, run(loop=loop), ROWS
-    yield "our collection", run(metric=everything(tm.MetricCollection)), ROWS
-    yield "the other package", run(package=import_module("pytorch_lightning")), ROWS
-    yield "forward", run(step=lambda metric, rows: metric(*pairs(rows))), ROWS
-    yield "fewer rows than ranks", run(loader([5])), [5]
-    yield "no repeats", run(loader(range(12))), range(12)
-    yield "shuffled", run(loader(shuffle=True)), ROWS
-    yield "own sampler", run(loader(sampler=DistributedSampler(ROWS, world, rank, seed=4))), ROWS
-    yield "wrapped sampler", run(loader(sampler=[9, 4, 4, 7, 1, 0, 2])), [9, 4, 4, 7, 1, 0, 2]
-    yield "unbatched", run(loader(batch_size=None, collate_fn=lambda row: [row])), ROWS
-    yield "limited", run(limit_val_batches=1), range(2 * world)
-    yield "dropped last batch", run(loader(range(2 * world + 1), drop_last=True)), range(2 * world)
-    yield "two outputs a row", run(step=lambda metric, rows: add(metric, twice(rows))), twice(ROWS)
-    yield "an update a row", run(step=lambda metric, rows: [add(metric, [row]) for row in rows]), ROWS
-    # Nothing resets these metrics, so one process counts the sanity check and both epochs.
-    yield "fit", run(loop="fit", max_epochs=2, num_sanity_val_steps=-1), [*ROWS] * 3
+def with_warnings(call):
+    """The call's result, and how many warnings asked for `sample_ids`."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        return call(), sum("sample_ids" in str(each.message) for each in caught)
 
-    def held_back(hook, of_callback=False, data=None, arrange=list, make=everything):
-        held, metric = [], make()
-        model = model_of(bleu(), lambda _, rows: held.extend(rows))
-        owner = lightning.Callback() if of_callback else model
-        setattr(owner, hook, lambda *_: add(metric, arrange(held)))
-        trainer_of(world, callbacks=[owner] * of_callback).validate(model, data or loader())
-        return scored(metric)
 
-    def scored(metric):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            return metric.compute(), sum("sample_ids" in str(each.message) for each in caught)
+def evaluated(data=None, step=add, metric=None, loop="validate", package=lightning, **options):
+    metric = everything() if metric is None else metric
+    trainer, model = trainer_of(WORLD, package, **options), model_of(metric, step, package)
 
-    for hook in ("on_validation_epoch_end", "on_validation_end"):
-        yield hook, held_back(hook), ROWS
-        yield f"a callback's {hook}", held_back(hook, of_callback=True), ROWS
+    def run():
+        if loop == "fit":
+            trainer.fit(model, loader(), data or loader())
+        else:
+            getattr(trainer, loop)(model, data or loader())
+        return metric.compute()
 
+    result = with_warnings(run)
+    assert current_step() is None
+    return result
+
+
+def held_back(hook, of_callback=False, data=None, arrange=list, make=everything):
+    """The steps only hold their rows, and `hook` adds them all."""
+    held, metric = [], make()
+    model = model_of(bleu(), lambda _, rows: held.extend(rows))
+    owner = lightning.Callback() if of_callback else model
+    setattr(owner, hook, lambda *_: add(metric, arrange(held)))
+    trainer_of(WORLD, callbacks=[owner] * of_callback).validate(model, data or loader())
+    return with_warnings(metric.compute)
+
+
+def made_late():
     lazy = {}
     model = model_of(None, lambda _, rows: add(lazy.setdefault("scores", everything()), rows))
-    trainer_of(world).validate(model, loader())
-    yield "made late, in a plain dict", scored(lazy["scores"]), ROWS
+    trainer_of(WORLD).validate(model, loader())
+    return with_warnings(lazy["scores"].compute)
 
-    def in_rounds(rows):
-        return [*rows, *(row + 12 for row in rows)]
 
-    yield "sorted", run(step=lambda metric, rows: add(metric, sorted(rows)), metric=bleu()), ROWS
-    yield (
-        "joined rounds",
-        run(step=lambda metric, rows: add(metric, in_rounds(rows)), metric=bleu()),
-        twice(ROWS),
-    )
+def wrapped():
+    scores, warned = evaluated(metric=MinMaxMetric(bleu()))
+    return scores["raw"], warned
 
-    padded = [row for each in range(world) for row in DistributedSampler(ROWS, world, each, shuffle=False)]
-    yield (
-        "two loaders' outputs",
-        held_back(hook, data=[loader(), loader([1, 2])]),
-        [*padded[:6], 1, *padded[6:], 2],
-    )
-    yield "gathered", held_back(hook, arrange=lambda _: padded, make=bleu), padded * world
-    uneven = run(step=lambda metric, rows: add(metric, [row for row in rows if row != 2]))
-    yield "uneven outputs", uneven, [row for row in padded if row != 2]
 
-    def rounds(metric, rows):
-        add(metric, rows)
-        add(metric, rows)
-
-    yield "rounds", run(step=rounds, metric=bleu()), padded * 2
-    yield "wrapped", (run(metric=MinMaxMetric(bleu()))[0]["raw"], 0), ROWS
+def tracked():
     tracker = MetricTracker(bleu())
     increment = LambdaCallback(on_validation_epoch_start=lambda *_: tracker.increment())
-    yield "tracked", run(metric=tracker, callbacks=[increment]), ROWS
+    return evaluated(metric=tracker, callbacks=[increment])
 
 
-def others(rank, world):
-    def validated(metric, step=add, data=None):
-        trainer_of(world).validate(model_of(metric, step), data or loader())
-        return metric
+def add_twice(metric, rows):
+    add(metric, rows)
+    add(metric, rows)
 
+
+# What the ranks see together, with the row that the sampler repeats.
+PADDED = [row for rank in range(WORLD) for row in DistributedSampler(ROWS, WORLD, rank, shuffle=False)]
+
+# Each scenario, and the rows that one process would have scored.
+EVALUATIONS = {
+    "validate": (evaluated, ROWS),
+    "test": (lambda: evaluated(loop="test"), ROWS),
+    "predict": (lambda: evaluated(loop="predict"), ROWS),
+    "our collection": (lambda: evaluated(metric=everything(tm.MetricCollection)), ROWS),
+    "the other package": (lambda: evaluated(package=import_module("pytorch_lightning")), ROWS),
+    "forward": (lambda: evaluated(step=lambda metric, rows: metric(*pairs(rows))), ROWS),
+    "fewer rows than ranks": (lambda: evaluated(loader([5])), [5]),
+    "no repeats": (lambda: evaluated(loader(range(12))), range(12)),
+    "shuffled": (lambda: evaluated(loader(shuffle=True)), ROWS),
+    "own sampler": (lambda: evaluated(loader(sampler=DistributedSampler(ROWS, seed=4))), ROWS),
+    "wrapped sampler": (lambda: evaluated(loader(sampler=[9, 4, 4, 7, 1, 0, 2])), [9, 4, 4, 7, 1, 0, 2]),
+    "unbatched": (lambda: evaluated(loader(batch_size=None, collate_fn=lambda row: [row])), ROWS),
+    "limited": (lambda: evaluated(limit_val_batches=1), range(2 * WORLD)),
+    "dropped last batch": (lambda: evaluated(loader(range(2 * WORLD + 1), drop_last=True)), range(2 * WORLD)),
+    "two outputs a row": (lambda: evaluated(step=lambda metric, rows: add(metric, twice(rows))), twice(ROWS)),
+    "an update a row": (
+        lambda: evaluated(step=lambda metric, rows: [add(metric, [row]) for row in rows]),
+        ROWS,
+    ),
+    # Nothing resets these metrics, so one process counts the sanity check and both epochs.
+    "fit": (lambda: evaluated(loop="fit", max_epochs=2, num_sanity_val_steps=-1), [*ROWS] * 3),
+    "on_validation_epoch_end": (lambda: held_back("on_validation_epoch_end"), ROWS),
+    "on_validation_end": (lambda: held_back("on_validation_end"), ROWS),
+    "a callback's on_validation_epoch_end": (
+        lambda: held_back("on_validation_epoch_end", of_callback=True),
+        ROWS,
+    ),
+    "a callback's on_validation_end": (lambda: held_back("on_validation_end", of_callback=True), ROWS),
+    "made late, in a plain dict": (made_late, ROWS),
+    "sorted": (lambda: evaluated(step=lambda metric, rows: add(metric, sorted(rows)), metric=bleu()), ROWS),
+    "joined rounds": (
+        lambda: evaluated(step=lambda metric, rows: add(metric, in_rounds(rows)), metric=bleu()),
+        twice(ROWS),
+    ),
+    "two loaders' outputs": (
+        lambda: held_back("on_validation_end", data=[loader(), loader([1, 2])]),
+        [*PADDED[:6], 1, *PADDED[6:], 2],
+    ),
+    "gathered": (lambda: held_back("on_validation_end", arrange=lambda _: PADDED, make=bleu), PADDED * WORLD),
+    "uneven outputs": (
+        lambda: evaluated(step=lambda metric, rows: add(metric, [row for row in rows if row != 2])),
+        [row for row in PADDED if row != 2],
+    ),
+    "rounds": (lambda: evaluated(step=add_twice, metric=bleu()), PADDED * 2),
+    "wrapped": (wrapped, ROWS),
+    "tracked": (tracked, ROWS),
+}
+WARNED_OF = ("uneven outputs", "rounds", "two loaders' outputs", "gathered")
+
+
+def evaluation(rank, world, name):
+    scenario, _ = EVALUATIONS[name]
+    return scenario()
+
+
+@pytest.mark.parametrize("name", EVALUATIONS)
+def test_evaluation_gives_the_score_of_one_process(two_ranks, name):
+    _, rows = EVALUATIONS[name]
+    for rank, (scores, warned) in enumerate(two_ranks.run(evaluation, name)):
+        assert_same(scores, fed(everything() if isinstance(scores, dict) else bleu(), rows).compute())
+        assert warned == (name in WARNED_OF and rank == 0)
+
+
+def test_evaluation_equals_sacrebleu(two_ranks):
+    for scores, _ in two_ranks.run(evaluation, "validate"):
+        assert scores["corpus"].item() == oracle(ROWS)
+
+
+def validated(metric, step=add, data=None):
+    trainer_of(WORLD).validate(model_of(metric, step), data or loader())
+    return metric
+
+
+def analysed_after_shuffling(rank, world):
     kept = validated(bleu(keep_samples=True), data=loader(shuffle=True))
-    yield "by label", (kept.compute_by([row % 3 for row in ROWS]), kept.compute_rows())
-    yield "compared", tm.compare(kept, fed(bleu(keep_samples=True, sync_on_compute=False), ROWS)).difference
+    alone = fed(bleu(keep_samples=True, sync_on_compute=False), ROWS)
+    return kept.compute_by([row % 3 for row in ROWS]), kept.compute_rows(), tm.compare(kept, alone).difference
 
-    mixed_up = validated(bleu(keep_samples=True), lambda metric, rows: add(metric, sorted(rows)))
-    yield "out of order", (mixed_up.compute(), outcome(lambda: mixed_up.compute_by(ROWS)))
-    yield "alone", validated(bleu(sync_on_compute=False)).compute()
 
+def test_rows_come_in_the_data_sets_order(two_ranks):
+    kept = fed(bleu(keep_samples=True), ROWS)
+    for by_label, rows, difference in two_ranks.run(analysed_after_shuffling):
+        assert_same((by_label, rows), (kept.compute_by([row % 3 for row in ROWS]), kept.compute_rows()))
+        assert difference == 0
+
+
+def outputs_out_of_order(rank, world):
+    metric = validated(bleu(keep_samples=True), lambda metric, rows: add(metric, sorted(rows)))
+    return metric.compute(), outcome(lambda: metric.compute_by(ROWS))
+
+
+def test_outputs_out_of_order_lose_the_repeat_but_match_no_labels(two_ranks):
+    for score, error in two_ranks.run(outputs_out_of_order):
+        assert score.item() == oracle(ROWS)
+        assert "sample_ids" in error
+
+
+def own_ids(rank, world):
+    def backwards(metric, rows):
+        metric.update(*pairs(rows), sample_ids=[-row for row in rows])
+
+    return validated(bleu(reduction="none"), backwards).compute()
+
+
+def test_explicit_ids_are_left_alone(two_ranks):
+    assert_same(two_ranks.run(own_ids), [fed(bleu(reduction="none"), ROWS[::-1]).compute()] * WORLD)
+
+
+def another_librarys_metric(rank, world):
+    return validated(SumMetric(), lambda metric, rows: metric.update(len(rows))).compute()
+
+
+def test_other_libraries_are_left_alone(two_ranks):
+    assert two_ranks.run(another_librarys_metric) == [12] * WORLD
+
+
+def without_syncing(rank, world):
+    return validated(bleu(sync_on_compute=False)).compute()
+
+
+def test_a_metric_that_does_not_sync_is_left_alone(two_ranks):
+    for rank, score in enumerate(two_ranks.run(without_syncing)):
+        assert score.item() == oracle(list(DistributedSampler(ROWS, WORLD, rank, shuffle=False)))
+
+
+def bootstrapped(rank, world):
     def as_tensors(metric, rows):
         metric.update(*[torch.tensor(rows)[:, None].expand(-1, 4) + 3] * 2)
 
     copies = validated(BootStrapper(bleu(), 2, sampling_strategy="multinomial"), as_tensors).metrics
-    yield "bootstrap", [int(each._total().sums[0]) for each in copies]
+    return [int(each._total().sums[0]) for each in copies]
 
-    def backwards(metric, rows):
-        metric.update(*pairs(rows), sample_ids=[-row for row in rows])
 
-    yield "own IDs", validated(bleu(reduction="none"), backwards).compute()
-    yield "another library's", validated(SumMetric(), lambda metric, rows: metric.update(len(rows))).compute()
+def test_a_bootstrap_is_left_alone(two_ranks):
+    assert two_ranks.run(bootstrapped) == [[12, 12]] * WORLD
 
+
+def logged(rank, world):
+    """The logged score of a fit, and then the outcome of validating the same model on two loaders."""
     model = model_of(bleu(), lambda metric, rows: model.log("bleu", fed(metric, rows)))
     trainer = trainer_of(world, max_epochs=2)
     trainer.fit(model, loader(), loader())
-    yield "logged", trainer.callback_metrics["bleu"].item()
-    yield "two loaders", outcome(lambda: trainer_of(world).validate(model, [loader(), loader([1, 2])]))
+    score = trainer.callback_metrics["bleu"].item()
+    return score, outcome(lambda: trainer_of(world).validate(model, [loader(), loader([1, 2])]))
+
+
+def test_logged_on_several_ranks(two_ranks):
+    for score, error in two_ranks.run(logged):
+        assert score == oracle(ROWS)
+        assert "its own instance" in error
 
 
 # Checkpoints
@@ -278,7 +376,7 @@ def fit(model, world, callbacks=(), **options):
     return model.scores
 
 
-def resumed(world, folder, **options):
+def resumed(rank, world, folder, **options):
     """The scores of an uninterrupted run, and of one from each of its first epoch's checkpoints."""
     savers = [
         ModelCheckpoint(folder, f"{name} {{step}}", save_top_k=-1, every_n_epochs=None, **when)
@@ -334,7 +432,22 @@ def score_in(path):
     return outcome(model.train_bleu.compute)
 
 
-def handed_back(world, folder):
+def test_the_checkpoint_of_an_exception_on_every_rank_is_whole(two_ranks, tmp_path):
+    for score in two_ranks.run(interrupted, tmp_path, range(WORLD)):
+        assert score.item() == oracle(range(6))
+
+
+def interrupted_on_rank_0(rank, world, folder):
+    # Shortens the wait for the rank that never saves.
+    with mock.patch("tensor_metrics.integrations.lightning._PATIENCE", timedelta(seconds=0.2)):
+        return interrupted(rank, world, folder, [0])
+
+
+def test_the_checkpoint_of_an_exception_on_one_rank_is_a_share(two_ranks, tmp_path):
+    assert all("one rank's share" in error for error in two_ranks.run(interrupted_on_rank_0, tmp_path))
+
+
+def handed_back(rank, world, folder):
     """The file of weights that the ranks of ddp_spawn leave for the main process."""
     model, trainer = Resumable(manual=True), trainer_of(world, max_epochs=1, limit_val_batches=0)
     trainer.fit(model, loader(range(4 * world), batch_size=1))
@@ -342,90 +455,42 @@ def handed_back(world, folder):
     return results and shutil.move(results.weights_path, folder / "spawned.pt")
 
 
-def checkpoints(rank, world, folder):
-    yield "resumed", resumed(world, folder)
+def test_the_weights_that_ddp_spawn_hands_back(two_ranks, tmp_path):
+    main = Resumable()
+    main.load_state_dict(torch.load(two_ranks.run(handed_back, tmp_path)[0]))
+    assert main.train_bleu.compute().item() == oracle(range(8))
+
+
+def weights_only(rank, world, folder):
     weights = ModelCheckpoint(folder, "weights {step}", save_top_k=-1, save_weights_only=True)
     fit(Resumable(), world, [weights])
-    yield "weights only", score_in(folder / "weights step=2.ckpt")
+    return score_in(folder / "weights step=2.ckpt")
+
+
+def test_a_checkpoint_of_weights_only(two_ranks, tmp_path):
+    for score in two_ranks.run(weights_only, tmp_path):
+        assert score.item() == oracle(range(4))
+
+
+def resumed_without_syncing(rank, world, folder):
     steps = ModelCheckpoint(folder, "alone {step}", save_top_k=-1, every_n_train_steps=3)
     fit(Resumable(sync_on_compute=False), world, [steps])
-    yield "alone", fit(Resumable(sync_on_compute=False), world, ckpt_path=folder / "alone step=3.ckpt")
-    yield "handed back", handed_back(world, folder)
-    yield "all raise", interrupted(rank, world, folder, range(world))
-    import_module("tensor_metrics.integrations.lightning")._PATIENCE = timedelta(seconds=0.2)
-    yield "one raises", interrupted(rank, world, folder, [0])
+    return fit(Resumable(sync_on_compute=False), world, ckpt_path=folder / "alone step=3.ckpt")
 
 
-def work(rank, world, folder):
-    warnings.simplefilter("ignore")
-    logging.disable(logging.INFO)
-    results = {name: (result, list(rows)) for name, result, rows in evaluations(rank, world)}
-    return results, dict(others(rank, world)), dict(checkpoints(rank, world, folder))
+def test_a_metric_that_does_not_sync_resumes_with_its_own_rows(two_ranks, tmp_path):
+    for rank, scores in enumerate(two_ranks.run(resumed_without_syncing, tmp_path)):
+        assert scores["train", 4] == oracle(range(rank, 8, WORLD))
 
 
-@pytest.fixture(scope="module")
-def ranks(tmp_path_factory):
-    return on_ranks(WORLD, work, tmp_path_factory.mktemp("lightning"))
-
-
-def test_evaluation_gives_the_score_of_one_process(ranks):
-    for rank, (results, *_) in enumerate(ranks):
-        for name, ((scores, warned), rows) in results.items():
-            expected = fed(everything() if isinstance(scores, dict) else bleu(), rows).compute()
-            torch.testing.assert_close(scores, expected, rtol=0, atol=0, equal_nan=True, msg=name)
-            assert warned == (
-                name in ("uneven outputs", "rounds", "two loaders' outputs", "gathered") and rank == 0
-            ), name
-        assert results["validate"][0][0]["corpus"].item() == oracle(ROWS)
-
-
-def test_rows_come_in_the_data_sets_order(ranks):
-    kept = fed(bleu(keep_samples=True), ROWS)
-    for _, results, _ in ranks:
-        assert_same(results["by label"], (kept.compute_by([row % 3 for row in ROWS]), kept.compute_rows()))
-        assert results["compared"] == 0
-
-
-def test_explicit_ids_and_other_libraries_are_left_alone(ranks):
-    for _, results, _ in ranks:
-        assert_same(results["own IDs"], fed(bleu(reduction="none"), ROWS[::-1]).compute())
-        assert results["another library's"] == 12
-
-
-def test_outputs_out_of_order_lose_the_repeat_but_match_no_labels(ranks):
-    for _, results, _ in ranks:
-        score, error = results["out of order"]
-        assert score.item() == oracle(ROWS)
-        assert "sample_ids" in error
-
-
-def test_bootstraps_and_metrics_that_do_not_sync_are_left_alone(ranks):
-    for rank, (_, results, _) in enumerate(ranks):
-        assert results["alone"].item() == oracle(list(DistributedSampler(ROWS, WORLD, rank, shuffle=False)))
-        assert results["bootstrap"] == [12, 12]
-
-
-def test_logged_on_several_ranks(ranks):
-    for _, results, _ in ranks:
-        assert results["logged"] == oracle(ROWS)
-        assert "its own instance" in results["two loaders"]
-
-
-def test_checkpoints_on_several_ranks(ranks):
-    main = Resumable()
-    main.load_state_dict(torch.load(ranks[0][-1]["handed back"]))
-    assert main.train_bleu.compute().item() == oracle(range(8))
-    for rank, (*_, results) in enumerate(ranks):
-        assert results["alone"]["train", 4] == oracle(range(rank, 8, WORLD))
-        check_resumed(*results["resumed"])
-        assert results["weights only"].item() == oracle(range(4))
-        assert results["all raise"].item() == oracle(range(6))
-        assert "one rank's share" in results["one raises"]
+def test_resuming_on_several_ranks(two_ranks, tmp_path):
+    for whole, runs in two_ranks.run(resumed, tmp_path):
+        check_resumed(whole, runs)
 
 
 @pytest.mark.parametrize("options", [{}, {"keep_samples": True}, {"manual": True}])
 def test_resuming_equals_an_uninterrupted_run(tmp_path, options):
-    whole, runs = resumed(1, tmp_path, **options)
+    whole, runs = resumed(0, 1, tmp_path, **options)
     if "manual" in options:
         # From the last step's checkpoint, Lightning skips the hook in which this model resets.
         del runs["step step=4"]
