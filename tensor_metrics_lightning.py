@@ -1,7 +1,7 @@
 """The callback that Lightning gives every Trainer, through an entry point.
 
-It stands outside the package so that it costs nothing: until the program itself imports tensor_metrics,
-no model can have its metrics, and each hook returns at once. The work is done in
+This file is outside the package, so that Lightning need not import the package. Until the program itself
+imports tensor_metrics, no model can have its metrics, and each hook returns at once. The work is done in
 `tensor_metrics.integrations.lightning`.
 """
 
@@ -37,7 +37,7 @@ def _callback_class(package: str) -> type:
 
 
 def callback(package: str = "lightning.pytorch") -> Any:
-    # Any Lightning in the environment calls this, and version 1 has other hooks and loops.
+    # Every installed Lightning calls this entry point, but version 1 has other hooks and loops.
     return [] if import_module(package).__version__.startswith("1.") else _callback_class(package)()
 
 

@@ -5,11 +5,14 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
+import torch
 import torchmetrics
 
 from ..inputs.batch import sharing_batches
+from ..state.all_or_nothing import all_or_nothing
 from ..state.locks import Lock
-from ..state.module import all_or_nothing, in_step_with_other_ranks, share_states
+from ..state.module import share_states
+from ..state.syncing import in_step_with_other_ranks
 from ..support.eager import eager
 
 Result = TypeVar("Result")
@@ -22,8 +25,8 @@ class MetricCollection(torchmetrics.MetricCollection):
     libraries' metrics may be members too.
     """
 
-    @property
     def _lock(self) -> Lock:
+        """Made at first use, so that the collection can keep TorchMetrics' constructor."""
         return vars(self).get("_made_lock") or vars(self).setdefault("_made_lock", Lock())
 
     def _add(self, add: Callable[[], Result], only_appends: bool) -> Result:
@@ -31,8 +34,8 @@ class MetricCollection(torchmetrics.MetricCollection):
             with sharing_batches():
                 return add()
 
-        # In a context of its own, not even an interrupt can leave the batch behind.
-        with self._lock:
+        # The shared batch lives in a context variable. In a copied context, it cannot outlive an interrupt.
+        with self._lock():
             return all_or_nothing(self, partial(copy_context().run, shared), only_appends=only_appends)
 
     @eager
@@ -45,6 +48,7 @@ class MetricCollection(torchmetrics.MetricCollection):
 
         self._add(add, only_appends=True)
 
+    @torch.jit.unused
     @eager
     def forward(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Add a batch to every member, and return their scores of that batch alone."""
@@ -53,10 +57,10 @@ class MetricCollection(torchmetrics.MetricCollection):
 
     def compute(self) -> dict[str, Any]:
         """Every member's score, of the same batches."""
-        with self._lock:
+        with self._lock():
             return super().compute()
 
     def reset(self) -> None:
         """Reset every member."""
-        with self._lock:
+        with self._lock():
             super().reset()

@@ -83,7 +83,7 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, StatefulMetric):
     def _start(self) -> None:
         self._resolve(keep_samples=self.keep_samples or self.reduction == "none" or self._keeps_tokens)
         counted, statistics = self._state_options(), self._state_statistics()
-        layout = Layout(statistics, self.keep_samples, self._keeps_tokens)
+        layout = Layout(statistics, self.keep_samples, self._keeps_tokens, signed=False)
         passed_on = {name: getattr(self, name) for name in _TORCHMETRICS_OPTIONS}
         StatefulMetric.__init__(self, counted, layout, self._earlier(counted), **passed_on)
         scored = {"metric": type(self).key, **self._scored(self.reduction == "corpus")}

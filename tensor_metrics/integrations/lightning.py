@@ -1,4 +1,7 @@
-"""Makes the metrics of a Lightning model right by default. `tensor_metrics_lightning` installs it."""
+"""Tells metrics which rows each of Lightning's evaluation steps holds, and saves all ranks' counts.
+
+The callback in `tensor_metrics_lightning.py` passes Lightning's hooks on to a `Watcher`.
+"""
 
 import inspect
 import weakref
@@ -13,14 +16,15 @@ from torch.nn import Module
 from torch.utils.data import BatchSampler, DistributedSampler
 from torchmetrics import MetricCollection
 
-from ..state import ranks
+from ..state import checkpoints, ranks, syncing
 from ..state.callers import calling_frame
 from ..state.metric_state import MetricState
 from ..state.module import StatefulMetric, share_states
-from ..state.step_log import ANY_ROW, NO_ROW, Step, ask_for_sample_ids, publish
+from ..state.sampler_repeats import ask_for_sample_ids
+from ..state.step_log import ANY_ROW, NO_ROW, Step, publish
 
 _PATIENCE = timedelta(seconds=10)
-"""How long an unplanned checkpoint waits for the other ranks."""
+"""How long a checkpoint after an exception or a signal waits for the other ranks."""
 _runs, _unplanned_saves = count(1), count()
 
 
@@ -32,32 +36,33 @@ def _metrics(module: Module) -> list[StatefulMetric]:
 
 
 class _Shard(NamedTuple):
-    """The rows that a loader gives this rank."""
+    """The rows that a loader gives this rank. `places`, `repeat` and `original` are as in `Step`."""
 
     places: Sequence[int] = ()
     batch_size: int = 1
     repeat: int = NO_ROW
     original: int = NO_ROW
-    """These are as in a `Step`."""
 
     def rows(self, first_batch: int, last_batch: int) -> tuple[Sequence[int], int, int]:
+        """The `places`, `repeat` and `original` of a range of batches."""
         start, stop = first_batch * self.batch_size, (last_batch + 1) * self.batch_size
         repeat = self.repeat if stop >= len(self.places) else NO_ROW
         return self.places[start:stop], repeat, NO_ROW if start else self.original
 
 
 def _unknown(may_repeat: bool) -> _Shard:
+    """A shard whose rows' places in the data set are unknown."""
     return _Shard(repeat=ANY_ROW if may_repeat else NO_ROW)
 
 
 def _mixed(shards: Iterable[_Shard]) -> _Shard:
-    """Rows that may come from any of these."""
+    """The shard of steps whose rows may come from any of `shards`."""
     return _unknown(any(shard.repeat != NO_ROW for shard in shards))
 
 
 def _shard(loader: Any, one_batch_a_step: bool) -> _Shard:
     batches = getattr(loader, "batch_sampler", None)
-    # The predict loop wraps it.
+    # Lightning's predict loop wraps the batch sampler.
     batches = getattr(batches, "_batch_sampler", batches)
     sampler = getattr(loader if batches is None else batches, "sampler", None)
     if not isinstance(sampler, DistributedSampler) or sampler.num_replicas == 1:
@@ -73,7 +78,7 @@ def _shard(loader: Any, one_batch_a_step: bool) -> _Shard:
         return _unknown(len(sampler) * sampler.num_replicas > size and sampler.total_size > size)
     # For Lightning's wrappers, these are places in the order of the sampler that they wrap.
     places = list(DistributedSampler.__iter__(sampler))
-    # The sampler goes round again, so the first ranks' first rows are the last ranks' last.
+    # The sampler evens out the ranks by starting over: the last ranks end on the first ranks' first rows.
     repeats = sampler.rank + (len(places) - 1) * sampler.num_replicas >= size
     is_repeated = sampler.rank < min(size, sampler.total_size - size)
     batch_size = getattr(batches, "batch_size", 1)
@@ -81,7 +86,7 @@ def _shard(loader: Any, one_batch_a_step: bool) -> _Shard:
 
 
 def _shards(loaders: Any, step: Callable[..., Any]) -> list[_Shard]:
-    """One for each value of `dataloader_idx`."""
+    """A shard for each value of `dataloader_idx`."""
     if loaders._mode != "sequential" and len(loaders.flattened) > 1:
         return [_mixed(_shard(loader, False) for loader in loaders.flattened)]
     one_batch_a_step = "dataloader_iter" not in inspect.signature(step).parameters
@@ -89,11 +94,11 @@ def _shards(loaders: Any, step: Callable[..., Any]) -> list[_Shard]:
 
 
 class _Run:
-    """One run of an evaluation loop. Nothing is worked out until a metric asks."""
+    """One run of an evaluation loop. Its shards are worked out only when a metric is first updated."""
 
     def __init__(self, trainer: Any) -> None:
         self.batch: tuple[int, int] | None = None
-        """The latest one's loader and number."""
+        """The loader index and batch index of the latest batch, or None outside the loop."""
         self._trainer, self._number = weakref.ref(trainer), next(_runs)
         self._shards: list[_Shard] = []
         loop = "predict" if trainer.predicting else "test" if trainer.testing else "validation"
@@ -104,7 +109,7 @@ class _Run:
         trainer = self._trainer()
         if trainer is None or self.batch is None:
             return None
-        # A callback of ours would learn of a hook only after the user's callbacks had run it.
+        # Ask Lightning which hook is running: our callback hears of a hook only after the user's callbacks.
         hook = trainer.lightning_module._current_fx_name
         if hook not in self._step_hooks and hook not in self._end_hooks:
             return None
@@ -112,20 +117,20 @@ class _Run:
             step = getattr(trainer.lightning_module, self._step_hooks[0])
             self._shards = _shards(trainer._active_loop._combined_loader, step)
         (loader, number), shards = self.batch, self._shards
-        # A bootstrap's copies get rows drawn at random.
+        # One undivided loader needs no log, and a `BootStrapper` gives its copies rows drawn at random.
         if shards == [_Shard()] or calling_frame("update", "wrappers.bootstrapping"):
             return None
         if hook in self._step_hooks:
             return Step(self._number, loader, number, *shards[loader].rows(number, number))
-        # The model has kept its outputs, and adds them all now.
+        # An update at the end of the loop holds the outputs that the model has kept from all batches.
         if len(shards) == 1:
             return Step(self._number, 0, -1, *shards[0].rows(0, number))
-        # They may be any loader's, so they get a run of their own.
+        # Kept outputs may be any loader's, so a separate run number exempts them from the check for mixing.
         return Step(-self._number, 0, -1, *_mixed(shards).rows(0, number))
 
 
 class Watcher:
-    """Tells metrics which rows each evaluation step holds, and has checkpoints saved whole."""
+    """Tells metrics which rows each evaluation step holds, and makes checkpoints hold all ranks' counts."""
 
     def __init__(self) -> None:
         self._run: _Run | None = None
@@ -133,12 +138,12 @@ class Watcher:
     def start(self, trainer: Any, model: Module) -> None:
         self.stop()
         if self._saving(trainer) is None and _metrics(model):
-            # A callback's own hook would miss checkpoints of the weights alone, and DeepSpeed's.
-            trainer.save_checkpoint = _SavingWholes(trainer, trainer.save_checkpoint)
+            # `Callback.on_save_checkpoint` is not called for weights-only checkpoints, or for DeepSpeed's.
+            trainer.save_checkpoint = _SavingAllRanks(trainer, trainer.save_checkpoint)
             ask_for_sample_ids.cache_clear()
 
-    def _saving(self, trainer: Any) -> "_SavingWholes | None":
-        return trainer.save_checkpoint if isinstance(trainer.save_checkpoint, _SavingWholes) else None
+    def _saving(self, trainer: Any) -> "_SavingAllRanks | None":
+        return trainer.save_checkpoint if isinstance(trainer.save_checkpoint, _SavingAllRanks) else None
 
     def train_batch_start(self, trainer: Any, model: Module, *unused: Any) -> None:
         if saving := self._saving(trainer):
@@ -161,7 +166,7 @@ class Watcher:
 
 
 def _about_to_be_reset(trainer: Any) -> Iterator[StatefulMetric]:
-    """Lightning resets a logged metric when its loop ends, but only after that loop's checkpoints."""
+    """The logged metrics whose loop has ended. Lightning resets them only after that loop's checkpoints."""
     epoch = trainer.fit_loop.epoch_loop
     loops, batches = [epoch.val_loop, trainer.validate_loop, trainer.test_loop], epoch.batch_progress
     is_last = batches.is_last_batch or batches.current.ready >= trainer.num_training_batches
@@ -173,16 +178,17 @@ def _about_to_be_reset(trainer: Any) -> Iterator[StatefulMetric]:
                 yield from _metrics(logged.value)
 
 
-class _SavingWholes:
+class _SavingAllRanks:
     """A Trainer's `save_checkpoint`, during which each persistent metric saves all ranks' counts."""
 
     def __init__(self, trainer: Any, save: Callable[..., None]) -> None:
         self._trainer, self._save = trainer, save
         self._owners: list[Module] = []
         self._batch, self._before_batch = 0, dict[int, MetricState]()
+        """The number of the current training batch, and each metric's state before it, by `id`."""
 
     def _to_be_saved(self, afresh: bool) -> list[StatefulMetric]:
-        """The model's persistent metrics, with all counts of their compute groups."""
+        """The model's persistent metrics, brought up to date. `afresh` searches the model for them again."""
         if afresh:
             model = self._trainer.lightning_module
             modules = model.modules() if model is not None else ()
@@ -190,7 +196,7 @@ class _SavingWholes:
                 each
                 for each in modules
                 if isinstance(each, StatefulMetric | MetricCollection)
-                and any(metric._is_persistent() for metric in _metrics(each))
+                and any(metric._persistent_names() for metric in _metrics(each))
             ]
         for each in self._owners:
             if isinstance(each, MetricCollection):
@@ -198,10 +204,10 @@ class _SavingWholes:
         return [each for each in self._owners if isinstance(each, StatefulMetric)]
 
     def note_batch_start(self) -> None:
-        """A run that resumes from the middle of a training batch does all of that batch again."""
+        """Note the states to save during this batch, since a resumed run does the whole batch again."""
         batches = self._trainer.fit_loop.epoch_loop.batch_progress
         metrics = self._to_be_saved(afresh=not self._batch or batches.current.ready == 1)
-        self._batch, self._before_batch = batches.total.ready, {id(each): each._ledger for each in metrics}
+        self._batch, self._before_batch = batches.total.ready, {id(each): each._state for each in metrics}
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
         metrics = self._to_be_saved(afresh=True)
@@ -211,9 +217,10 @@ class _SavingWholes:
             self._save(*args, **kwargs)
         finally:
             for metric in metrics:
-                vars(metric).pop("_to_save", None)
+                vars(metric).pop("_prepared_checkpoint", None)
 
     def _prepare(self, metrics: list[StatefulMetric]) -> None:
+        """Gather each metric's counts now, because Lightning may call `state_dict` on one rank only."""
         trainer = self._trainer
         batches = trainer.fit_loop.epoch_loop.batch_progress
         in_batch = batches.total.ready == self._batch and batches.current.processed < batches.current.ready
@@ -225,12 +232,16 @@ class _SavingWholes:
         name = next(_unplanned_saves) if gathers and not planned else None
         for at, metric in enumerate(metrics):
             key = f"tensor_metrics/{name}/{at}"
-            gather = metric._gather() if planned else partial(ranks.gather_within, _PATIENCE, key)
-            record = partial(metric._record, finished=id(metric) in finished, earlier=earlier.get(id(metric)))
+            gather = (
+                syncing.gather_function(metric) if planned else partial(ranks.gather_within, _PATIENCE, key)
+            )
+            serialise = partial(
+                checkpoints.serialised, metric, finished=id(metric) in finished, state=earlier.get(id(metric))
+            )
             try:
-                saved = record(gather if gathers else None)
+                saved = serialise(gather if gathers else None)
             except dist.DistError:
                 if planned:
                     raise
-                saved, gathers = record(None), False
-            vars(metric)["_to_save"] = saved
+                saved, gathers = serialise(None), False
+            vars(metric)["_prepared_checkpoint"] = saved

@@ -1,1 +1,1 @@
-"""What a metric has counted, and how that is synced and saved."""
+"""What a metric has counted, and how that is synced and saved. Start at `module.py`."""

@@ -1,7 +1,9 @@
 """Scores as integers, whose sums are the same in any order, and the range that all sums must keep to.
 
-On the host, what would pass the range is refused. A GPU is not read back for that: there a sum stops
-at `LIMIT` and stays, and `compute` refuses it.
+A score is two int64 "limbs": its multiples of 2⁻³¹, and the rest in multiples of 2⁻⁶². Both have the
+score's sign. Every sum must lie strictly between `-LIMIT` and `LIMIT`. On the host, an addition that
+would leave that range raises. Checking on a GPU would make the host wait, so there such a sum becomes
+`LIMIT` and stays so, and `compute` raises.
 """
 
 import math
@@ -17,8 +19,9 @@ LIMIT = 2**62 - 2**40
 class OutOfRangeError(OverflowError, ValueError):
     def __init__(self, *unused: object) -> None:
         super().__init__(
-            "The counts are too large to add exactly: scores may sum to 2.1e9, and counts to 4.6e18. Look "
-            "for an option that inflates the scores, such as smoothing_value, or call reset() more often."
+            "The counts are too large to add exactly: scores must be finite and may sum to ±2.1e9, and "
+            "counts to ±4.6e18. Look for a formula that gives NaN or infinity, or an option that inflates "
+            "the scores, such as smoothing_value; or call reset() more often."
         )
 
 
@@ -29,7 +32,7 @@ def _free_to_read(values: Tensor) -> bool:
 def to_fixed_point(scores: Tensor) -> Tensor:
     """Scores as two int64 limbs in a new last dimension, in steps of 2⁻⁶².
 
-    Scores that have no small bound go through `summable` first.
+    Pass scores that may be large through `summable` first.
     """
     scaled = scores * _LIMB
     return torch.stack([scaled, scaled.frac() * _LIMB], dim=-1).long()
@@ -41,10 +44,14 @@ def from_fixed_point(limbs: Tensor) -> Tensor:
 
 
 def summable(scores: Tensor, *, read_back: bool = False) -> Tensor:
-    """A vector of scores, if its sum is in range. If not, a GPU gives one that sums to just over `LIMIT`."""
+    """Returns a vector of `scores` whose magnitudes have a sum in range, and raises for any other.
+
+    On a GPU, unless `read_back`, it does not raise but returns scores that sum to just over `LIMIT`.
+    """
+    magnitude = torch.linalg.vector_norm(scores, 1)
     if not (read_back or _free_to_read(scores)):
-        return scores.where(scores.sum() < LIMIT / _LIMB, _LIMB / max(1, len(scores)))
-    if not scores.sum().item() < LIMIT / _LIMB:
+        return scores.where(magnitude < LIMIT / _LIMB, _LIMB / max(1, len(scores)))
+    if not magnitude.item() < LIMIT / _LIMB:
         raise OutOfRangeError
     return scores
 
@@ -56,14 +63,24 @@ def sum_of_scores(limbs: Tensor) -> Tensor:
 
 
 def in_range(sums: Tensor) -> bool:
-    return max(sums.tolist()) < LIMIT
+    values = sums.tolist()
+    return min(values) > -LIMIT and max(values) < LIMIT
 
 
-def added(first: Tensor, second: Tensor) -> Tensor:
-    """The sum of two vectors of sums."""
-    sums = first + second
-    if not _free_to_read(sums):
-        return sums.clamp_(max=LIMIT)
-    if not in_range(sums):
+def refuse_sums_out_of_range(stats: Tensor) -> None:
+    """For a selection of rows, whose sums may be out of range though the other rows cancelled them."""
+    if (stats.sum(0, dtype=torch.float64).abs() >= LIMIT).any():
         raise OutOfRangeError
-    return sums
+
+
+def added(first: Tensor, second: Tensor, signed: bool = True) -> Tensor:
+    """The sum of two vectors of sums. `signed=False` promises no negative entry, which is faster on a GPU."""
+    sums = first + second
+    if _free_to_read(sums):
+        if not in_range(sums):
+            raise OutOfRangeError
+        return sums
+    if not signed:
+        return sums.clamp_(max=LIMIT)
+    # Clamping is not enough here: a later negative term would bring a sum at `LIMIT` back into range.
+    return sums.masked_fill_(torch.stack([first, second, sums]).abs_().amax(0) >= LIMIT, LIMIT)

@@ -8,14 +8,17 @@ Result = TypeVar("Result")
 
 
 class Lock(_thread.RLock):  # type: ignore[misc]
-    """A copy of its owner gets a new one."""
+    """A re-entrant lock. Copying or pickling it gives a new lock that nobody holds."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lock, ()
 
 
 def holding(locks: Sequence[Lock], call: Callable[[], Result]) -> Result:
-    """Each has a real `with`: Ctrl-C can stop an `ExitStack` between taking a lock and noting that it did."""
+    """Run `call` with all `locks` held.
+
+    Each lock gets a real `with`, since Ctrl-C can stop an `ExitStack` between taking a lock and noting it.
+    """
     if not locks:
         return call()
     with locks[0]:

@@ -1,27 +1,27 @@
-"""All that a metric holds, and the rules by which it counts once across ranks and checkpoints."""
+"""All that a metric holds, and the rules by which a row counts once across ranks and checkpoints."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from . import serialisation
 from .fixed_point import OutOfRangeError, in_range
-from .ranks import own_rank
-from .step_log import as_in_one_process, loaders_only, refuse_mixed_loaders
-from .totals import Log, Totals, as_log, extended, moved
+from .step_log import refuse_mixed_loaders
+from .totals import Log, Totals, extended, moved
 
 PARTIAL = torch.ones(1, dtype=torch.int64, device="cpu")
+"""The value of `MetricState.partial` that means yes."""
 
 
 class UnusableStateError(RuntimeError, ValueError):
     """A metric has been given counts that would make its score wrong."""
 
 
-def _problem(saved: Tensor, fingerprint: int) -> str | None:
-    """Why a metric with this fingerprint cannot use a record, if it cannot."""
+def why_unusable(saved: Tensor, fingerprint: int) -> str | None:
+    """Why a metric with this fingerprint cannot use serialised totals, or None if it can."""
     header = serialisation.header(saved)
     if header is None:
         return (
@@ -38,9 +38,9 @@ def _problem(saved: Tensor, fingerprint: int) -> str | None:
     return None
 
 
-def _usable(saved: Tensor, fingerprint: int) -> Totals:
-    if problem := _problem(saved, fingerprint):
-        raise UnusableStateError(f"The metric has loaded counts {problem}; or call reset() to count afresh.")
+def _decoded_if_usable(saved: Tensor, fingerprint: int) -> Totals:
+    if reason := why_unusable(saved, fingerprint):
+        raise UnusableStateError(f"The metric has loaded counts {reason}; or call reset() to count afresh.")
     return serialisation.decode(saved)
 
 
@@ -50,158 +50,90 @@ def _is_finished(saved: Tensor) -> bool:
 
 
 class MetricState(NamedTuple):
+    """A value that never changes in place, as metrics share its tensors, and inference mode may make them."""
+
     own: Totals
     """What this rank has counted."""
     restored: Tensor
-    """Empty, or a record that every rank may hold too, as after loading a checkpoint.
+    """Empty, or serialised totals that every rank may hold too, as after loading a checkpoint.
 
-    Kept apart, it joins the total once, even if it came before the process group did. It is kept as it
-    came, so that counts which cannot be used are refused at `compute` and not at loading.
+    They stay apart from `own` so that a sync adds them once, and not once for each rank. They stay
+    serialised so that unusable counts can be held, and refused at `compute` instead of at loading.
     """
     partial: Tensor
-    """Not empty once `own` was counted beside other ranks. A size can be read without a GPU sync."""
-    trail: Log
-    """Where in an evaluation loop `own` was counted."""
+    """Not empty if `own` was counted beside other ranks, and so is only a share of the whole.
+
+    The flag is a tensor's size because TorchMetrics' states are tensors, and a size needs no GPU sync.
+    """
+    step_log: Log
+    """In which steps of an evaluation loop `own` was counted."""
 
     @classmethod
     def empty(cls, statistics: int, device: torch.device) -> "MetricState":
         sums = torch.zeros(1 + statistics, dtype=torch.int64, device=device)
         return cls(Totals(sums, [], [], [], []), sums[:0], sums[:0], [])
 
-    @classmethod
-    def of_fields(cls, fields: Sequence[Any]) -> "MetricState":
-        """From the tally's fields, followed by the ledger's others."""
-        return cls(Totals(*fields[:-3]), *fields[-3:])
-
     def to(self, device: torch.device) -> "MetricState":
-        trail = [moved(chunk, device) for chunk in self.trail]
+        step_log = [moved(chunk, device) for chunk in self.step_log]
         return MetricState(
-            self.own.to(device), moved(self.restored, device), moved(self.partial, device), trail
+            self.own.to(device), moved(self.restored, device), moved(self.partial, device), step_log
         )
 
-    def plus(self, other: "MetricState") -> "MetricState":
-        """With what `other` has counted itself. A ledger on the host follows the other to its GPU."""
+    def plus(self, other: "MetricState", signed: bool = True) -> "MetricState":
+        """This state with `other.own` added. If only one of the two is on a GPU, the sum is there too."""
         ours, theirs = self.own.sums, other.own.sums
         if not (ours.is_cpu and theirs.is_cpu) and ours.device != theirs.device:
-            return self.to(theirs.device).plus(other) if ours.is_cpu else self.plus(other.to(ours.device))
-        mark = other.partial if other.partial.numel() else self.partial
-        return MetricState(self.own.plus(other.own), self.restored, mark, extended(self.trail, other.trail))
+            device = theirs.device if ours.is_cpu else ours.device
+            return self.to(device).plus(other.to(device), signed)
+        return MetricState(
+            self.own.plus(other.own, signed),
+            self.restored,
+            other.partial if other.partial.numel() else self.partial,
+            extended(self.step_log, other.step_log),
+        )
 
-    def _current(self, records: Sequence[Tensor]) -> list[Tensor]:
-        """The records that still count."""
+    def _still_counting(self, restored: Sequence[Tensor]) -> list[Tensor]:
+        """Leaves out empty vectors, and finished totals once new rows have replaced them."""
         return [
-            saved for saved in records if saved.numel() and not (_is_finished(saved) and self.own.sums[0])
+            saved for saved in restored if saved.numel() and not (_is_finished(saved) and self.own.sums[0])
         ]
 
-    def folded(self, fingerprint: int, records: Sequence[Tensor] = ()) -> "MetricState":
-        """With each distinct record added to `own`. If one is unusable, it stays in `restored`.
+    def folded(self, fingerprint: int, from_other_ranks: Sequence[Tensor] = ()) -> "MetricState":
+        """This state with its restored totals, and those of other ranks, added to `own`: equal ones once.
 
-        So does a finished one, which is all there is to score until new rows replace it.
+        Totals that are unusable or finished cannot be added, so they become the result's `restored`.
         """
         distinct: list[Tensor] = []
-        for saved in self._current([self.restored, *records]):
+        for saved in self._still_counting([self.restored, *from_other_ranks]):
             saved = moved(saved, self.own.sums.device)
-            if _problem(saved, fingerprint) or _is_finished(saved):
+            if why_unusable(saved, fingerprint) or _is_finished(saved):
                 return self._replace(restored=saved)
             if not any(serialisation.same_counts(saved, other) for other in distinct):
                 distinct.append(saved)
-        total = reduce(Totals.plus, [*map(serialisation.decode, distinct), self.own])
-        return self._replace(own=total, restored=self.restored[:0])
+        totals = reduce(Totals.plus, [*map(serialisation.decode, distinct), self.own])
+        return self._replace(own=totals, restored=self.restored[:0])
 
     def total(self, fingerprint: int) -> Totals:
-        """All that is here to score. Raises if that would give a wrong score."""
-        refuse_mixed_loaders(self.trail)
-        total = self.own
-        for saved in self._current([self.restored]):
-            total = _usable(moved(saved, total.sums.device), fingerprint).plus(total)
-        if not in_range(total.sums):
+        """The own and restored totals together. Raises if scoring them would give a wrong result."""
+        refuse_mixed_loaders(self.step_log)
+        totals = self.own
+        for saved in self._still_counting([self.restored]):
+            totals = _decoded_if_usable(moved(saved, totals.sums.device), fingerprint).plus(totals)
+        if not in_range(totals.sums):
             raise OutOfRangeError
-        return total
-
-    def gathered(
-        self, fingerprint: int, gather: Callable[[Tensor], list[Tensor]], step: int = 0
-    ) -> "MetricState":
-        """All ranks' ledgers as one. Each sends one message, never empty, so idle ranks are ordinary.
-
-        `step` numbers the calls of `forward` that sync, so that no rank takes another's step for its own.
-        """
-        own, trail = serialisation.encode(self.own, fingerprint), self.own.joined(self.trail)
-        head = own.new_tensor([step, len(own), len(own) + len(trail)])
-        messages = gather(torch.cat([head, own, trail, moved(self.restored, own.device)]))
-        steps, shares, trails, records = zip(
-            *((int(each[0]), *each[3:].tensor_split(each[1:3].tolist())) for each in messages), strict=True
-        )
-        if any(_problem(share, fingerprint) for share in shares):
-            raise UnusableStateError(
-                "Another rank is syncing a different metric, or one with other options. Build the same "
-                "metrics on every rank, and compute them in the same order."
-            )
-        if set(steps) != {step}:
-            raise UnusableStateError(
-                "The ranks are out of step. With dist_sync_on_step=True, every rank must call the metric "
-                "equally often, if need be with an empty batch, before any calls compute."
-            )
-        total, logs = reduce(Totals.plus, map(serialisation.decode, shares)), list(map(as_log, trails))
-        if len(shares) > 1 and not step:
-            total = as_in_one_process(total, logs)
-        return MetricState(total, own[:0], own[:0], loaders_only(logs, own.device)).folded(
-            fingerprint, records
-        )
+        return totals
 
     def merged(self, other: "MetricState", fingerprint: int) -> "MetricState":
-        """The sum of two ledgers. What either had restored is still common to all ranks."""
-        merged, theirs = self.plus(other), other._current([other.restored])
+        """The sum of two states. Their restored totals are summed apart, as every rank may hold them."""
+        merged, theirs = self.plus(other), other._still_counting([other.restored])
         if theirs:
-            records = [
-                moved(each, merged.own.sums.device) for each in self._current([self.restored]) + theirs
+            restored = [
+                _decoded_if_usable(moved(saved, merged.own.sums.device), fingerprint)
+                for saved in self._still_counting([self.restored]) + theirs
             ]
-            common = reduce(Totals.plus, [_usable(saved, fingerprint) for saved in records])
-            merged = merged._replace(restored=serialisation.encode(common, fingerprint))
+            merged = merged._replace(
+                restored=serialisation.encode(reduce(Totals.plus, restored), fingerprint)
+            )
         if not in_range(merged.own.sums):
             raise OutOfRangeError
         return merged
-
-    def saved(self, fingerprint: int, flags: int, updates: int) -> Tensor:
-        """One record of it all. An unusable or finished record is saved as it came, and so stays that."""
-        own, as_it_came, *_ = self.folded(fingerprint)
-        return (
-            as_it_came.clone()
-            if as_it_came.numel()
-            else serialisation.encode(own, fingerprint, flags, updates)
-        )
-
-    def loaded(
-        self,
-        saved: Any,
-        fingerprints: Sequence[int],
-        layout: serialisation.Layout,
-        scores_alone: bool,
-        group: Any,
-    ) -> tuple["MetricState", int]:
-        """This empty ledger with a checkpoint's entry, whatever that is, and its number of updates.
-
-        `fingerprints` has the metric's own first. One that `scores_alone` takes back its rank's share.
-        """
-        header, damaged = serialisation.header(saved), (self._replace(restored=self.restored.new_zeros(1)), 0)
-        if header is None:
-            return damaged
-        saved = saved.as_subclass(Tensor).to(self.restored.device, copy=True)
-        if not serialisation.has_right_checksum(saved):
-            return damaged
-        if header.flags & serialisation.BUNDLE:
-            shares, rank = serialisation.unbundled(saved), own_rank(group) or 0
-            if rank >= len(shares):
-                return self, 0
-            return self.loaded(shares[rank], fingerprints, layout, scores_alone, group)
-        tally = serialisation.decode(saved)
-        fits, flags, updates = header.fingerprint in fingerprints, header.flags, max(1, header.updates)
-        if fits and not serialisation.is_intact(tally, layout):
-            return damaged
-        if not tally.sums[0]:
-            return self, 0
-        if fits and scores_alone and serialisation.is_share_of(own_rank(), flags):
-            if not flags & serialisation.FINISHED:
-                return self._replace(own=tally.off_trail(), partial=PARTIAL), updates
-            flags = serialisation.WHOLE | serialisation.FINISHED
-        fingerprint = fingerprints[0] if fits else header.fingerprint
-        return self._replace(restored=serialisation.encode(tally, fingerprint, flags, updates)), updates

@@ -20,7 +20,7 @@ def own_rank(group: Any = None) -> int | None:
 
 
 def sync_device(held: torch.device, group: Any) -> torch.device:
-    """A device that the group supports, and of the same type on every rank, wherever their state lies."""
+    """Where to send a tensor from: a device that the group supports, of the same type on every rank."""
     types = [pair.split(":")[0] for pair in dist.get_backend_config(group).split(",")]
     if "cpu" in types:
         return HOST
@@ -31,7 +31,7 @@ def sync_device(held: torch.device, group: Any) -> torch.device:
 
 
 def gather(values: Tensor, group: Any = None) -> list[Tensor]:
-    """Every rank's tensor, on the device of this one's."""
+    """Every rank's `values`, on the device of this rank's."""
     sent = values.to(sync_device(values.device, group))
     return [each.to(values.device) for each in gather_all_tensors(sent, group)]
 
@@ -39,8 +39,8 @@ def gather(values: Tensor, group: Any = None) -> list[Tensor]:
 def gather_within(patience: timedelta, key: str, values: Tensor, group: Any = None) -> list[Tensor]:
     """Gathers int64 vectors where some rank may never come, and raises a `DistError` if one does not.
 
-    It goes through the store, which leaves the group's collective calls in their order. `key` must be
-    new, and the same on every rank.
+    The vectors go through the process group's key-value store, because a collective call that some rank
+    misses would spoil all later ones. `key` must be new, and the same on every rank.
     """
     store = dist.distributed_c10d._get_default_store()
     store.set(f"{key}/{dist.get_rank()}", values.cpu().numpy().tobytes())  # type: ignore[arg-type]

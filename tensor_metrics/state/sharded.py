@@ -1,4 +1,4 @@
-"""What `torch.distributed.checkpoint` needs of a record, which differs by rank and has no fixed length."""
+"""What `torch.distributed.checkpoint` needs to save counts, which differ by rank and have no fixed length."""
 
 from typing import Any
 
@@ -11,7 +11,11 @@ _STATE_DICT_MODULE = "torch.distributed.checkpoint.state_dict"
 
 
 def every_rank_is_saving() -> bool:
-    """In `get_model_state_dict` of a sharded model, or as Lightning's spawned ranks hand back their model."""
+    """Whether all ranks are calling `state_dict` now, so that it may gather their counts.
+
+    They are in `get_model_state_dict` of a sharded model, and when Lightning's spawned ranks hand their
+    model back to the main process.
+    """
     if calling_frame("_collect_rank_zero_results", "launchers.multiprocessing"):
         return True
     frame = calling_frame("_get_model_state_dict", _STATE_DICT_MODULE)
@@ -27,7 +31,10 @@ def every_rank_is_saving() -> bool:
 
 
 def is_listing_state() -> bool:
-    """`set_model_state_dict` restores a wrapper's prefix only to keys that it finds among the buffers."""
+    """Whether `torch.distributed.checkpoint` is listing a model's buffers, among which the counts must be.
+
+    `set_model_state_dict` restores the prefix of a wrapper, such as DDP's, only to keys that it finds there.
+    """
     return calling_frame("_iterate_valid_model_state", _STATE_DICT_MODULE) is not None
 
 
@@ -51,7 +58,7 @@ class AnyLength(Tensor):
 
 
 def placeholder() -> Tensor:
-    """What is listed as the record. It comes back to be loaded if the checkpoint has none."""
+    """The buffer that is listed for the counts. A metric is given it to load if the checkpoint has none."""
     return torch.zeros((), dtype=torch.int64, device="cpu").as_subclass(AnyLength)
 
 

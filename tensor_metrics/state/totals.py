@@ -7,23 +7,24 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from .fixed_point import added
+from .fixed_point import added, refuse_sums_out_of_range
 
 Log = list[Tensor]
 """A growing int64 vector, held in a few chunks. Never changed in place: a collection shares it."""
 
-UNKNOWN = 2**63 - 1
-"""Stands for a sample ID or a hash that a row lacks."""
-UNORDERED = UNKNOWN - 1
-"""The ID of a row without one from several ranks, whose place in the data set is therefore unknown."""
-ON_TRAIL = UNKNOWN - 2
-"""The ID of a row without one, whose place the ledger's trail tells. No real ID is as high."""
+# The three highest int64 values stand in for the sample ID of a row that was given none.
+NOT_GIVEN = 2**63 - 1
+"""The row's place in the data set is its order of arrival. Also stands in for a missing hash."""
+ID_UNORDERED = NOT_GIVEN - 1
+"""The row was joined with other ranks' rows, so its place in the data set is unknown."""
+ID_IN_STEP_LOG = NOT_GIVEN - 2
+"""The step log tells the row's place in the data set. Every real ID is lower than this value."""
 
 _FULL_CHUNK = 1 << 20
 
 
 def extended(log: Log, more: Log) -> Log:
-    """Small chunks merge as they pair up, so the list stays short and each entry is copied few times."""
+    """A new log of both. Chunks of similar size merge, so the list stays short and little is copied."""
     if not more:
         return log
     log = list(log)
@@ -39,14 +40,15 @@ def as_log(values: Tensor | None) -> Log:
 
 
 def moved(values: Tensor, device: torch.device) -> Tensor:
-    """A copy to a GPU need not wait for it. One to the host must."""
+    """`values` on `device`. Only a copy to the host waits for the GPU."""
     return values if values.device == device else values.to(device, non_blocking=device.type != "cpu")
 
 
-def _sums(stats: Tensor) -> Tensor:
+def summed(stats: Tensor) -> Tensor:
+    """The number of rows, then the sum of each column."""
     if not stats.is_cpu:
         return pad(stats.sum(0), (1, 0), value=stats.shape[0])
-    # NumPy takes a third of the time on a batch, and this is much of a step's cost.
+    # On a small batch NumPy takes a third of PyTorch's time.
     rows = stats.numpy()
     sums = np.empty(1 + rows.shape[1], np.int64)
     sums[0] = len(rows)
@@ -62,7 +64,7 @@ class Totals(NamedTuple):
     sample_ids: Log
     """Empty, or an ID for each kept row."""
     tokens: Log
-    """The rows themselves, for metrics that compare them. A row's last statistic is its entries here."""
+    """The rows' tokens, for metrics that compare rows. A row's last statistic is its number of tokens."""
     hashes: Log
     """Empty, or a hash of each kept row's references."""
 
@@ -75,19 +77,21 @@ class Totals(NamedTuple):
         tokens: Tensor | None = None,
         hashes: Tensor | None = None,
     ) -> "Totals":
+        """The totals of rows with these statistics. With `keep`, the rows are kept too."""
         if not keep:
-            return cls(_sums(stats), [], [], [], [])
-        return cls(_sums(stats), as_log(stats), as_log(sample_ids), as_log(tokens), as_log(hashes))
+            return cls(summed(stats), [], [], [], [])
+        return cls(summed(stats), as_log(stats), as_log(sample_ids), as_log(tokens), as_log(hashes))
 
     def joined(self, log: Log) -> Tensor:
+        """A log as one vector. An empty log gives an empty vector on the device of the sums."""
         return log[0] if len(log) == 1 else torch.cat([self.sums[:0], *log])
 
     def rows(self) -> Tensor:
         """The kept statistics, `(rows, k)`."""
         return self.joined(self.samples).view(-1, len(self.sums) - 1)
 
-    def plus(self, other: "Totals") -> "Totals":
-        sums = added(self.sums, other.sums)
+    def plus(self, other: "Totals", signed: bool = True) -> "Totals":
+        sums = added(self.sums, other.sums, signed)
         if not other.samples:
             return Totals(sums, *self[1:])
 
@@ -103,35 +107,36 @@ class Totals(NamedTuple):
         )
 
     def _filled(self, log: Log) -> Log:
-        return log or as_log(self.sums.new_full((len(self.rows()),), UNKNOWN))
+        """A log of IDs or hashes, or if it is empty, a stand-in for each kept row."""
+        return log or as_log(self.sums.new_full((len(self.rows()),), NOT_GIVEN))
 
     def ids(self) -> Tensor:
-        """An ID for each kept row, or what stands for one."""
+        """Each kept row's sample ID, or the value that stands in for it."""
         return self.joined(self._filled(self.sample_ids))
 
     def unordered(self) -> "Totals":
-        """With the rows that have no ID marked as being in no known order."""
+        """These totals, with every row that has no sample ID marked as being in no known order."""
         ids = self.ids()
-        return self._replace(sample_ids=as_log(ids.masked_fill(ids >= ON_TRAIL, UNORDERED)))
+        return self._replace(sample_ids=as_log(ids.masked_fill(ids >= ID_IN_STEP_LOG, ID_UNORDERED)))
 
-    def off_trail(self) -> "Totals":
-        """As it must be without its ledger's trail."""
+    def without_step_log(self) -> "Totals":
+        """These totals for a state that lacks their step log: the places that it told are now unknown."""
         return self._replace(
-            sample_ids=[ids.masked_fill(ids == ON_TRAIL, UNORDERED) for ids in self.sample_ids]
+            sample_ids=[ids.masked_fill(ids == ID_IN_STEP_LOG, ID_UNORDERED) for ids in self.sample_ids]
         )
 
     def without_repeats(self) -> "Totals":
         """The first row with each sample ID, in ID order. Rows without an ID follow, and all count."""
         if not self.sample_ids:
             return self
-        ids, order = self.ids().clamp(max=ON_TRAIL).sort(stable=True)
-        wanted = (pad(ids[1:] != ids[:-1], (1, 0), value=True) | (ids == ON_TRAIL)).nonzero()[:, 0]
+        ids, order = self.ids().clamp(max=ID_IN_STEP_LOG).sort(stable=True)
+        wanted = (pad(ids[1:] != ids[:-1], (1, 0), value=True) | (ids == ID_IN_STEP_LOG)).nonzero()[:, 0]
         if self.hashes and len(wanted) < len(ids):
             _refuse_shared_ids(ids, self.joined(self.hashes)[order])
         return self.taken(order[wanted])
 
     def taken(self, order: Tensor) -> "Totals":
-        """A tally of the kept rows at these positions."""
+        """The totals of the kept rows at the positions in `order`."""
         rows, tokens = self.rows(), None
         if self.tokens:
             spans = rows[order, -1]
@@ -139,12 +144,15 @@ class Totals(NamedTuple):
             sources = moved_by.repeat_interleave(spans)
             tokens = self.joined(self.tokens)[sources + torch.arange(len(sources), device=sources.device)]
         ids, hashes = (self.joined(log)[order] if log else None for log in (self.sample_ids, self.hashes))
+        refuse_sums_out_of_range(rows[order])
         return Totals.of(rows[order], True, ids, tokens, hashes)
 
     def split(self, groups: list[list[int]]) -> list["Totals"]:
-        """A tally of the kept rows in each group."""
+        """The totals of each group, which lists positions of kept rows."""
         whole = self.taken(self.sums.new_tensor([row for group in groups for row in group]))
         parts = whole.rows().split(list(map(len, groups))) if groups else ()
+        for rows in parts:
+            refuse_sums_out_of_range(rows)
         if not whole.tokens:
             return [Totals.of(rows, True) for rows in parts]
         tokens = whole.joined(whole.tokens).split([int(rows[:, -1].sum()) for rows in parts])
@@ -152,16 +160,17 @@ class Totals(NamedTuple):
 
     def is_in_known_order(self) -> bool:
         ids = self.joined(self.sample_ids)
-        return not ((ids == UNORDERED) | (ids == ON_TRAIL)).any()
+        return not ((ids == ID_UNORDERED) | (ids == ID_IN_STEP_LOG)).any()
 
     def row_identities(self) -> tuple[Tensor, Tensor | None]:
         """The sample IDs of the kept rows that have one, and their references' hashes if all are known."""
         ids, hashes = self.joined(self.sample_ids), self.joined(self.hashes)
-        return ids[ids < ON_TRAIL], hashes if self.hashes and not (hashes == UNKNOWN).any() else None
+        return ids[ids < ID_IN_STEP_LOG], hashes if self.hashes and not (hashes == NOT_GIVEN).any() else None
 
     def ids_with_hashes(self) -> list[tuple[int, int]]:
+        """The sample ID and the hash of each kept row that has both."""
         pairs = zip(self.joined(self.sample_ids).tolist(), self.joined(self.hashes).tolist(), strict=False)
-        return [(each, known) for each, known in pairs if each < ON_TRAIL and known != UNKNOWN]
+        return [(each, known) for each, known in pairs if each < ID_IN_STEP_LOG and known != NOT_GIVEN]
 
     def to(self, device: torch.device) -> "Totals":
         return Totals(
@@ -170,8 +179,8 @@ class Totals(NamedTuple):
 
 
 def _refuse_shared_ids(sorted_ids: Tensor, hashes: Tensor) -> None:
-    """A true repeat has the same references, though its prediction may differ."""
-    known = (hashes != UNKNOWN) & (sorted_ids < ON_TRAIL)
+    """Raise if rows with one ID have different references. A true repeat differs only in its prediction."""
+    known = (hashes != NOT_GIVEN) & (sorted_ids < ID_IN_STEP_LOG)
     ids, hashes = sorted_ids[known], hashes[known]
     shared = ids[1:][(ids[1:] == ids[:-1]) & (hashes[1:] != hashes[:-1])]
     if len(shared):

@@ -1,0 +1,120 @@
+"""Takes out of all ranks' totals the rows that a `DistributedSampler` repeated to even out the ranks.
+
+The step logs say which rows of the data set each step held. A model may make several outputs, which the
+metric counts as its rows, from one row of the data set. All ranks have gathered the same logs, so they
+decide alike without another collective call.
+"""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+import torch
+
+from .fixed_point import in_range
+from .ranks import own_rank
+from .step_log import NO_ROW, Entry, entries
+from .totals import ID_IN_STEP_LOG, NOT_GIVEN, Log, Totals
+
+
+@cache
+def ask_for_sample_ids() -> None:
+    """Warn on rank 0 that repeats count twice. The cache makes it warn only once."""
+    if own_rank():
+        return
+    warnings.warn(
+        "The sampler repeats rows to even out the ranks, and they count twice, as the metric cannot tell "
+        "which outputs are theirs. That takes a standard sampler, the same number of outputs from every "
+        "row, and with several loaders, updates in the step itself. Build the metric with "
+        "keep_samples=True, and pass each output's index in the data set as sample_ids.",
+        stacklevel=2,
+    )
+
+
+class _StepUpdates(NamedTuple):
+    """All the updates that one rank made in one step."""
+
+    loader_pass: int
+    """Which pass over a loader the step is in, from 0. Unlike `Step.run`, it is equal on all ranks."""
+    step: Entry
+    """The updates' entries, joined into one."""
+    per_row: int
+    """The number of outputs from each row of the data set, or -1 if that is unknown."""
+
+
+def _steps(step_log: Log) -> Iterator[_StepUpdates]:
+    passes: dict[tuple[int, ...], int] = {}
+    shared_out = (entry for entry in entries(step_log) if entry.rows or entry.repeat != NO_ROW)
+    for key, group in groupby(shared_out, lambda each: (each.run, each.loader, each.merged, each.number)):
+        updates = list(group)
+        rows, outputs = updates[0].rows, [each.outputs for each in updates]
+        step = updates[0]._replace(
+            outputs=sum(outputs),
+            stats=[value for each in updates for value in each.stats],
+            hashes=[value for each in updates for value in each.hashes],
+        )
+        # Updates that each have one output a row are likely rounds over the batch, so a row's outputs are
+        # not next to each other.
+        in_rounds = rows > 1 and len(outputs) > 1 and set(outputs) == {rows}
+        per_row = -1 if not rows or step.outputs % rows or in_rounds else step.outputs // rows
+        yield _StepUpdates(passes.setdefault(key[:-1], len(passes)), step, per_row)
+
+
+def _repeated_outputs(steps: list[_StepUpdates]) -> tuple[list[Sequence[int]], bool] | None:
+    """For each step, the positions of a repeated row's outputs; and whether outputs are in their rows' order.
+
+    Returns None if the positions cannot be told. A repeat is a step's last row, and has the references of
+    its original. If the last outputs have other references, the model has reordered them, and the hashes
+    find them. A metric without references has no hashes, and assumes that its outputs are in order.
+    """
+    counts = {(loader_pass, per_row) for loader_pass, _, per_row in steps}
+    if len(counts) != len(dict(counts)) or -1 in dict(counts).values():
+        return None
+    originals = {(loader_pass, step.original): step.hashes for loader_pass, step, _ in steps}
+    repeated: list[Sequence[int]] = []
+    in_order = True
+    for loader_pass, step, per_row in steps:
+        outputs: Sequence[int] = range(step.outputs - per_row, step.outputs) if step.repeat >= 0 else ()
+        original = originals.get((loader_pass, step.repeat), [])
+        if outputs and step.hashes and step.hashes[-per_row:] != original[:per_row]:
+            known, in_order = set(original), False
+            outputs = [at for at, each in enumerate(step.hashes) if each in known]
+            if len(outputs) != per_row:
+                return None
+        repeated.append(outputs)
+    return repeated, in_order
+
+
+def as_in_one_process(total: Totals, step_logs: Sequence[Log]) -> Totals:
+    """`total`, the sum over all ranks, without the sampler's repeats and with rows in the data set's order.
+
+    If any repeat cannot be told from the other outputs, nothing is dropped.
+    """
+    steps = [updates for step_log in step_logs for updates in _steps(step_log)]
+    if not steps or not in_range(total.sums):
+        return total.unordered()
+    found = _repeated_outputs(steps)
+    if found is None:
+        if any(step.repeat != NO_ROW for _, step, _ in steps):
+            ask_for_sample_ids()
+        return total.unordered()
+    repeated, in_order = found
+    if not total.samples:
+        sums = total.sums
+        for (_, step, _), outputs in zip(steps, repeated, strict=True):
+            if outputs:
+                stats = sums.new_tensor(step.stats).view(step.outputs, -1)
+                sums = sums - Totals.of(stats[list(outputs)], False).sums
+        return total._replace(sums=sums)
+    keys = [
+        None if at in outputs else (loader_pass, step.places[at // per_row])
+        for (loader_pass, step, per_row), outputs in zip(steps, repeated, strict=True)
+        for at in range(step.outputs)
+    ]
+    order = [at for _, at in sorted((key, at) for at, key in enumerate(keys) if key)]
+    logged, ids = total.ids() == ID_IN_STEP_LOG, total.unordered().ids()
+    placed = logged.nonzero()[total.sums.new_tensor(order), 0]
+    ids = ids.masked_fill(logged, NOT_GIVEN) if in_order else ids
+    return total._replace(sample_ids=[ids]).taken(torch.cat([placed, (~logged).nonzero()[:, 0]]))
