@@ -86,12 +86,15 @@ def test_threads_share_a_metric(kind):
     assert_same(metric.compute(), after(KINDS[kind], *[range(3)] * 80).compute())
 
 
+CHANGE_STATE = ("module.py", "slots.py", "subclasses.py", "all_or_nothing.py", "metric.py", "collection.py")
+
+
 def interrupted_at(line, call):
     """Whether the call ran this many lines of the state layer, at which point Ctrl-C came."""
     lines = count()
 
     def trace(frame, event, _):
-        if not frame.f_code.co_filename.endswith(("module.py", "ledger.py", "metric.py", "collection.py")):
+        if not frame.f_code.co_filename.endswith(CHANGE_STATE):
             return None
         if event == "line" and "tensor_metrics" in frame.f_globals["__name__"] and next(lines) == line:
             raise KeyboardInterrupt
@@ -330,7 +333,7 @@ def test_state_on_the_host_follows_the_batches(keep_samples):
     for ids in (None, torch.tensor([0, 1]) if keep_samples else None):
         metric._add(Counted(stats, sample_ids=ids))
     assert metric.device.type == "cpu"
-    assert metric._ledger.own.sums.is_meta
+    assert metric._state.own.sums.is_meta
     metric.reset()
     metric.update(*BLEU.batch())
     assert metric.compute() == BLEU.expected()
@@ -357,7 +360,7 @@ def test_state_of_a_metric_on_an_apple_gpu_stays_on_the_host():
         metric.to("mps")
         results = [metric(*BLEU.batch(range(5, 11))), metric.compute(), metric.compute_rows()]
     assert {each.device.type for each in (metric, *results)} == {"mps"}
-    assert all(each.is_cpu for each in (metric._ledger.own.sums, *metric._ledger.own.samples))
+    assert all(each.is_cpu for each in (metric._state.own.sums, *metric._state.own.samples))
     assert results[1].item() == close(oracles.bleu(PREDS, TARGET, corpus=True))
 
 
@@ -389,7 +392,7 @@ def test_loading_with_keywords_as_deepspeed_does():
 
 
 @given(name=st.sampled_from(["bleu", "bleu none", "self"]), data=st.data())
-def test_a_damaged_record_loads_and_compute_says_so(name, data):
+def test_damaged_state_loads_and_compute_says_so(name, data):
     entry = METRICS[name]
     values = saved(entry.fed())["metric.tally"].tolist()
     first, second = data.draw(st.permutations(range(4, 8)))[:2]
@@ -410,12 +413,12 @@ def test_a_damaged_record_loads_and_compute_says_so(name, data):
 
 
 @pytest.mark.parametrize("name", ["bleu", "rouge2", "self"])
-def test_a_change_to_any_one_entry_of_a_record_shows(name):
+def test_a_change_to_any_one_entry_of_saved_state_shows(name):
     entry = METRICS[name]
-    metric, record = entry.make(), saved(entry.fed(range(2)))["metric.tally"]
-    for at, value in enumerate(record.tolist()):
+    metric, vector = entry.make(), saved(entry.fed(range(2)))["metric.tally"]
+    for at, value in enumerate(vector.tolist()):
         for other in (value ^ 1, value ^ 3, value ^ 2**40, ~value):
-            damaged = record.clone()
+            damaged = vector.clone()
             damaged[at] = other
             metric.load_state_dict({"tally": damaged})
             with pytest.raises(RuntimeError, match="damaged"):
