@@ -69,12 +69,6 @@ class StatefulMetric(Metric):
     _prepared_checkpoint: Tensor | None = None
     """While a trainer saves, what `state_dict` returns: the counts that it has gathered from all ranks."""
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        # `torch.jit.script` compiles every property of a model's modules, unless it is listed here.
-        super().__init_subclass__(**kwargs)
-        properties = inspect.getmembers(cls, lambda member: isinstance(member, property))
-        cls.__jit_unused_properties__ = sorted({*cls.__jit_unused_properties__, *dict(properties)})
-
     def __init__(
         self,
         count_options: Mapping[str, Any],
@@ -395,6 +389,17 @@ class StatefulMetric(Metric):
         clone = memo[id(self)] = object.__new__(type(self))
         clone.__setstate__(deepcopy(self.__getstate__(), memo))
         return clone
+
+    # `torch.jit.script` compiles all properties and attributes of a model's modules, but for those listed.
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        properties = inspect.getmembers(cls, lambda member: isinstance(member, property))
+        cls.__jit_unused_properties__ = sorted({*cls.__jit_unused_properties__, *dict(properties)})
+
+    @property
+    def __jit_ignored_attributes__(self) -> list[str]:  # type: ignore[override]
+        return sorted(vars(self).keys() - vars(Module()).keys())
 
     # Devices and dtypes
 
