@@ -51,7 +51,7 @@ def serialised(
     return serialisation.bundle(shares, fingerprint, finished_flag)
 
 
-def entries(metric: "StatefulMetric") -> dict[str, Any]:
+def state_dict_part(metric: "StatefulMetric") -> dict[str, Any]:
     """A persistent metric's part of a `state_dict`: a subclass's persistent states, and the counts."""
     with metric._state_lock:
         saved = metric._prepared_checkpoint

@@ -62,9 +62,9 @@ def sum_of_scores(limbs: Tensor) -> Tensor:
     return value if _free_to_read(limbs) else value.masked_fill(limbs[..., 0] >= LIMIT, math.nan)
 
 
-def in_range(sums: Tensor) -> bool:
+def in_range(sums: Tensor, signed: bool = True) -> bool:
     values = sums.tolist()
-    return min(values) > -LIMIT and max(values) < LIMIT
+    return max(values) < LIMIT and (not signed or min(values) > -LIMIT)
 
 
 def refuse_sums_out_of_range(stats: Tensor) -> None:
@@ -74,10 +74,10 @@ def refuse_sums_out_of_range(stats: Tensor) -> None:
 
 
 def added(first: Tensor, second: Tensor, signed: bool = True) -> Tensor:
-    """The sum of two vectors of sums. `signed=False` promises no negative entry, which is faster on a GPU."""
+    """The sum of two vectors of sums. `signed=False` promises no negative entry, which is faster."""
     sums = first + second
     if _free_to_read(sums):
-        if not in_range(sums):
+        if not in_range(sums, signed):
             raise OutOfRangeError
         return sums
     if not signed:

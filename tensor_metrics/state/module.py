@@ -444,7 +444,8 @@ class StatefulMetric(Metric):
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         super()._save_to_state_dict(destination, prefix, keep_vars)
         if self._persistent_names():
-            destination.update({prefix + key: value for key, value in checkpoints.entries(self).items()})
+            for key, value in checkpoints.state_dict_part(self).items():
+                destination[prefix + key] = value
 
     def named_buffers(self, prefix: str = "", *args: Any, **kwargs: Any) -> Iterator[tuple[str, Tensor]]:
         yield from super().named_buffers(prefix, *args, **kwargs)

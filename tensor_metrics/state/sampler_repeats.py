@@ -45,6 +45,7 @@ class _StepUpdates(NamedTuple):
 
 
 def _steps(step_log: Log) -> Iterator[_StepUpdates]:
+    """One rank's steps in which a sampler divided the rows among the ranks."""
     passes: dict[tuple[int, ...], int] = {}
     shared_out = (entry for entry in entries(step_log) if entry.rows or entry.repeat != NO_ROW)
     for key, group in groupby(shared_out, lambda each: (each.run, each.loader, each.merged, each.number)):
@@ -69,6 +70,7 @@ def _repeated_outputs(steps: list[_StepUpdates]) -> tuple[list[Sequence[int]], b
     its original. If the last outputs have other references, the model has reordered them, and the hashes
     find them. A metric without references has no hashes, and assumes that its outputs are in order.
     """
+    # All steps of a pass must have the same, known number of outputs from each row.
     counts = {(loader_pass, per_row) for loader_pass, _, per_row in steps}
     if len(counts) != len(dict(counts)) or -1 in dict(counts).values():
         return None
@@ -102,12 +104,14 @@ def as_in_one_process(total: Totals, step_logs: Sequence[Log]) -> Totals:
         return total.unordered()
     repeated, in_order = found
     if not total.samples:
+        # Only sums are held, so subtract the repeats' statistics, which were logged for this.
         sums = total.sums
         for (_, step, _), outputs in zip(steps, repeated, strict=True):
             if outputs:
                 stats = sums.new_tensor(step.stats).view(step.outputs, -1)
                 sums = sums - Totals.of(stats[list(outputs)], False).sums
         return total._replace(sums=sums)
+    # Rows are kept, so leave out the repeats and sort the others by their place in the data set.
     keys = [
         None if at in outputs else (loader_pass, step.places[at // per_row])
         for (loader_pass, step, per_row), outputs in zip(steps, repeated, strict=True)

@@ -37,14 +37,16 @@ class Layout(NamedTuple):
     keeps_tokens: bool
     """Whether each row's tokens are kept too."""
     signed: bool = True
-    """Whether a statistic may be negative. If none can, adding a batch on a GPU takes fewer operators."""
+    """Whether a statistic may be negative. If none can, checking the sums' range takes fewer operators."""
 
 
 class Header(NamedTuple):
     version: int
     fingerprint: int
+    """The hash of the options that affect the counts."""
     flags: int
     updates: int
+    """How often the metric had been updated."""
 
 
 _SIZES_START = len(Header._fields)
@@ -114,13 +116,9 @@ def is_intact(totals: Totals, layout: Layout, version: int) -> bool:
     """Whether totals decoded from this format `version` are ones that a metric with `layout` could count."""
     rows, *sums = totals.sums.tolist()
     # Format 1 has no checksum to show damage, but no metric of its time had a negative statistic.
-    signed = layout.signed and version > 1
+    signed = version > 1
     lowest = -LIMIT if signed else 0
-    if (
-        len(sums) != layout.statistics
-        or rows < 0
-        or not all(lowest <= each <= LIMIT for each in (rows, *sums))
-    ):
+    if len(sums) != layout.statistics or rows < 0 or min(sums) < lowest or max(rows, *sums) > LIMIT:
         return False
     kept = rows * layout.keeps_samples
     samples, ids, tokens, hashes = (len(totals.joined(log)) for log in totals[1:])

@@ -60,11 +60,11 @@ class Slots:
         self, attributes: Mapping[str, Any], batch: MetricState, signed: bool, changes: dict[str, Any]
     ) -> None:
         """Put in `changes` the attributes that add `batch` to the state in `attributes`."""
-        sums, (more, samples, _, _, _) = attributes[self._sums], batch.own
-        if samples or batch.step_log or not (sums.is_cpu and more.is_cpu):
+        sums, more = attributes[self._sums], batch.own.sums
+        if batch.own.samples or batch.step_log or not (sums.is_cpu and more.is_cpu):
             self.write(self.read(attributes).plus(batch, signed), changes)
             return
-        # Most batches change only the sums, and building whole states would double the time of adding.
+        # Most batches change only the sums, so skip building two whole states.
         changes[self._sums] = added(sums, more, signed)
         if batch.partial.numel():
             changes[self._partial] = batch.partial

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from .totals import Log, moved
 
+# Values that stand where a row's place in the data set would.
 NO_ROW = -1
 ANY_ROW = -2
 
