@@ -2,9 +2,13 @@
 
 from . import functional, rewards, text
 from .adapters.collection import MetricCollection
-from .analysis.significance import Comparison, compare, paired_test
+from .adapters.function import corpus_function, sentence_function
+from .adapters.metric import ScoreMetric
+from .adapters.significance import Comparison, compare, paired_test
+from .inputs.batch import Batch
 from .integrations.huggingface import TrainerMetrics
 from .kernels.backend import use_backend
+from .score import MeanScore, Score, SetScore
 from .scores.bleu import TensorBLEU
 from .scores.cider import TensorCIDEr
 from .scores.diversity import TensorDistinct, TensorSelfBLEU
@@ -18,8 +22,13 @@ from .scores.rouge import TensorROUGE
 from .support.version import __version__
 
 __all__ = [
+    "Batch",
     "Comparison",
+    "MeanScore",
     "MetricCollection",
+    "Score",
+    "ScoreMetric",
+    "SetScore",
     "TensorBLEU",
     "TensorCIDEr",
     "TensorDistinct",
@@ -34,9 +43,11 @@ __all__ = [
     "TrainerMetrics",
     "__version__",
     "compare",
+    "corpus_function",
     "functional",
     "paired_test",
     "rewards",
+    "sentence_function",
     "text",
     "use_backend",
 ]

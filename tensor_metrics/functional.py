@@ -1,6 +1,7 @@
 """The metrics as functions of one batch. They keep no state and never sync."""
 
-from .scores.bleu import BleuStats, bleu_from_stats, bleu_stats, corpus_bleu, pairwise_bleu, sentence_bleu
+from .scores.bleu import corpus_bleu, pairwise_bleu, sentence_bleu
+from .scores.bleu_stats import BleuStats, bleu_from_stats, bleu_stats
 from .scores.chrf import corpus_chrf, pairwise_chrf, sentence_chrf
 from .scores.cider import sentence_cider
 from .scores.diversity import distinct_ngrams, self_bleu

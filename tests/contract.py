@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 import tensor_metrics as tm
-from tensor_metrics.adapters.metric import RowMetric
 from tensor_metrics.text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETEOR, TextROUGE, TextWER
 
 from . import oracles
 from .inputs import RULE, padded, similar_rows
+from .own_scores import TensorExcess, TensorNovelty
 
 ROWS = 11
 PREDS, TARGET = similar_rows(ROWS, 14, seed=3, words=5)
@@ -69,7 +69,9 @@ METRICS = {
     "text wer": Entry(TextWER, {"reduction": "mean"}, {"normalize": str.title}),
     "text cer": Entry(TextCER, {}, {"tokenize": "char"}),
     "text cider": Entry(TextCIDEr, {"corpus": TEXTS}, {"corpus": TEXTS[1:]}),
+    "a user's": Entry(TensorNovelty, RULE, {"n_gram": 3}),
+    "a user's, signed": Entry(TensorExcess, RULE, {"scale": 2.0}),
     "text self": Entry(tm.TensorSelfBLEU, {"tokenize": "words"}, {"tokenize": "characters"}),
 }
 BLEU = METRICS["bleu"]
-BY_ROW = [name for name, entry in METRICS.items() if issubclass(entry.metric, RowMetric)]
+BY_ROW = [name for name, entry in METRICS.items() if not issubclass(entry.metric.score_type, tm.SetScore)]

@@ -18,7 +18,7 @@ from .inputs import RULE, batches, padded, similar_rows
 
 
 def as_batch(preds, target, device):
-    return Batch(padded(preds, device), padded(target, device)).sides(AsGiven(token_rule(**RULE)))
+    return Batch(AsGiven(token_rule(**RULE)), padded(preds, device), padded(target, device)).sides()
 
 
 def clean_sides(preds, target):

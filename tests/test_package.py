@@ -12,12 +12,11 @@ from .inputs import ROOT
 from .pages import examples
 
 LAYERS = [
-    {"version", "options", "fingerprint", "eager"},
-    {"kernels", "signatures", "resampling"},
+    {"support"},
+    {"kernels"},
     {"inputs", "state"},
-    {"scorer"},
-    {"metric", "reward"},
-    {"collection", "significance"},
+    {"score"},
+    {"adapters"},
     {"scores"},
     {"integrations"},
     {"functional", "text", "rewards"},

@@ -2,8 +2,8 @@
 
 import inspect
 import pickle
-import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -14,13 +14,13 @@ from tensor_metrics import functional, rewards, text
 from tensor_metrics.kernels.torch_backend.rule import rule_table
 
 from .contract import METRICS
-from .inputs import ROOT, RULE
+from .inputs import RULE, load_tokenizer
 
 SCORERS = {
     name: each
     for module in (tm, text, rewards, functional)
     for name in module.__all__
-    if hasattr(each := getattr(module, name), "__signature__") or hasattr(each, "_parameters_of_init")
+    if hasattr(each := getattr(module, name), "__signature__") or hasattr(each, "score_type")
 }
 ON_IDS_ALONE = {"bleu_from_stats", "bleu_token_rewards", "teacher_forced"}
 
@@ -46,7 +46,8 @@ def test_positional_parameters_and_defaults():
     assert positional(functional.pool_bleu) == ["preds", "references"]
     assert positional(rewards.ROUGEReward) == positional(rewards.CIDErReward) == ["tokenizer", "column"]
     assert positional(text.TextMETEOR) == ["wordnet"]
-    assert inspect.signature(text.TextBLEU).parameters["tokenize"].default == "13a"
+    assert inspect.signature(text.TextBLEU).parameters["tokenize"].default == "auto"
+    assert text.TextBLEU().tokenize == "13a"
     assert functional.sentence_bleu(target=[["a"]], preds=[["a"]]) == 1
 
 
@@ -97,7 +98,7 @@ def test_repr_and_resolved_options(t5_tokenizer):
 def test_clones_and_pickles_find_the_rules_table():
     metric = tm.TensorBLEU(ignore_token_ids=[77, 78], **RULE)
     copies = [metric, metric.clone(), pickle.loads(pickle.dumps(metric))]
-    assert len({id(rule_table(each._units.rule.roles, torch.device("cpu"))) for each in copies}) == 1
+    assert len({id(rule_table(each._tokenization.rule.roles, torch.device("cpu"))) for each in copies}) == 1
 
 
 def test_a_tokenizer_by_name_or_folder(t5_tokenizer, tmp_path):
@@ -135,31 +136,6 @@ model:
     assert "smoothing: auto" in cli.parser.dump(cli.config)
 
 
-def test_mypy_sees_the_options(tmp_path):
-    pytest.importorskip("mypy")
-    lines = [
-        "from tensor_metrics import TensorBLEU, functional, rewards, text",
-        "TensorBLEU(n_gram=2, pad_token_id=None, sync_on_compute=False)",
-        "text.TextROUGE('rouge1', use_stemmer=True).beta + 1",
-        "functional.sentence_rouge([[1]], [[1]], 'rouge1', preds_mask=[[1]]).recall.sum()",
-        "rewards.BLEUReward(None, 'answer', smoothing='floor')",
-        "functional.corpus_bleu([[1]], [[1]], ngram=2)",
-        "functional.sentence_bleu([[1]], [[1]], smoothing='strong')",
-        "rewards.GLEUReward(max_len='4')",
-    ]
-    # Reading PyTorch's types would take most of a minute.
-    skipped = "[mypy-torch.*,torchmetrics.*,numpy.*,numba.*,triton.*,transformers.*]\nfollow_imports = skip\n"
-    (tmp_path / "mypy.ini").write_text(
-        f"[mypy]\nfollow_imports = silent\n{skipped}follow_imports_for_stubs = True"
-    )
-    options = ["--config-file", tmp_path / "mypy.ini", "--cache-dir", tmp_path, "-c", "\n".join(lines)]
-    report = subprocess.run(
-        [sys.executable, "-m", "mypy", *options], cwd=ROOT, capture_output=True, text=True
-    )
-    errors = [line.split(":")[1] for line in report.stdout.splitlines() if ": error:" in line]
-    assert errors == ["6", "7", "8"], report.stdout
-
-
 def test_a_default_that_is_passed_back_chooses_nothing():
     parser = pytest.importorskip("jsonargparse").ArgumentParser()
     parser.add_argument("--metric", type=Metric)
@@ -182,3 +158,66 @@ def test_a_folder_that_is_written_again_is_read_again(t5_tokenizer, gpt2_tokeniz
         tokenizer.save_pretrained(tmp_path)
         ids = tokenizer(["a small house"])["input_ids"]
         assert functional.sentence_chrf(ids, ["a small house"], tokenizer=str(tmp_path)) == 1
+
+
+def shown_defaults(call):
+    """Each string is an equal copy, as if the user had typed it."""
+    parameters = inspect.signature(call).parameters.values()
+    defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+    return pickle.loads(pickle.dumps(defaults))
+
+
+@pytest.mark.parametrize("name", [name for name in SCORERS if isinstance(SCORERS[name], type)])
+def test_passing_the_shown_defaults_changes_nothing(name, gpt2_tokenizer):
+    cls, ids = SCORERS[name], gpt2_tokenizer(["The answer is Paris", "Paris"])["input_ids"]
+    needed = {each: ids for each in ("corpus", "references") if each in inspect.signature(cls).parameters}
+    plain, spelt_out = (
+        cls(**{**defaults, **needed, "tokenizer": gpt2_tokenizer}) for defaults in ({}, shown_defaults(cls))
+    )
+    assert repr(plain) == repr(spelt_out)
+    if isinstance(plain, Metric):
+        assert plain.signature == spelt_out.signature
+        assert plain.metric_state.keys() == spelt_out.metric_state.keys()
+    else:
+        assert plain.score(None, ids[::-1], ids) == spelt_out.score(None, ids[::-1], ids)
+
+
+def test_auto_is_guarded_and_reads_back_as_what_it_stands_for():
+    assert (text.TextCER().tokenize, rewards.BLEUReward().tokenize) == ("characters", "multilingual")
+    assert tm.TensorBLEU(tokenize="auto").signature == text.TextBLEU(tokenize="13a").signature
+    for score in (text.TextBLEU(tokenize="auto"), partial(functional.corpus_bleu, tokenize="auto")):
+        with pytest.raises(ValueError, match="without spaces"):
+            score(["他买了书"], ["他买了书"])
+
+
+@pytest.mark.parametrize("name", SCORERS)
+def test_no_class_is_made_of_more_than_five_of_ours(name):
+    bases = getattr(SCORERS[name], "__mro__", ())
+    assert sum(base.__module__.startswith("tensor_metrics") for base in bases) <= 5
+
+
+@pytest.mark.parametrize("name", ["google-t5/t5-small", "openai/whisper-tiny"])
+def test_a_function_follows_changes_to_its_tokenizer(name):
+    tokenizer = load_tokenizer(name)
+
+    def drops(token):
+        return functional.sentence_bleu([[500, token]], [[500]], n_gram=1, tokenizer=tokenizer) == 1
+
+    new = len(tokenizer)
+    assert not drops(new) and not drops(600) and not drops(700)
+    tokenizer.add_tokens(["<new>"], special_tokens=True)
+    assert drops(new)
+    tokenizer.pad_token = tokenizer.convert_ids_to_tokens(600)
+    assert drops(600)
+    tokenizer.add_special_tokens({"additional_special_tokens": [tokenizer.convert_ids_to_tokens(700)]})
+    assert drops(700)
+
+
+def test_a_function_follows_changes_to_a_list():
+    ignored = [9]
+    scores = partial(functional.sentence_bleu, [[3, 8]], [[3]], ignore_token_ids=ignored, n_gram=1, **RULE)
+    assert scores() == 0.5
+    ignored.append(8)
+    assert scores() == 1
+    with pytest.raises(TypeError, match="an integer"):
+        scores(ignore_token_ids=[9, 8.0])

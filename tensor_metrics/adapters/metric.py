@@ -1,206 +1,171 @@
-"""What makes a scorer a TorchMetrics module."""
+"""What makes a `Score` a TorchMetrics module."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from difflib import get_close_matches
-from functools import cache
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
 from typing_extensions import Self
 
-from ..analysis.resampling import DEFAULT_SEED, percentile_interval, resampled_sums, with_replacement
 from ..inputs.across_batches import reference_hashes
 from ..inputs.batch import Batch
-from ..inputs.mistakes import refuse_lists_of_words, refuse_unspaced
-from ..inputs.reader import Tokens
-from ..inputs.tensors import describe, integer_vector
-from ..inputs.tokenization import FromText
-from ..state.fixed_point import sum_of_scores, summable, to_fixed_point
+from ..inputs.labels import checked_sample_ids, refuse_misspelt_keywords, rows_by_label
+from ..inputs.mistakes import check_auto_splitter, check_every_batch
+from ..inputs.options import TextOptions, Tokenize
+from ..inputs.tokenization import FromText, Tokenization
+from ..score import Described, Score, all_count_options, checked_statistics, unlisted_options
 from ..state.module import Counted, StatefulMetric
-from ..state.serialisation import Layout
 from ..state.totals import Totals
-from ..support.checks import missing, plain, real_number
+from ..support.checks import real_number
 from ..support.eager import eager
 from ..support.fingerprint import spelled
+from ..support.resampling import DEFAULT_SEED, percentile_interval, resampled_sums, with_replacement
+from ..support.tokens import Tokens
 from ..support.version import __version__
-from .function import Described, ScoreDtype, Scorer
-from .parameters import Options, with_options
+from .classes import bound_arguments, declare, refuse_new_value
+from .metric_options import TORCHMETRICS_OPTIONS, metric_parameters
+from .parameters import Parameters
+from .reducers import RowReducer, reducer_for
+from .results import ResultOptions, delivered
 
-Reduction = Literal["corpus", "mean", "none"]
+
+class Interval(NamedTuple):
+    low: Tensor
+    high: Tensor
 
 
-@with_options
-class TorchMetricsOptions(Options):
-    """The options of every TorchMetrics metric.
+class ScoreMetric(StatefulMetric):
+    """The base of every metric class. A subclass sets `score_type`, and needs nothing else.
 
-    Args:
-        sync_on_compute: Whether `compute` gathers all ranks.
-        dist_sync_on_step: Whether calling the metric gathers that batch from all ranks.
-        process_group: The ranks to gather; all by default.
-        dist_sync_fn: Replaces TorchMetrics' function that gathers a tensor.
-        distributed_available_fn: Replaces TorchMetrics' function that tells whether there are other ranks.
-        compute_with_cache: Has no effect. A rank that answered from a cache would leave the others waiting.
-        compute_on_cpu: Has no effect.
+    It takes the score's options, the token and text options, and TorchMetrics' own. To change an option's
+    default, set a class attribute of that name, such as `tokenize = "words"`.
     """
 
-    sync_on_compute: bool = True
-    dist_sync_on_step: bool = False
-    process_group: Any = None
-    dist_sync_fn: Callable[..., Any] | None = None
-    distributed_available_fn: Any = None
-    compute_with_cache: bool = True
-    compute_on_cpu: bool = False
+    score_type: ClassVar[type[Score]]
+    splitter: ClassVar[str] = ""
+    """What `tokenize="auto"` stands for, if not the score's own splitter."""
+    log_name: str = ""
+    """The metric's key in a trainer's results, if not the score's."""
 
+    _parameters_of: ClassVar[Parameters] = Parameters.of()
+    reduction: str
+    tokenize: Tokenize
+    keep_samples: bool
+    score_dtype: torch.dtype
 
-_TORCHMETRICS_OPTIONS = tuple(TorchMetricsOptions._parameters_of_init)
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "score_type" in vars(cls):
+            for name, source in (
+                ("higher_is_better", "higher_is_better"),
+                ("plot_upper_bound", "upper_bound"),
+            ):
+                setattr(cls, name, vars(cls).get(name, getattr(cls.score_type, source, None)))
+        declare(cls, ScoreMetric, metric_parameters)
 
+    @eager
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        given, parameters = bound_arguments(self, args, kwargs), self._parameters_of
+        text_options = parameters.build(TextOptions, given)
+        options = text_options.resolving_auto(self.splitter or self.score_type.splitter)
+        score, tokenization = parameters.build(self.score_type, given).prepare(options)
+        reducer = reducer_for(score, tokenization, given.get("reduction", score.reductions[0]))
+        layout = reducer.layout(given["keep_samples"])
 
-@cache
-def _likely_meant(keyword: str) -> list[str]:
-    if keyword in ("mask", "predictions_mask"):
-        return ["preds_mask"]
-    if keyword in ("labels_mask", "references_mask"):
-        return ["target_mask"]
-    return get_close_matches(keyword, ("preds_mask", "target_mask", "sample_ids"), n=1, cutoff=0.85)
+        settled = parameters.read_back(given, score, options, parameters.build(ResultOptions, given))
+        settled |= {"tokenizer": given["tokenizer"], "keep_samples": layout.keeps_samples}
+        passed_on = {name: settled.pop(name) for name in TORCHMETRICS_OPTIONS}
+        vars(self).update(settled, reduction=reducer.reduction)
+        self._score, self._tokenization, self._reducer = score, tokenization, reducer
+        self._shown, self.log_name = parameters.shown(given, settled), self.log_name or score.log_name
+        self._is_auto, self._awaits_first_batch = text_options.is_auto, True
+        state_options = reducer.state_options()
+        super().__init__(state_options, layout, _in_format_1(state_options, tokenization), **passed_on)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._parameters_of.by_name and name not in TORCHMETRICS_OPTIONS:
+            refuse_new_value(self, name, value)
+        super().__setattr__(name, value)
 
-@with_options
-class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, StatefulMetric):
-    """A scorer with state. A subclass scores a tally in `_score`.
-
-    Args:
-        keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
-            `compute_by`, intervals and comparisons need.
-    """
-
-    keep_samples: bool = False
-
-    reduction = "corpus"
-    _assignable = _TORCHMETRICS_OPTIONS
-    _keeps_tokens: ClassVar[bool] = False
-
-    def _start(self) -> None:
-        self._resolve(keep_samples=self.keep_samples or self.reduction == "none" or self._keeps_tokens)
-        counted, statistics = self._state_options(), self._state_statistics()
-        layout = Layout(statistics, self.keep_samples, self._keeps_tokens, signed=False)
-        passed_on = {name: getattr(self, name) for name in _TORCHMETRICS_OPTIONS}
-        StatefulMetric.__init__(self, counted, layout, self._earlier(counted), **passed_on)
-        scored = {"metric": type(self).key, **self._scored(self.reduction == "corpus")}
-        self._recipe = spelled({**counted, **scored, "reduction": self.reduction})
-        self._awaits_first_batch = True
-
-    def _state_options(self) -> Described:
-        return {"metric": type(self).key, **self._counted()}
-
-    def _state_statistics(self) -> int:
-        return self._statistics()
-
-    def _earlier(self, counted: Described) -> list[Described]:
-        """Format 1 named a rule without the IDs that are dropped only because decoding skips them."""
-        rule = self._units.rule
-        if not rule.silent or self._units.reads_text:
-            return []
-        drop = rule.describe(with_silent=False).get("drop")
-        return [
-            {
-                name: drop if name == "drop" else value
-                for name, value in counted.items()
-                if drop or name != "drop"
-            }
-        ]
+    def _option_values(self) -> dict[str, Any]:
+        return {
+            name: vars(self)[name] for name in self._parameters_of.by_name if name not in TORCHMETRICS_OPTIONS
+        }
 
     def _identity(self) -> str:
-        """What changes the counts but has no name that lasts: callables, and the decoding of IDs."""
-        objects = [getattr(self, name) for name in self._parameters_of_init if name not in self._assignable]
-        objects = [each for each in objects if each is not self.tokenizer and _has_behaviour(each)]
-        if isinstance(self._units, FromText) and self._units.vocabulary is not None:
-            return f"{list(map(id, objects))} {id(self._units.vocabulary)} {self._units.rule.before_decoding}"
-        return " ".join(str(id(each)) for each in objects)
+        """The addresses of whatever changes the counts but has no lasting name, such as a lambda."""
+        unlisted = unlisted_options(self._score)
+        objects = [
+            value
+            for name, value in self._option_values().items()
+            if name != "tokenizer"
+            and (callable(value) or hasattr(value, "synsets") or (name in unlisted and not _is_scalar(value)))
+        ]
+        if not type(self).__module__.startswith("tensor_metrics."):
+            # A user's own `update` may read any attribute, so that metric shares its counts with no other.
+            objects.append(
+                self if not type(self).update.__module__.startswith("tensor_metrics.") else type(self)
+            )
+        identity = " ".join(str(id(each)) for each in objects)
+        if isinstance(self._tokenization, FromText) and self._tokenization.vocabulary is not None:
+            return f"{identity} {id(self._tokenization.vocabulary)} {self._tokenization.rule.before_decoding}"
+        return identity
 
     @property
     def signature(self) -> str:
         """The options that decide the score, and the version: report it beside the score."""
-        return f"{self._recipe}|version:{__version__}"
+        score = self._score
+        options = self._reducer.state_options() | all_count_options(score, self._tokenization)
+        options |= {"metric": score.name, **score.formula_options(self.reduction == "corpus")}
+        return spelled({**options, "reduction": self.reduction, "version": __version__})
 
     def extra_repr(self) -> str:
-        return self._shown_options()
+        return self._shown
 
     # Counting
 
-    @eager
-    def update(
+    def _count(
         self,
         preds: Tokens,
         target: Tokens | None = None,
         preds_mask: Tokens | None = None,
         target_mask: Tokens | None = None,
         sample_ids: Tokens | None = None,
-    ) -> None:
-        """Add a batch. A metric that needs no `target` ignores it.
-
-        `sample_ids` gives each row's index in the data set. A row that any rank has seen counts once.
-        """
-        self._update(Batch.of(preds, target, preds_mask, target_mask), sample_ids, self._count_batch)
-
-    def _count_batch(self, batch: Batch) -> Counted:
-        raise NotImplementedError
-
-    def _update(self, batch: Batch, sample_ids: Tokens | None, count: Callable[[Batch], Counted]) -> None:
-        with self._counting():
-            self._refuse_mistakes(batch, self._awaits_first_batch)
-            counted = count(batch)
-            first = self._awaits_first_batch and self._has_checked_first(batch)
+        *,
+        count: Callable[[Batch], Tensor] | None = None,
+    ) -> Counted:
+        score, tokenization, first = self._score, self._tokenization, self._awaits_first_batch
+        batch = Batch.of(tokenization, preds, target, preds_mask, target_mask)
+        with tokenization.counting():
+            if score.reads_target:
+                check_every_batch(batch, first)
+            counted = self._reducer.count(batch, count and checked_statistics(score, count(batch), batch))
+            if first and score.reads_target:
+                has_references = (
+                    check_auto_splitter(batch) if self._is_auto else batch.argument("target").kind
+                )
+                self._awaits_first_batch = not has_references
             if sample_ids is not None:
-                counted = counted._replace(sample_ids=self._checked_ids(sample_ids, len(counted.stats)))
-            if self._reads_target and self._needs_hashes():
-                counted = counted._replace(reference_hashes=reference_hashes(batch, self._units))
-        self._add(counted)
-        if first:
-            self._awaits_first_batch = False
+                self._need_samples("sample_ids")
+                counted = counted._replace(sample_ids=checked_sample_ids(sample_ids, batch.size))
+            if score.reads_target and self._needs_hashes():
+                counted = counted._replace(reference_hashes=reference_hashes(batch))
+        return counted
 
-    def _has_checked_first(self, batch: Batch) -> bool:
-        """Check that a default splitter suits the data. False if the batch has nothing to judge by."""
-        units = self._units
-        if not self._reads_target:
-            return True
-        preds, target = batch.both(units)
-        if not isinstance(units, FromText) or self._was_given("tokenize"):
-            return target.kind is not None
-        if not len(units.texts(target).units):
-            return False
-        refuse_lists_of_words(preds, target, units)
-        refuse_unspaced(target, units)
-        return True
+    def update_with(self, count: Callable[[Batch], Tensor], *inputs: Any) -> None:
+        """Add a batch that `count` counts in place of the score's own method. `inputs` are those of `update`.
 
-    def _checked_ids(self, sample_ids: Tokens, rows: int) -> Tensor:
-        self._need_samples("sample_ids")
-        ids = integer_vector(sample_ids, "sample_ids", "each row's index in the data set")
-        if len(ids) != rows:
-            raise ValueError(f"sample_ids has {len(ids)} entries for {rows} rows; expected one for each.")
-        return ids.clone()
+        It is for a subclass whose `update` takes more arguments, and hands them to its score.
+        """
+        self._add(self._count(*inputs, count=count))
 
     def _check_keywords(self, keywords: Iterable[str]) -> None:
-        """A collection drops the keywords that a member lacks, which would hide a misspelt mask."""
-        for keyword in keywords:
-            for meant in _likely_meant(keyword):
-                if meant not in keywords:
-                    raise TypeError(
-                        f"{type(self).__name__} got the keyword {keyword!r}. Did you mean {meant!r}?"
-                    )
+        refuse_misspelt_keywords(type(self).__name__, keywords)
 
     # Scoring
 
-    def _score(self, total: Totals) -> Tensor:
-        """The result for a tally, at full precision."""
-        raise NotImplementedError
-
-    def _score_rows(self, total: Totals) -> Tensor:
-        """The score of each kept row of a tally."""
-        return self._formula(total.rows()[:, : self._statistics()])
-
-    def _result(self, total: Totals) -> Tensor:
-        return self._delivered(self._score(total), self.device)
+    def _result(self, totals: Totals) -> Tensor:
+        return delivered(self._reducer.result(totals), self.score_dtype, self.device)
 
     def _gives_each_row(self) -> bool:
         return self.reduction == "none"
@@ -212,13 +177,18 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, StatefulMetric):
             )
 
     @eager
+    def compute_sums(self) -> Tensor:
+        """The sum of each of the score's statistics over all rows. Under DDP, call it on every rank."""
+        return self._total().sums[1 : 1 + self._score.num_statistics].to(self.device, copy=True)
+
+    @eager
     def compute_rows(self) -> Tensor:
         """Each row's sentence score, as `reduction="none"` gives. Under DDP, call it on every rank.
 
         Rows are in the order of their `sample_ids`. Those without one follow, in the order of arrival.
         """
         self._need_samples("compute_rows")
-        return self._delivered(self._score_rows(self._total()), self.device)
+        return delivered(self._reducer.row_scores(self._total()), self.score_dtype, self.device)
 
     @eager
     def compute_by(self, labels: Iterable[Hashable]) -> dict[Any, Tensor]:
@@ -227,20 +197,36 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, StatefulMetric):
         `labels` has one entry for each row of `compute_rows`, such as its language or its length bucket.
         """
         self._need_samples("compute_by")
-        total = self._total_in_known_order("compute_by")
-        listed = plain(labels)
-        if isinstance(listed, str | dict | set) or not isinstance(listed, Iterable):
-            raise TypeError(f"labels {describe(labels)}; expected a list with one label for each row.")
-        listed, rows = [None if missing(label) else plain(label) for label in listed], len(total.rows())
-        if len(listed) != rows:
-            raise ValueError(
-                f"labels has {len(listed)} entries, but the metric has counted {rows} rows; pass one label "
-                "for each row of compute_rows(), from all batches and ranks."
+        totals = self._total_in_known_order("compute_by")
+        groups = rows_by_label(labels, len(totals.rows()))
+        return dict(zip(groups, map(self._result, totals.split(list(groups.values()))), strict=True))
+
+    def _to_resample(self, purpose: str) -> tuple[RowReducer, Tensor, Totals]:
+        """The reducer, the rows' statistics in the form that it sums up, and the totals that hold them."""
+        if not isinstance(self._reducer, RowReducer):
+            raise TypeError(
+                f"{type(self).__name__} compares rows with each other, so they cannot be resampled."
             )
-        groups: dict[Hashable, list[int]] = {}
-        for row, label in enumerate(listed):
-            groups.setdefault(label, []).append(row)
-        return dict(zip(groups, map(self._result, total.split(list(groups.values()))), strict=True))
+        self._need_samples(purpose)
+        totals = self._total()
+        if not len(totals.rows()):
+            raise ValueError(f"{purpose} needs at least one row; call update first.")
+        return self._reducer, self._reducer.to_resample(totals), totals
+
+    @eager
+    def confidence_interval(
+        self, *, confidence: float = 0.95, resamples: int = 1000, seed: int = DEFAULT_SEED
+    ) -> Interval:
+        """The ends of a percentile bootstrap interval. Under DDP, call it on every rank.
+
+        With `reduction="none"` it is the interval of the mean.
+        """
+        real_number("confidence", confidence, high=1)
+        reducer, statistics, _ = self._to_resample("confidence_interval")
+        scores = reducer.summary(
+            resampled_sums(statistics, with_replacement, resamples, seed), len(statistics)
+        )
+        return Interval(*delivered(percentile_interval(scores, confidence), self.score_dtype, self.device))
 
     def plot(self, val: Tensor | Sequence[Tensor] | None = None, ax: Any = None) -> Any:
         """Plot one result or several, by default that of `compute`. Needs matplotlib."""
@@ -252,106 +238,28 @@ class TensorMetric(Scorer, ScoreDtype, TorchMetricsOptions, StatefulMetric):
     def __getstate__(self) -> dict[str, Any]:
         """A metric on IDs has read all that it needs of its tokenizer, so a pickle holds only the name."""
         state = super().__getstate__()
-        if self._tokenizer is None or self._units.reads_text:
-            return state
-        return {**state, "_tokenizer": None, "tokenizer": getattr(self._tokenizer, "name_or_path", None)}
+        if not self._tokenization.reads_text:
+            state["tokenizer"] = getattr(state["tokenizer"], "name_or_path", state["tokenizer"])
+        return state
 
     @eager
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Options never change, so a clone shares them."""
-        shared = {name: getattr(self, name) for name in (*self._parameters_of_init, "_tokenizer", "_units")}
-        memo.update({id(value): value for value in shared.values()})
+        options = self._option_values()
+        for shared in (*options.values(), self._score, self._tokenization, self._reducer):
+            memo[id(shared)] = shared
         clone = super().__deepcopy__(memo)
-        vars(clone).update(shared)
+        vars(clone).update(options)
         return clone
 
 
-def _has_behaviour(option: Any) -> bool:
-    return callable(option) or hasattr(option, "synsets")
+def _is_scalar(value: Any) -> bool:
+    return value is None or isinstance(value, str | int | float)
 
 
-class Interval(NamedTuple):
-    low: Tensor
-    high: Tensor
-
-
-@with_options
-class RowMetric(TensorMetric):
-    """A metric that scores each row by itself.
-
-    Args:
-        reduction: "corpus" scores the counts of all rows together, "mean" averages the sentence scores,
-            and "none" returns them as a vector.
-    """
-
-    reduction: Reduction = "corpus"
-
-    def _appends_scores(self) -> bool:
-        """A mean needs the sum of the rows' scores among the statistics."""
-        return self.reduction == "mean" and not self._sums_scores
-
-    def _state_options(self) -> Described:
-        scored = {**self._scored(corpus=False), "reduction": "mean"} if self._appends_scores() else {}
-        return super()._state_options() | scored
-
-    def _state_statistics(self) -> int:
-        return self._statistics() + 2 * self._appends_scores()
-
-    def _count_batch(self, batch: Batch) -> Counted:
-        return self._with_scores(self._by_row(batch, self._count))
-
-    def _with_scores(self, stats: Tensor) -> Counted:
-        if self._appends_scores():
-            stats = torch.cat([stats, to_fixed_point(summable(self._formula(stats)))], dim=1)
-        return Counted(stats)
-
-    def _score(self, total: Totals) -> Tensor:
-        if self.reduction == "none":
-            return self._formula(total.rows())
-        sums = total.sums
-        score = self._summary(sums[1:], 1 if self.reduction == "corpus" else sums[0].clamp(min=1))
-        return score.where(sums[0] > 0, self._score_of_no_rows) if self._score_of_no_rows else score
-
-    def _summary(self, sums: Tensor, rows: Tensor | int) -> Tensor:
-        """One score for each set of summed statistics."""
-        if self.reduction == "corpus":
-            return self._corpus_formula(sums)
-        return (self._formula(sums) if self._sums_scores else sum_of_scores(sums[..., -2:])) / rows
-
-    def _to_resample(self, purpose: str) -> tuple[Tensor, Totals]:
-        """The rows' statistics in the form that `_summary` scores, and the tally that they are from."""
-        self._need_samples(purpose)
-        total = self._total()
-        stats = total.rows()
-        if not len(stats):
-            raise ValueError(f"{purpose} needs at least one row; call update first.")
-        if self.reduction != "corpus":
-            # A resample may draw the highest score every time.
-            scores = self._score_rows(total)
-            summable(scores.max() * len(scores), read_back=True)
-            stats = to_fixed_point(scores) if self.reduction == "none" and not self._sums_scores else stats
-        return stats, total
-
-    @eager
-    def confidence_interval(
-        self, *, confidence: float = 0.95, resamples: int = 1000, seed: int = DEFAULT_SEED
-    ) -> Interval:
-        """The ends of a percentile bootstrap interval. Under DDP, call it on every rank.
-
-        With `reduction="none"` it is the interval of the mean.
-        """
-        real_number("confidence", confidence, high=1)
-        stats, _ = self._to_resample("confidence_interval")
-        scores = self._summary(resampled_sums(stats, with_replacement, resamples, seed), len(stats))
-        return Interval(*self._delivered(percentile_interval(scores, confidence), self.device))
-
-
-@with_options
-class MeanMetric(RowMetric):
-    """A metric that has no corpus form.
-
-    Args:
-        reduction: "mean" averages the sentence scores, and "none" returns them as a vector.
-    """
-
-    reduction: Literal["mean", "none"] = "mean"
+def _in_format_1(state_options: Described, tokenization: Tokenization) -> list[Described]:
+    """Saved format 1 left out of a token rule the IDs that are dropped only because decoding skips them."""
+    if not tokenization.rule.silent or tokenization.reads_text:
+        return []
+    earlier = state_options | {"drop": tokenization.rule.describe(with_silent=False).get("drop")}
+    return [{name: value for name, value in earlier.items() if name != "drop" or value}]

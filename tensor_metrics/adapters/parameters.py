@@ -1,189 +1,180 @@
-"""Options that are declared once, as in a dataclass, and show in every signature and docstring.
+"""One flat list of parameters, made from several dataclasses of options.
 
-These classes are not real dataclasses, because Lightning takes any dataclass that it is given apart
-and copies it, so it would log a copy of a metric.
+A public call such as `TensorBLEU(n_gram=2, tokenizer=...)` takes the fields of its `Score`, of the text
+options and of its form. They are declared once, in those dataclasses, and explained there under `Args:`.
 """
 
 import inspect
 import re
 import reprlib
 from collections.abc import Mapping
-from dataclasses import MISSING, Field, field
+from dataclasses import MISSING, Field, dataclass, fields, replace
 from difflib import get_close_matches
 from inspect import Parameter, Signature
-from typing import Any, ClassVar, Literal, TypeVar, get_args, get_origin
-
-from typing_extensions import dataclass_transform
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from ..support.checks import flag, one_of
-from ..support.eager import eager
+
+Group = TypeVar("Group")
+Values = dict[str, Any]
+"""The value of each parameter of a call, by name."""
 
 _ARGS = re.compile(r"^Args:\n((?: .*\n?)+)", re.MULTILINE)
 _ENTRY = re.compile(r"^    (\w+): .*(?:\n     .*)*", re.MULTILINE)
 
 
-class Options:
-    """The base of the classes that `with_options` decorates. Options read back as attributes."""
+@dataclass(frozen=True)
+class Parameters:
+    by_name: dict[str, Parameter]
+    """In the order of the signature."""
+    groups: dict[str, type]
+    """The dataclass that each parameter goes to."""
+    entries: dict[str, str]
+    """The lines that explain each parameter."""
 
-    _parameters_of_init: ClassVar[dict[str, Parameter]] = {}
-    _positional: ClassVar[tuple[str, ...]] = ()
-    _assignable: ClassVar[tuple[str, ...]] = ()
-    """Options that may change after construction, because they affect no count."""
+    @classmethod
+    def of(cls, *groups: type, positional: tuple[str, ...] | None = None) -> "Parameters":
+        """Where two groups have a field of one name, the first gets the argument.
 
-    def _check(self) -> None:
-        """Refuse bad options, and prepare what follows from them. Overrides call this one first."""
+        Fields that are not `kw_only` can be passed by position, unless `positional` names others.
+        """
+        declared: dict[str, Field[Any]] = {}
+        owners: dict[str, type] = {}
+        entries: dict[str, str] = {}
+        for group in groups:
+            # An earlier group may explain what a later group's option means for it.
+            entries = _entries(*(base.__doc__ for base in reversed(group.__mro__))) | entries
+            for each in _option_fields(group):
+                if owners.setdefault(each.name, group) is group:
+                    declared[each.name] = each
+        if positional is None:
+            positional = tuple(name for name, each in declared.items() if not each.kw_only)
+        by_name = {name: _parameter(declared[name], name in positional) for name in (*positional, *declared)}
+        return cls(by_name, owners, entries)
 
-    def _start(self) -> None:
-        """What a metric or a reward sets up once all options are checked."""
+    def with_defaults(self, defaults: Mapping[str, Any]) -> "Parameters":
+        """Entries of `defaults` that name no parameter are passed over."""
+        changed = {
+            name: self.by_name[name].replace(default=defaults[name])
+            for name in self.by_name
+            if name in defaults
+        }
+        return replace(self, by_name=self.by_name | changed)
 
-    @eager
-    def _set_up(self) -> None:
-        self._check()
-        self._start()
+    def explained_by(self, docstring: str | None) -> "Parameters":
+        return replace(self, entries=self.entries | _entries(docstring))
 
-    def _resolve(self, **values: Any) -> None:
-        """Replace options by their checked values."""
-        vars(self).update(values)
+    @property
+    def positional(self) -> list[str]:
+        return [name for name, each in self.by_name.items() if each.kind is not Parameter.KEYWORD_ONLY]
 
-    def _was_given(self, *names: str) -> bool:
-        return not vars(self)["_given"].isdisjoint(names)
+    def named(self, caller: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Values:
+        """The arguments that were passed, by name."""
+        positional = self.positional
+        if len(args) > len(positional):
+            raise TypeError(f"{caller}() takes {len(positional)} positional argument(s); name the others.")
+        given = dict(zip(positional, args, strict=False))
+        for name in given.keys() & kwargs:
+            raise TypeError(f"{caller}() got multiple values for {name!r}.")
+        return given | dict(kwargs)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if (
-            name in self._parameters_of_init
-            and name not in self._assignable
-            and value is not getattr(self, name)
-        ):
-            raise AttributeError(
-                f"{name} cannot be changed, as the counts depend on it. Build a new "
-                f"{type(self).__name__}({name}=...)."
-            )
-        super().__setattr__(name, value)
+    def bind(self, caller: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Values:
+        """Every parameter's value. Raises as a call would, and checks those typed `bool` or `Literal`."""
+        given = self.named(caller, args, kwargs)
+        for name in (name for name in given if name not in self.by_name):
+            hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, self.by_name, n=1))
+            raise TypeError(f"Unknown option {name!r}.{hint} Options: {', '.join(sorted(self.by_name))}.")
+        values = {}
+        for name, each in self.by_name.items():
+            value = values[name] = given.get(name, each.default)
+            if value is Parameter.empty:
+                raise TypeError(f"{caller}() needs the argument {name!r}.")
+            if each.annotation is bool:
+                flag(name, value)
+            elif get_origin(each.annotation) is Literal and all(
+                isinstance(it, str) for it in get_args(each.annotation)
+            ):
+                one_of(name, value, get_args(each.annotation))
+        return values
 
-    def _shown_options(self) -> str:
-        """The options that differ from their defaults, as in a call."""
-        shown = ((name, getattr(self, name), each.default) for name, each in self._parameters_of_init.items())
+    def build(self, group: type[Group], values: Values, **more: Any) -> Group:
+        """An instance of one of the dataclasses, from its share of the values."""
+        return group(**{name: values[name] for name, owner in self.groups.items() if owner is group}, **more)
+
+    def read_back(self, values: Values, *built: Any) -> Values:
+        """The values as the dataclasses that were built from them have checked and settled them."""
+        instances = {type(each): each for each in built}
+        return values | {
+            name: getattr(instances[owner], name) for name, owner in self.groups.items() if owner in instances
+        }
+
+    def shown(self, given: Values, settled: Values) -> str:
+        """The options that differ from their defaults, as in a call. An "auto" that was left is not shown."""
+
+        def is_default(name: str, value: Any) -> bool:
+            default = self.by_name[name].default
+            return type(value) is type(default) and (value is default or (value == default) is True)
+
         return ", ".join(
             f"{name}={_brief(value)}"
-            for name, value, default in shown
-            if name not in self._assignable
-            and (self._was_given(name) or type(value) is not type(default) or value != default)
+            for name, value in settled.items()
+            if not is_default(name, value)
+            and not (is_default(name, "auto") and is_default(name, given[name]))
         )
 
+    def present(self, function: Any, returns: Any, first: tuple[Parameter, ...] = ()) -> None:
+        """Show a function of `*args` and `**kwargs` with these parameters, to `help()` and LightningCLI."""
+        function.__signature__ = Signature([*first, *self.by_name.values()], return_annotation=returns)
+        annotations = {name: each.annotation for name, each in self.by_name.items()}
+        function.__annotations__ = annotations | {"return": returns}
 
-def _brief(value: Any) -> str:
-    return reprlib.repr(value) if not hasattr(value, "name_or_path") else repr(value.name_or_path)
-
-
-Declared = TypeVar("Declared", bound=Options)
-
-
-@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
-def with_options(cls: type[Declared]) -> type[Declared]:
-    """Make each annotated attribute of `cls` and its bases a parameter of `__init__`.
-
-    They are keyword-only, but for `field(kw_only=False)`. The class docstring explains its own under
-    `Args:`, and gains the entries of its bases. Those typed as `bool` or a `Literal` are checked here.
-    """
-    declared = {
-        name: _parameter(cls, name, annotation)
-        for name, annotation in inspect.get_annotations(cls).items()
-        if get_origin(annotation) is not ClassVar
-    }
-    cls._declared = declared  # type: ignore[attr-defined]
-    merged: dict[str, Parameter] = {}
-    for base in reversed(cls.__mro__):
-        merged |= vars(base).get("_declared", {})
-    cls._positional = tuple(name for name, each in merged.items() if each.kind is not Parameter.KEYWORD_ONLY)
-    # The most specific options are listed first.
-    names = [*cls._positional, *(name for base in cls.__mro__ for name in vars(base).get("_declared", ()))]
-    cls._parameters_of_init = parameters = {name: merged[name] for name in names}
-    defaults = {name: each.default for name, each in parameters.items()}
-
-    def __init__(self: Options, *args: Any, **kwargs: Any) -> None:
-        given = _set_by_subclasses(type(self), cls) | bind(cls, type(self).__name__, args, kwargs)
-        # A configuration library passes every default back, which chooses nothing.
-        given = {name: value for name, value in given.items() if value is not defaults[name]}
-        for name, value in given.items():
-            _check_by_annotation(parameters[name], value)
-        vars(self).update(defaults | given, _given=frozenset(given))
-        self._set_up()
-
-    this = Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)
-    present(__init__, Signature([this, *parameters.values()], return_annotation=None))
-    __init__.__qualname__, __init__.__module__ = f"{cls.__qualname__}.__init__", cls.__module__
-    cls.__init__ = __init__  # type: ignore[method-assign,assignment]
-    cls.__doc__ = documented(cls.__doc__, cls)
-    return cls
+    def documented(self, docstring: str | None, splitter: str = "") -> str:
+        """`docstring`, with every parameter explained under `Args:`."""
+        entries = self.explained_by(docstring).entries
+        listed = "\n".join(entries[name] for name in self.by_name if name in entries)
+        summary = _ARGS.sub("", inspect.cleandoc(docstring or "")).rstrip()
+        return f"{summary}\n\nArgs:\n{listed.replace('{splitter}', splitter)}\n"
 
 
-def _set_by_subclasses(subclass: type, cls: type[Options]) -> dict[str, Any]:
-    """A user's subclass may set an option as a class attribute."""
-    between = reversed(subclass.__mro__[: subclass.__mro__.index(cls)])
-    return {
-        name: value
-        for base in between
-        for name, value in vars(base).items()
-        if name in cls._parameters_of_init and "_declared" not in vars(base)
-    }
+def _option_fields(group: type) -> list[Field[Any]]:
+    """A subclass's own options come before those that it inherits."""
+    _refuse_undeclared(group)
+    by_name = {each.name: each for each in fields(group) if each.init and not each.name.startswith("_")}
+    names = dict.fromkeys(name for base in group.__mro__ for name in inspect.get_annotations(base))
+    own_first = [by_name[name] for name in names if name in by_name]
+    return [each for each in by_name.values() if not each.kw_only] + [
+        each for each in own_first if each.kw_only
+    ]
 
 
-def _parameter(cls: type, name: str, annotation: Any) -> Parameter:
-    default, kind = vars(cls).get(name, MISSING), Parameter.KEYWORD_ONLY
-    if isinstance(default, Field):
-        delattr(cls, name)
-        kind = Parameter.POSITIONAL_OR_KEYWORD if default.kw_only is False else kind  # type: ignore[assignment]
-        default = default.default
-    if isinstance(default, str):
-        # A string of its own, which tells the default from an equal string that the caller wrote.
-        default = "".join(list(default))
+def _refuse_undeclared(group: type) -> None:
+    """An option that is no field would be left out of a metric's identity, and counts would be shared."""
+    for base in group.__mro__[:-1]:
+        options = [
+            name for name, hint in inspect.get_annotations(base).items() if "ClassVar" not in str(hint)
+        ]
+        if "__dataclass_fields__" not in vars(base) and (options or "__init__" in vars(base)):
+            raise TypeError(
+                f"{base.__name__} has options but is not a dataclass. Declare them as fields, and put "
+                "@dataclass(frozen=True, kw_only=True) on the class."
+            )
+
+
+def _parameter(declared: Field[Any], positional: bool) -> Parameter:
+    default = declared.default if declared.default_factory is MISSING else declared.default_factory()
     return Parameter(
-        name, kind, default=Parameter.empty if default is MISSING else default, annotation=annotation
+        declared.name,
+        Parameter.POSITIONAL_OR_KEYWORD if positional else Parameter.KEYWORD_ONLY,
+        default=Parameter.empty if default is MISSING else default,
+        annotation=declared.type,
     )
 
 
-def _check_by_annotation(parameter: Parameter, value: Any) -> None:
-    if parameter.annotation is bool:
-        flag(parameter.name, value)
-    elif get_origin(parameter.annotation) is Literal:
-        one_of(parameter.name, value, get_args(parameter.annotation))
+def _entries(*docstrings: str | None) -> dict[str, str]:
+    """The entries under `Args:`, by name. A later docstring replaces an earlier one's."""
+    sections = (section for text in docstrings for section in _ARGS.findall(inspect.cleandoc(text or "")))
+    return {entry[1]: entry[0] for section in sections for entry in _ENTRY.finditer(section)}
 
 
-def present(function: Any, signature: Signature) -> None:
-    """Show a function of `*args` and `**kwargs` with its real parameters."""
-    function.__signature__ = signature
-    function.__annotations__ = {name: each.annotation for name, each in signature.parameters.items()}
-    function.__annotations__ |= {"return": signature.return_annotation}
-    function.__annotations__.pop("self", None)
-
-
-def bind(cls: type[Options], caller: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments by name. Raises as a call would, and suggests the name that was meant."""
-    parameters, positional = cls._parameters_of_init, cls._positional
-    if len(args) > len(positional):
-        raise TypeError(f"{caller}() takes {len(positional)} positional argument(s); name the others.")
-    given = dict(zip(positional, args, strict=False))
-    for name in kwargs:
-        if name in given:
-            raise TypeError(f"{caller}() got multiple values for {name!r}.")
-        if name not in parameters:
-            hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, parameters, n=1))
-            raise TypeError(f"Unknown option {name!r}.{hint} Options: {', '.join(sorted(parameters))}.")
-    given |= kwargs
-    for name, each in parameters.items():
-        if each.default is Parameter.empty and name not in given:
-            raise TypeError(f"{caller}() needs the argument {name!r}.")
-    return given
-
-
-def documented(docstring: str | None, cls: type[Options]) -> str:
-    """`docstring`, with an entry under `Args:` for each option of `cls`."""
-    own = inspect.cleandoc(docstring or "")
-    entries: dict[str, str] = {}
-    for text in [*(vars(base).get("_own_doc", "") for base in reversed(cls.__mro__)), own]:
-        for section in _ARGS.findall(text):
-            entries |= {entry[1]: entry[0] for entry in _ENTRY.finditer(section)}
-    if "_own_doc" not in vars(cls):
-        cls._own_doc = own  # type: ignore[attr-defined]
-    listed = "\n".join(entries[name] for name in cls._parameters_of_init if name in entries)
-    return f"{_ARGS.sub('', own).rstrip()}\n\nArgs:\n{listed}\n"
+def _brief(value: Any) -> str:
+    return repr(value.name_or_path) if hasattr(value, "name_or_path") else reprlib.repr(value)

@@ -15,7 +15,7 @@ from ..kernels.contract import Rows, Stream
 from .batch import Batch
 from .reader import Argument
 from .text import Texts
-from .tokenization import FromText, Tokenized, Units, refuse_mixed_kinds
+from .tokenization import FromText, Tokenization, Tokenized, refuse_mixed_kinds
 
 Table = TypeVar("Table")
 
@@ -33,12 +33,12 @@ def _renumbered(kept: Stream, table: Iterable[int]) -> Stream:
 class Lexicon:
     """The numbering of a fixed set of references, into which each later batch is translated."""
 
-    def __init__(self, side: Argument, tokens: Tokenized) -> None:
-        self._held = side.name, side.kind
+    def __init__(self, references: Argument, tokens: Tokenized) -> None:
+        self._held = references.name, references.kind
         self.words = dict(zip(tokens.words(), count())) if tokens.words else {}
 
-    def check(self, *sides: Argument) -> None:
-        refuse_mixed_kinds(self._held, *((side.name, side.kind) for side in sides))
+    def check(self, *arguments: Argument) -> None:
+        refuse_mixed_kinds(self._held, *((each.name, each.kind) for each in arguments))
 
     def streams(self, tokens: Tokenized, *rows: Rows) -> list[Stream]:
         """The kept tokens of `rows`, which are numbered as `tokens` says."""
@@ -54,20 +54,15 @@ class Following(Generic[Table]):
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self._moved: tuple[torch.device, Table] | None = None
+        self._copies: dict[torch.device, Table] = {}
 
     def on(self, device: torch.device) -> Table:
-        moved = self._moved
-        if moved is None or moved[0] != device:
-            moved = self._moved = device, _moved(self.table, device)
-        return moved[1]
+        if device not in self._copies:
+            self._copies[device] = _moved(self.table, device)
+        return self._copies[device]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"table": self.table, "_moved": None}
-
-    def __deepcopy__(self, memo: Any) -> "Following[Table]":
-        """The table never changes, so clones share it."""
-        return Following(self.table)
+        return {"table": self.table, "_copies": {}}
 
 
 def _moved(table: Any, device: torch.device) -> Any:
@@ -82,44 +77,44 @@ def _mixed(values: Tensor) -> Tensor:
     return values.bitwise_xor_(values >> 29).mul_(_MIX)
 
 
-def reference_hashes(batch: Batch, units: Units) -> Tensor:
+def reference_hashes(batch: Batch) -> Tensor:
     """A hash of each sample's kept references, whatever their order, their padding and their batch."""
 
     def measure(part: Batch) -> Tensor:
-        (_, target, roles), words = part.sides(units), part.numbering(units).words
+        (_, target, roles), words = part.sides(), part.words()
         kept = stream(target, roles)
-        if words:
-            kept = _renumbered(kept, [zlib.crc32(word.encode("utf-8", "surrogatepass")) for word in words()])
+        if words is not None:
+            kept = _renumbered(kept, [zlib.crc32(word.encode("utf-8", "surrogatepass")) for word in words])
         # Each token is mixed with the one before it, so that their order matters.
         terms = _mixed(kept.ids.roll(1).mul_(_PREVIOUS).add_(kept.ids).add_(1)).masked_fill_(kept.ids < 0, 0)
         hashes = _mixed(pad(terms.cumsum_(0)[kept.spans.cumsum(0) - 1], (1, 0)).diff())
         return hashes.view(target.samples, target.per_sample).sum(1)
 
-    return batch.side("target", units).remember(("hashes", units), lambda: batch.by_row(units, measure))
+    return batch.argument("target").remember(("hashes", batch.tokenization), lambda: batch.by_row(measure))
 
 
-def to_keep(batch: Batch, units: Units) -> Stream:
+def to_keep(batch: Batch) -> Stream:
     """The predictions in a form that state can hold: their kept IDs, or their text."""
-    side = batch.side("preds", units)
-    if side.kind == "words":
+    preds, tokenization = batch.argument("preds"), batch.tokenization
+    if preds.kind == "words":
         raise TypeError(
             "preds holds words, but comparing across batches and ranks takes token IDs, or strings with "
             "tokenize=. For lists of words, call self_bleu or distinct_ngrams on all the rows at once."
         )
     # For text this only checks that it can be split, which otherwise would show at the end of the epoch.
-    kept = batch.preds_stream(units)
-    if not isinstance(units, FromText):
+    kept = batch.preds_stream()
+    if not isinstance(tokenization, FromText):
         return kept
-    texts = units.texts(side)
+    texts = tokenization.texts(preds)
     return Stream(
         torch.from_numpy(texts.units.astype(np.int64)), kept.lengths, torch.from_numpy(np.diff(texts.bounds))
     )
 
 
-def from_kept(kept: Stream, units: Units) -> Stream:
+def from_kept(kept: Stream, tokenization: Tokenization) -> Stream:
     """The tokens of all that `to_keep` gave."""
-    if not isinstance(units, FromText):
+    if not isinstance(tokenization, FromText):
         return kept
     texts = Texts.restored(kept.ids.cpu().numpy(), np.append(0, kept.spans.cpu().numpy().cumsum()))
-    (rows,), roles, _ = units.split(texts, {"preds": len(kept.spans)})
+    (rows,), roles, _ = tokenization.split(texts, {"preds": len(kept.spans)})
     return stream(rows.never_empty(), roles)

@@ -1,6 +1,6 @@
-"""The user's input, read on demand and remembered, so that several metrics pay for it once."""
+"""The user's input, read once, and counted once for each tokenization."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, ClassVar
 
@@ -14,18 +14,18 @@ from ..kernels.backend import HOST
 from ..kernels.contract import Counts, Roles, Rows, Sides, Stream
 from ..kernels.lcs_union import lcs_union
 from .arranging import arranged, similar_sizes, taken, with_empty_rows
-from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, check_width
+from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, check_width, ngram_order
 from .ragged import Ints, runs
 from .reader import Argument, Form, read
-from .tokenization import Tokenized, Units
+from .tokenization import Tokenization, Tokenized
 
 _shared: ContextVar[dict[tuple[int, ...], "Batch"] | None] = ContextVar("shared_batches", default=None)
 
 
 class sharing_batches:
-    """Inside, `Batch.of` gives the same batch for the same objects.
+    """In this context, `Batch.of` reads the same objects only once, so a collection's members share work.
 
-    Not a generator, which an interrupt could leave to be finished later, in another context.
+    It is a class and not a generator, which an interrupt could leave to be finished in another context.
     """
 
     def __enter__(self) -> None:
@@ -36,149 +36,213 @@ class sharing_batches:
 
 
 class Batch:
-    """Predictions and their references. Every count takes the `units` to count in."""
+    """Predictions and their references, under one tokenization. `Score.count` is given one.
+
+    `ngrams`, `lcs` and `edits` count on the tensors' own device. `rows` gives Python lists for a loop.
+    """
 
     forms: ClassVar[dict[str, Form]] = {"preds": "rows", "target": "references"}
 
     def __init__(
-        self, preds: Any, target: Any = None, preds_mask: Any = None, target_mask: Any = None
+        self,
+        tokenization: Tokenization,
+        preds: Any,
+        target: Any = None,
+        preds_mask: Any = None,
+        target_mask: Any = None,
     ) -> None:
+        self.tokenization = tokenization
         self._given = {"preds": (preds, preds_mask), "target": (target, target_mask)}
-        self._sides: dict[tuple[str, bool], Argument] = {}
-        self._numbered: dict[Units, Tokenized] = {}
-        self._paired: dict[Units, tuple[Sides, dict[Any, Counts]]] = {}
-        self._parts: dict[bool, list[Part]] = {}
-        self.device = HOST
-        """That of the predictions, once they are read."""
+        # By name and by whether strings were read as text. Batches of the same input share this dict.
+        self._arguments: dict[tuple[str, bool], Argument] = {}
+        # Whatever has been worked out under this tokenization, by its name.
+        self._known: dict[Any, Any] = {}
 
     @staticmethod
-    def of(*inputs: Any) -> "Batch":
-        shared = _shared.get()
+    def of(tokenization: Tokenization, *inputs: Any) -> "Batch":
+        """A new batch or, inside `sharing_batches`, the one that was made of these same objects."""
+        batch, shared = Batch(tokenization, *inputs), _shared.get()
         if shared is None:
-            return Batch(*inputs)
+            return batch
         # A batch holds its inputs, so no other object can take their place in memory.
-        return shared.setdefault(tuple(map(id, inputs)), Batch(*inputs))
+        return shared.setdefault(tuple(map(id, inputs)), batch).under(tokenization)
 
-    # Reading
+    def under(self, tokenization: Tokenization) -> "Batch":
+        """The same input under another tokenization."""
+        if tokenization is self.tokenization or tokenization == self.tokenization:
+            return self
+        return self._known.get(tokenization) or self._known.setdefault(tokenization, self._like(tokenization))
 
-    def side(self, name: str, units: Units) -> Argument:
-        text = units.reads_text
-        side = self._sides.get((name, text))
-        if side is None:
-            side = self._sides[name, text] = read(*self._given[name], name, self.forms[name], text)
-            if side.kind == "token IDs":
-                self._sides[name, not text] = side
-            if name == "preds":
-                self.device = side.device or HOST
-        return side
+    def _like(self, tokenization: Tokenization) -> "Batch":
+        other = type(self)(tokenization, None)
+        other._given, other._arguments = self._given, self._arguments
+        return other
 
-    def both(self, units: Units) -> tuple[Argument, Argument]:
-        preds, target = self.side("preds", units), self.side("target", units)
+    # What a score can ask for
+
+    @property
+    def size(self) -> int:
+        """The number of predictions."""
+        return self.argument("preds").samples
+
+    def ngrams(self, order: int, *, each_reference: bool = False) -> Counts:
+        """`values` has the clipped matches of orders 1 to `order`, `(size, order)`.
+
+        With `each_reference` it has them for each reference alone, `(size, references, order)`.
+        """
+        sides = self.sides()
+        apart = each_reference and sides.target.per_sample > 1
+        counts = self._known.get(("ngrams", apart))
+        if counts is None or not 0 < order <= counts.values.shape[-1]:
+            counts = per_sample.count_ngrams(sides, ngram_order(order, "order"), each_reference=apart)
+            self._known["ngrams", apart] = counts
+        elif order < counts.values.shape[-1]:
+            counts = Counts(counts.values[..., :order], counts.lengths)
+        return counts if apart == each_reference else Counts(counts.values[:, None], counts.lengths)
+
+    def lcs(self) -> Counts:
+        """`values` has the length of the longest common subsequence, `(size, references, 1)`."""
+        return self._compared(per_sample.lcs, MAX_COMPARED, "rougeL")
+
+    def lcs_union(self) -> Counts:
+        """`values` has ROUGE-Lsum's hits, `(size, references, 1)`."""
+        return self._compared(lcs_union, MAX_COMPARED_BY_SENTENCE, "rougeLsum")
+
+    def edits(self) -> Counts:
+        """`values` has the edit distance, `(size, references, 1)`."""
+        return self._compared(per_sample.edits, MAX_COMPARED, "edit distance")
+
+    def _compared(self, kernel: Callable[[Sides], Counts], limit: int, metric: str) -> Counts:
+        if kernel not in self._known:
+            sides = self.sides()
+            check_width(sides.target.width, "target", limit, metric)
+            check_width(sides.preds.width, "preds", limit, metric)
+            self._known[kernel] = kernel(sides)
+        return self._known[kernel]
+
+    def rows(self) -> list[tuple[list[int], list[list[int]]]]:
+        """Each prediction's tokens and those of its references, as lists of IDs.
+
+        An absent reference is empty. An unknown token is negative, and differs between the two sides.
+        """
+        preds, target, roles = self.sides()
+        references, count = _listed(target, roles, unknown=-2), target.per_sample
+        listed = _listed(preds, roles, unknown=-1)
+        return [(row, references[at * count : (at + 1) * count]) for at, row in enumerate(listed)]
+
+    def words(self) -> Sequence[str] | None:
+        """The word of each ID in `rows`. None where the IDs are the user's own, or code points."""
+        words = self.tokens().words
+        return words() if words else None
+
+    def preds_stream(self) -> Stream:
+        """The kept tokens of the predictions alone, for a score that needs no target."""
+        (rows,), roles, _ = self.tokenization.tokenized(self.argument("preds"))
+        return stream(rows.never_empty(at_least=0), roles)
+
+    # From the input to the kernels
+
+    def argument(self, name: str) -> Argument:
+        """The "preds" or the "target" as it was read, before tokenizing."""
+        text = self.tokenization.reads_text
+        argument = self._arguments.get((name, text))
+        if argument is None:
+            argument = self._arguments[name, text] = read(*self._given[name], name, self.forms[name], text)
+            if argument.kind == "token IDs":
+                self._arguments[name, not text] = argument
+        return argument
+
+    def arguments(self) -> tuple[Argument, Argument]:
+        preds, target = self.argument("preds"), self.argument("target")
         if preds.samples != target.samples:
             raise _unequal_sizes(preds, target)
         return preds, target
 
-    def tokenized(self, units: Units, *sides: Argument) -> Tokenized:
-        return units.tokenized(*sides)
+    @property
+    def device(self) -> torch.device:
+        """Where the user's predictions lie."""
+        return self.argument("preds").device or HOST
 
-    def preds_stream(self, units: Units) -> Stream:
-        """The kept tokens of the predictions alone."""
-        (rows,), roles, _ = self.tokenized(units, self.side("preds", units))
-        return stream(rows.never_empty(at_least=0), roles)
-
-    def numbering(self, units: Units) -> Tokenized:
-        """Both sides' tokens, and what their IDs stand for."""
-        tokens = self._numbered.get(units)
+    def tokens(self) -> Tokenized:
+        """The tokens of both arguments, and what their IDs stand for."""
+        tokens = self._known.get("tokens")
         if tokens is None:
-            tokens = self._numbered[units] = self.tokenized(units, *self.both(units))
+            tokens = self._known["tokens"] = self.tokenization.tokenized(*self.arguments())
         return tokens
 
-    def _arranged(self, units: Units) -> tuple[Rows, Rows, Roles]:
-        (preds, target), roles, _ = self.numbering(units)
-        return preds, arranged(target, self.side("target", units)), roles
-
-    def _pair(self, units: Units) -> tuple[Sides, dict[Any, Counts]]:
-        paired = self._paired.get(units)
-        if paired is None:
-            paired = self._paired[units] = pair_up(*self._arranged(units)), {}
-        return paired
-
-    def sides(self, units: Units) -> Sides:
+    def sides(self) -> Sides:
         """The rows as the kernels take them."""
-        return self._pair(units)[0]
+        sides = self._known.get("sides")
+        if sides is None:
+            sides = self._known["sides"] = self._paired_up()
+        return sides
 
-    def by_row(self, units: Units, measure: Callable[["Batch"], Tensor]) -> Tensor:
-        """`measure(batch)`, which has a result for each row.
+    def _paired_up(self) -> Sides:
+        (preds, target), roles, _ = self.tokens()
+        return pair_up(
+            preds, target if target.bounds is None else arranged(target, self.argument("target")), roles
+        )
+
+    def by_row(self, measure: Callable[["Batch"], Tensor]) -> Tensor:
+        """`measure(batch)`, which must give a result for each row.
 
         Kernels give every sample as many references as the fullest has. Where that would cost much,
         samples with similar numbers of references are measured apart.
         """
-        counts = self.side("target", units).counts
+        counts = self.argument("target").counts
         if counts is None:
             return measure(self)
-        if units.reads_text not in self._parts:
-            self._parts[units.reads_text] = [Part(self, samples) for samples in similar_sizes(counts)]
-        if not (parts := self._parts[units.reads_text]):
+        if "parts" not in self._known:
+            self._known["parts"] = [Part(self, samples) for samples in similar_sizes(counts)]
+        if not (parts := self._known["parts"]):
             return measure(self)
         results = torch.cat([measure(part) for part in parts])
         order = np.concatenate([part.samples for part in parts]).argsort()
         return results[torch.from_numpy(order).to(results.device)]
 
-    # Counting
-
-    def ngrams(self, units: Units, order: int, *, each_reference: bool = False) -> Counts:
-        """Clipped matches of orders 1 to `order`. A count of higher orders serves the lower ones too."""
-        sides, counted = self._pair(units)
-        apart = each_reference and sides.target.per_sample > 1
-        counts = counted.get(apart)
-        if counts is None or counts.values.shape[-1] < order:
-            counts = counted[apart] = per_sample.count_ngrams(sides, order, each_reference=apart)
-        elif counts.values.shape[-1] > order:
-            counts = Counts(counts.values[..., :order], counts.lengths)
-        return counts if apart == each_reference else Counts(counts.values[:, None], counts.lengths)
-
-    def _compared(self, units: Units, kernel: Callable[[Sides], Counts], limit: int, metric: str) -> Counts:
-        sides, counted = self._pair(units)
-        if kernel not in counted:
-            check_width(sides.target.width, "target", limit, metric)
-            check_width(sides.preds.width, "preds", limit, metric)
-            counted[kernel] = kernel(sides)
-        return counted[kernel]
-
-    def lcs(self, units: Units) -> Counts:
-        return self._compared(units, per_sample.lcs, MAX_COMPARED, "rougeL")
-
-    def lcs_union(self, units: Units) -> Counts:
-        return self._compared(units, lcs_union, MAX_COMPARED_BY_SENTENCE, "rougeLsum")
-
-    def edits(self, units: Units) -> Counts:
-        return self._compared(units, per_sample.edits, MAX_COMPARED, "edit distance")
-
 
 class Part(Batch):
-    """Some samples of a batch. The whole is still read, checked and split at once."""
+    """Some samples of a batch. The arguments are still the whole batch's, read and tokenized at once."""
 
     def __init__(self, whole: Batch, samples: Ints) -> None:
-        super().__init__(None)
+        super().__init__(whole.tokenization, None)
+        self._given, self._arguments = whole._given, whole._arguments
         self._whole, self.samples = whole, samples
 
-    def numbering(self, units: Units) -> Tokenized:
-        return self._whole.numbering(units)
+    def _like(self, tokenization: Tokenization) -> "Part":
+        return Part(self._whole.under(tokenization), self.samples)
 
-    def _arranged(self, units: Units) -> tuple[Rows, Rows, Roles]:
-        (preds, target), roles, _ = self.numbering(units)
+    @property
+    def size(self) -> int:
+        return len(self.samples)
+
+    def tokens(self) -> Tokenized:
+        return self._whole.tokens()
+
+    def preds_stream(self) -> Stream:
+        preds, _, roles = self.sides()
+        return stream(preds, roles)
+
+    def _paired_up(self) -> Sides:
+        (preds, target), roles, _ = self.tokens()
         if target.bounds is None:
-            return taken(preds, self.samples), taken(target, self.samples), roles
-        counts = self._whole.side("target", units).row_counts()
+            return pair_up(taken(preds, self.samples), taken(target, self.samples), roles)
+        counts = self.argument("target").row_counts()
         references = taken(target, runs((counts.cumsum() - counts)[self.samples], counts[self.samples]))
-        return taken(preds, self.samples), with_empty_rows(references, counts[self.samples]), roles
+        return pair_up(taken(preds, self.samples), with_empty_rows(references, counts[self.samples]), roles)
 
 
 def pair_up(preds: Rows, target: Rows, roles: Roles) -> Sides:
-    """On the device of the predictions."""
-    device = preds.ids.device
-    target = target if target.ids.device == device else target.to(device)
+    """Both sides on the device of the predictions."""
+    if not (preds.ids.is_cpu and target.ids.is_cpu) and target.ids.device != preds.ids.device:
+        target = target.to(preds.ids.device)
     return Sides(preds.never_empty(), target.never_empty(), roles)
+
+
+def _listed(rows: Rows, roles: Roles, unknown: int) -> list[list[int]]:
+    ids, lengths, spans = stream(rows, roles)
+    tokens, starts = ids.masked_fill(ids < 0, unknown).tolist(), (spans.cumsum(0) - spans).tolist()
+    return [tokens[start : start + length] for start, length in zip(starts, lengths.tolist(), strict=True)]
 
 
 def _unequal_sizes(preds: Argument, target: Argument) -> ValueError:

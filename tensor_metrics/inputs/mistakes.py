@@ -4,18 +4,45 @@ import torch
 
 from ..kernels.across_rows import stream
 from ..kernels.contract import DROP, END
+from .batch import Batch
 from .reader import Argument
 from .rule import TokenRule, roles_by_priority
 from .text import mostly_unspaced
 from .tokenization import FromText
 
+# The token rules whose first batch on a GPU has been checked for chat transcripts.
+_checked_on_a_gpu: set[TokenRule] = set()
 
-def holds_two_turns(side: Argument, rule: TokenRule) -> bool:
+
+def check_every_batch(batch: Batch, first: bool = False) -> None:
+    """Refuse references that are whole chat transcripts. A GPU is read back only for a first batch."""
+    rule = batch.tokenization.rule
+    if rule.turn_gaps is None:
+        return
+    target = batch.argument("target")
+    on_gpu = target.device is not None and target.device.type != "cpu"
+    if first or not on_gpu or rule not in _checked_on_a_gpu:
+        refuse_transcripts(target, rule)
+        _checked_on_a_gpu.update([rule] * on_gpu)
+
+
+def check_auto_splitter(batch: Batch) -> bool:
+    """Refuse data that the splitter behind `tokenize="auto"` does not suit. False if there is no text yet."""
+    (preds, target), tokenization = batch.arguments(), batch.tokenization
+    assert isinstance(tokenization, FromText)
+    if not len(tokenization.texts(target).units):
+        return False
+    _refuse_lists_of_words(preds, target, tokenization)
+    _refuse_unspaced(target, tokenization)
+    return True
+
+
+def holds_two_turns(argument: Argument, rule: TokenRule) -> bool:
     """Whether a row of a chat model's IDs has two stretches of text that each end in EOS."""
-    if rule.turn_gaps is None or side.kind != "token IDs" or not (ends := rule.ids_of(END)):
+    if rule.turn_gaps is None or argument.kind != "token IDs" or not (ends := rule.ids_of(END)):
         return False
     dropped = tuple(token for token in rule.ids_of(DROP) + rule.turn_gaps if token not in ends)
-    kept = stream(side.content, roles_by_priority((DROP, dropped)))
+    kept = stream(argument.content, roles_by_priority((DROP, dropped)))
     is_end = torch.isin(kept.ids, kept.ids.new_tensor(ends))
     turn_ends = (is_end[1:] & ~is_end[:-1] & (kept.ids[:-1] >= 0)).nonzero()[:, 0]
     owners = torch.searchsorted(kept.spans.cumsum(0), turn_ends, right=True)
@@ -31,9 +58,9 @@ def refuse_transcripts(target: Argument, rule: TokenRule) -> None:
         )
 
 
-def refuse_unspaced(target: Argument, units: FromText) -> None:
-    name = units.splitting.tokenize
-    if name in ("13a", "none") and mostly_unspaced(units.texts(target)):
+def _refuse_unspaced(target: Argument, tokenization: FromText) -> None:
+    name = tokenization.splitting.tokenize
+    if name in ("13a", "none") and mostly_unspaced(tokenization.texts(target)):
         better = (
             "'zh' or 'ja-mecab' (to equal sacreBLEU) or 'multilingual'" if name == "13a" else "'characters'"
         )
@@ -44,11 +71,11 @@ def refuse_unspaced(target: Argument, units: FromText) -> None:
         )
 
 
-def refuse_lists_of_words(preds: Argument, target: Argument, units: FromText) -> None:
+def _refuse_lists_of_words(preds: Argument, target: Argument, tokenization: FromText) -> None:
     if target.kind != "text" or target.present_counts().min() < 4:
         return
     if all(len(text.split(None, 1)) < 2 for text in target.content) and all(
-        len(text.split(None, 3)) >= 4 for text in units.texts(preds).strings()
+        len(text.split(None, 3)) >= 4 for text in tokenization.texts(preds).strings()
     ):
         raise ValueError(
             "Each row of target looks like a list of words, and each word would be taken for a reference. "

@@ -1,6 +1,6 @@
 """The one reader: from an argument as the user passed it to a `Argument`."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -15,11 +15,8 @@ from .lists import first_token, nesting, pack_ids
 from .ragged import Ints, bounds_of
 from .tensors import checked_mask, describe, integer_ids, unwrap
 
-Tokens = Tensor | np.ndarray | Sequence[Any]
-"""A padded tensor or array of IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings."""
-
 Form = Literal["rows", "references", "groups"]
-Kind = Literal["token IDs", "words", "text"]
+Content = Literal["token IDs", "words", "text"]
 Kept = TypeVar("Kept")
 
 _SHAPES = {
@@ -34,7 +31,7 @@ class Argument:
     """One argument, checked and laid out, before anything decides what counts as a token."""
 
     name: str
-    kind: Kind | None
+    kind: Content | None
     """None if it holds no token at all."""
     content: Any
     """`Rows` of IDs, or the rows of words or the strings, end to end."""
@@ -50,7 +47,9 @@ class Argument:
     mask: Tensor | None = None
     """The mask of words. IDs carry theirs."""
     device: torch.device | None = None
-    """Where its tensors lay."""
+    """Where the user's tensors lay."""
+    ended: Any = True
+    """Whether the rows came to their end and were not cut off: one flag for all, or an array."""
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
     def remember(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
@@ -111,7 +110,7 @@ def _tensor(ids: Tensor, name: str, form: Form) -> Argument:
             "For one sentence, use unsqueeze(0)" if len(shape) < 2 else "Merge extra ones with flatten(0, -2)"
         )
         raise ValueError(f"{name} {describe(ids)}; expected the dimensions {_SHAPES[form]}. {fix}.")
-    kind: Kind | None = "token IDs" if check_width(rows.width, name) and rows.samples else None
+    kind: Content | None = "token IDs" if check_width(rows.width, name) and rows.samples else None
     return Argument(name, kind, rows, rows.samples, rows.per_sample, len(shape) == 3)
 
 

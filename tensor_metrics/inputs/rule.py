@@ -24,14 +24,14 @@ class Separators(NamedTuple):
     words: tuple[str, ...] = ()
 
 
-_NO_SEPARATORS = Separators()
+NO_SEPARATORS = Separators()
 
 
 class TokenRule(NamedTuple):
     roles: Roles
     stated: bool
     """Whether the caller has said what padding and EOS are. Without that, IDs are refused."""
-    separators: Separators = _NO_SEPARATORS
+    separators: Separators = NO_SEPARATORS
     silent: Ids = ()
     """The IDs that are dropped only because decoding leaves no trace of them."""
     turn_gaps: Ids | None = None
@@ -111,7 +111,7 @@ def token_rule(
     unk_token_id: Any = None,
     ignore_token_ids: Any = None,
     *,
-    separators: Separators = _NO_SEPARATORS,
+    separators: Separators = NO_SEPARATORS,
     unknown_role: int = UNKNOWN,
 ) -> TokenRule:
     """The rule that the options state. The diversity metrics give the unknown ID the role ORDINARY."""

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from .text import SPLITTER_NAMES
 
+_WATCHED = ("special_tokens_map", "all_special_tokens", "chat_template")
+
 
 class SpecialIds(NamedTuple):
     eos: Any
@@ -57,7 +59,6 @@ def _from_pretrained(name: str, changed_at: int) -> Any:
 
 
 def special_ids(tokenizer: Any) -> SpecialIds:
-    """Read on every call: users set the pad token and add special tokens at any time."""
     added = getattr(tokenizer, "added_tokens_decoder", {})
     if getattr(tokenizer, "is_fast", False):
         flagged = [token for token, each in added.items() if each.special]
@@ -67,6 +68,28 @@ def special_ids(tokenizer: Any) -> SpecialIds:
     others = tuple(added.keys() - flagged)
     gaps = _line_breaks(tokenizer) if getattr(tokenizer, "chat_template", None) else None
     return SpecialIds._make((*named, tuple(flagged), _silent(tokenizer, others) if others else (), gaps))
+
+
+class TokenizerWatch:
+    """Tells whether a tokenizer has changed, since users set its pad token and add tokens at any time."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        # Listing Whisper's 1,600 added tokens would cost five times as much as scoring a small batch.
+        self._lists_added = len(getattr(tokenizer, "added_tokens_decoder", ())) <= 256
+        self._seen = self._look()
+
+    def _look(self) -> tuple[Any, ...]:
+        tokenizer = self._tokenizer
+        added = getattr(tokenizer, "added_tokens_decoder", {}) if self._lists_added else {}
+        return (
+            len(tokenizer) if hasattr(tokenizer, "__len__") else None,
+            [token for token, each in added.items() if each.special],
+            *(getattr(tokenizer, name, None) for name in _WATCHED),
+        )
+
+    def has_changed(self) -> bool:
+        return self._look() != self._seen
 
 
 def encoded(tokenizer: Any, texts: list[str]) -> list[list[int]]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric, MetricCollection
 
-from ..adapters.function import Scorer
+from ..adapters.metric import ScoreMetric
 from ..inputs.batch import sharing_batches
 from ..inputs.rule import TokenRule, token_rule
 from ..kernels.contract import DROP, END
@@ -96,14 +96,17 @@ class TrainerMetrics:
         return [
             (
                 member,
-                next((it._units.rule for it in member.modules() if isinstance(it, Scorer)), token_rule()),
+                next(
+                    (it._tokenization.rule for it in member.modules() if isinstance(it, ScoreMetric)),
+                    token_rule(),
+                ),
             )
             for member in members
         ]
 
     def _result(self) -> dict[str, Any]:
         result = self._metric.compute()
-        name = self._metric._log_name() if isinstance(self._metric, Scorer) else "score"
+        name = self._metric.log_name if isinstance(self._metric, ScoreMetric) else "score"
         named = result if isinstance(result, dict) else {name: result}
         return {name: value.tolist() for name, value in named.items()}
 

@@ -3,13 +3,14 @@
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
 
-from ..adapters.parameters import Options, with_options
 from ..inputs.limits import ngram_order
 from ..kernels.bleu_formula import BleuFormula, Coefficients
-from ..support.checks import flag, plain, real_number
+from ..score import Described
+from ..support.checks import flag, plain, real_number, settle
 
 LOG_TINY = math.log(sys.float_info.min)
 # Finite, so that a weight of 0 still removes its order.
@@ -17,8 +18,8 @@ _LOG_NOTHING = -1e30
 _DEFAULT_VALUES = {"floor": 0.1, "add-k": 1.0}
 
 
-@with_options
-class BleuOptions(Options):
+@dataclass(frozen=True, kw_only=True)
+class BleuOptions:
     """The options of BLEU's formula.
 
     Args:
@@ -40,17 +41,18 @@ class BleuOptions(Options):
     effective_order: bool | None = None
     brevity_weight: float = 1.0
 
-    def _check(self) -> None:
-        super()._check()
-        weights, value, effective = _checked_weights(self.weights), self.smoothing_value, self.effective_order
-        self._order = order = ngram_order(
-            self.n_gram if self.n_gram is not None else len(weights) if weights else self._default_order()
-        )
+    # What follows from the options.
+    order: int = field(init=False, repr=False)
+    of_sentence: BleuFormula = field(init=False, repr=False)
+    of_corpus: BleuFormula = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        weights = _checked_weights(self.weights)
+        order = ngram_order(self.n_gram if self.n_gram is not None else len(weights) if weights else 4)
         if weights and order != len(weights):
             raise ValueError(f"n_gram={order} but weights has {len(weights)} entries; pass only one of them.")
-        self._resolve(n_gram=order, weights=weights)
-        nltk = self.convention == "nltk"
-        smoothing = self._default_smoothing() if self.smoothing == "auto" else self.smoothing
+        smoothing = self._auto_smoothing() if self.smoothing == "auto" else self.smoothing
+        nltk, value, effective = self.convention == "nltk", self.smoothing_value, self.effective_order
         if smoothing == "method4" and not nltk:
             raise ValueError("smoothing='method4' is NLTK's; pass convention='nltk' with it.")
         if value is not None and smoothing not in _DEFAULT_VALUES:
@@ -62,17 +64,17 @@ class BleuOptions(Options):
             _DEFAULT_VALUES.get(smoothing, 0.0) if value is None else real_number("smoothing_value", value)
         )
         brevity = real_number("brevity_weight", self.brevity_weight)
-        by_default = (not nltk, False)
-        self._of_sentence, self._of_corpus = (
+        of_sentence, of_corpus = (
             _formula(weights or (1 / order,) * order, self.convention, smoothing, value, each, brevity)
-            for each in (by_default if effective is None else [flag("effective_order", effective)] * 2)
+            for each in ((not nltk, False) if effective is None else [flag("effective_order", effective)] * 2)
         )
+        settle(self, n_gram=order, weights=weights, order=order, of_sentence=of_sentence, of_corpus=of_corpus)
 
-    def _default_order(self) -> int:
-        return 4
-
-    def _default_smoothing(self) -> str:
+    def _auto_smoothing(self) -> str:
         return "none" if self.convention == "nltk" else "exp"
+
+    def formula_options(self, corpus: bool) -> Described:
+        return dict((self.of_corpus if corpus else self.of_sentence).described)
 
 
 def _checked_weights(given: Any) -> tuple[float, ...] | None:

@@ -1,28 +1,32 @@
 """chrF as sacreBLEU defines it: an F-score over character and word n-grams."""
 
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import torch
 from torch import Tensor
+from typing_extensions import Self
 
-from ..adapters.function import Call, Described, Scorer, Tokenize, function_of
-from ..adapters.metric import RowMetric
-from ..adapters.parameters import with_options
+from ..adapters.function import corpus_function, function_of, sentence_function
+from ..adapters.metric import ScoreMetric
 from ..adapters.reward import Reward
 from ..inputs.all_pairs import AllPairs
 from ..inputs.batch import Batch
+from ..inputs.options import TextOptions
+from ..inputs.reader import Content
 from ..inputs.text import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS
-from ..inputs.tokenization import Units
+from ..inputs.tokenization import Tokenization
 from ..kernels.contract import MAX_ORDER
-from ..support.checks import real_number, whole_number
+from ..score import Described, Score, scores_of
+from ..support.checks import real_number, settle, whole_number
 from .best_reference import best_reference
 
 _EPSILON = 1e-16
 
 
-@with_options
-class Chrf(Scorer):
-    """For each order, a row's statistics are its n-grams, its best reference's, and their matches.
+@dataclass(frozen=True, kw_only=True)
+class Chrf(Score):
+    """sacreBLEU's chrF ÷ 100.
 
     Args:
         char_order: The highest order of character n-grams.
@@ -30,8 +34,8 @@ class Chrf(Scorer):
         beta: How many times as much recall weighs as precision.
         whitespace: Whether white space counts as characters.
         eps_smoothing: Whether to average each order's F-score, as NLTK, Moses and TorchMetrics do.
-        tokenize: How the words of `word_order` are split: "chrf" as chrF++ does, or as in any other metric.
-            None takes token IDs, or lists of words, for both the characters and the words.
+        tokenize: How the words of `word_order` are split: "chrf" or "auto" as chrF++ does, or as in any
+            other metric. None takes token IDs, or lists of words, for both the characters and the words.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
     """
 
@@ -40,44 +44,60 @@ class Chrf(Scorer):
     beta: float = 2.0
     whitespace: bool = False
     eps_smoothing: bool = False
-    tokenize: Tokenize = "chrf"
-    key = "chrf"
+    _words: Tokenization | None = None
+    """The tokenization of the word n-grams."""
 
-    def _make_units(self) -> Units:
+    splitter = "chrf"
+    signed = False
+
+    def __post_init__(self) -> None:
         word_order = whole_number("word_order", self.word_order, 0, MAX_ORDER)
         char_order = whole_number("char_order", self.char_order, 0 if word_order else 1, MAX_ORDER)
-        self._resolve(
-            char_order=char_order, word_order=word_order, beta=real_number("beta", self.beta, high=1e150)
+        settle(
+            self,
+            char_order=char_order,
+            word_order=word_order,
+            beta=real_number("beta", self.beta, high=1e150),
         )
-        if self.tokenize is None:
-            characters = words = super()._make_units()
-        else:
-            characters = self._from_text(
-                CHRF_CHARACTERS_AND_SPACES if self.whitespace else CHRF_CHARACTERS, False
-            )
-            words = self._from_text(
-                CHRF_WORDS if self.tokenize == "chrf" else self.tokenize, self.use_stemmer
-            )
-        self._words = words
-        self._orders = [
-            (units, order) for units, order in ((characters, char_order), (words, word_order)) if order
-        ]
-        return self._orders[0][0]
 
-    def _counted(self) -> Described:
+    @property
+    def needs(self) -> Content:
+        return "text"
+
+    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
+        if options.tokenize is None:
+            characters = words = options.tokenization()
+        else:
+            by_character = CHRF_CHARACTERS_AND_SPACES if self.whitespace else CHRF_CHARACTERS
+            characters = replace(options, tokenize=by_character, use_stemmer=False).from_text()
+            words = replace(
+                options, tokenize=CHRF_WORDS if options.tokenize == "chrf" else options.tokenize
+            ).from_text()
+        return replace(self, _words=words), characters if self.char_order else words
+
+    def count_options(self, tokenization: Tokenization) -> Described:
+        words = {
+            name: value
+            for name, value in (self._words or tokenization).describe().items()
+            if value != CHRF_WORDS
+        }
         # beta and the smoothing pick each row's best reference, so they affect the counts.
-        names = ("char_order", "word_order", "beta", "lowercase", "whitespace")
-        units = {name: value for name, value in self._words.describe().items() if value != CHRF_WORDS}
-        counted = {"tokens": units["tokens"], **{name: getattr(self, name) for name in names}, **units}
+        counted = {"tokens": words["tokens"], "char_order": self.char_order, "word_order": self.word_order}
+        counted |= {"beta": self.beta, "lowercase": False, "whitespace": self.whitespace, **words}
         return counted | ({"eps_smoothing": True} if self.eps_smoothing else {})
 
-    def _statistics(self) -> int:
+    @property
+    def num_statistics(self) -> int:
         return 3 * (self.char_order + self.word_order)
 
-    def _count(self, batch: Batch) -> Tensor:
+    def count(self, batch: Batch) -> Tensor:
+        """For each order: the prediction's n-grams, its best reference's, and their matches."""
+        counted = [(batch, self.char_order)] if self.char_order else []
+        if self.word_order and self._words:
+            counted.append((batch.under(self._words), self.word_order))
         per_unit, present = [], []
-        for units, order in self._orders:
-            matches, lengths, _ = batch.ngrams(units, order, each_reference=True)
+        for tokens, order in counted:
+            matches, lengths, _ = tokens.ngrams(order, each_reference=True)
             totals = (lengths[..., None] - torch.arange(order, device=lengths.device)).clamp_(min=0)
             # The prediction's n-grams do not count where the reference has none of that order.
             per_unit.append(torch.stack([totals[:, :1] * (totals[:, 1:] > 0), totals[:, 1:], matches], -1))
@@ -101,48 +121,40 @@ class Chrf(Scorer):
         weight = self.beta**2
         return (1 + weight) * precision * recall / (weight * precision + recall)
 
-    def _formula(self, stats: Tensor) -> Tensor:
-        return self._percent(stats) / 100
+    def score(self, statistics: Tensor) -> Tensor:
+        return self._percent(statistics) / 100
 
 
-@with_options
-class _ChrfCall(Chrf, Call): ...
-
-
-@function_of(_ChrfCall)
-def sentence_chrf(chrf: _ChrfCall, batch: Batch) -> Tensor:
+sentence_chrf = sentence_function(
+    Chrf,
     """The chrF of each row, `(batch,)`, from strings or from token IDs that `tokenizer` decodes.
 
     >>> sentence_chrf(["the cat"], ["the cats"])
     tensor([0.7757])
-    """
-    return chrf._sentence_scores(batch)
+    """,
+    tokenize="chrf",
+)
+corpus_chrf = corpus_function(Chrf, tokenize="chrf")
 
 
-@function_of(_ChrfCall)
-def corpus_chrf(chrf: _ChrfCall, batch: Batch) -> Tensor:
-    """The chrF of all the rows' counts together, as a scalar."""
-    return chrf._corpus_score(batch)
-
-
-@function_of(_ChrfCall, AllPairs)
-def pairwise_chrf(chrf: _ChrfCall, pairs: AllPairs) -> Tensor:
+@function_of(Chrf, AllPairs, tokenize="chrf")
+def pairwise_chrf(chrf: Chrf, pairs: AllPairs, dtype: torch.dtype) -> Tensor:
     """`(p, t)`: the chrF of each of `p` predictions with each of `t` targets as its one reference.
 
     Lists of groups, or `(groups, p, length)` against `(groups, t, length)`, pair rows within each group,
     and give `(groups, p, t)`.
     """
-    return chrf._sentence_scores(pairs)
+    return scores_of(chrf, pairs)
 
 
-@with_options
-class TextCHRF(Chrf, RowMetric):
+class TextCHRF(ScoreMetric):
     """sacreBLEU's chrF ÷ 100, of strings or of token IDs that `tokenizer` decodes."""
 
+    score_type = Chrf
+    tokenize = "auto"
 
-@with_options
-class CHRFReward(Reward, Chrf):
+
+class CHRFReward(Reward):
     """Sentence chrF as a reward. References in token IDs are decoded."""
 
-    def _compares_text_only(self) -> bool:
-        return True
+    score_type = Chrf

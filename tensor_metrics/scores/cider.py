@@ -1,33 +1,43 @@
 """CIDEr-D as pycocoevalcap defines it: n-grams weigh by how few images of a corpus have them."""
 
-from collections.abc import Callable, Mapping, ValuesView
-from dataclasses import field
-from typing import Any
+from collections.abc import Mapping, ValuesView
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from typing_extensions import Self
 
-from ..adapters.function import Call, Described, MeanOfScores, Tokenize, function_of
-from ..adapters.metric import MeanMetric
-from ..adapters.parameters import with_options
+from ..adapters.function import sentence_function
+from ..adapters.metric import ScoreMetric
 from ..adapters.reward import Reward
 from ..inputs.across_batches import Following, Lexicon
 from ..inputs.batch import Batch
-from ..inputs.ends import with_ends
-from ..inputs.reader import Argument, Tokens, read
-from ..inputs.tokenization import Tokenized
+from ..inputs.options import TextOptions
+from ..inputs.reader import Argument, Content, read
+from ..inputs.tokenization import Tokenization
 from ..kernels.across_rows import stream
 from ..kernels.frequencies import index_frequencies, weighted_matches
+from ..score import Described, MeanScore
 from ..support.fingerprint import digest, tensor_digest
+from ..support.tokens import Tokens
 
 ORDER = 4
 # The width, in bigrams, of the Gaussian penalty for a difference in length.
 SIGMA = 6
 
 
-@with_options
-class Cider(MeanOfScores):
+class _Index(NamedTuple):
+    """What is kept of a corpus."""
+
+    lexicon: Lexicon
+    frequencies: Following[Any]
+    digest: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cider(MeanScore):
     """CIDEr-D, which runs from 0 to 10.
 
     Args:
@@ -36,49 +46,54 @@ class Cider(MeanOfScores):
     """
 
     corpus: Tokens | Mapping[Any, Any] = field(kw_only=False)
-    key = "cider"
+    _index: _Index | None = None
 
-    def _check(self) -> None:
-        super()._check()
-        with self._counting():
-            side = self._read_corpus(self._units.reads_text)
-            tokens = self._tokenized_corpus(side)
-            rows = stream(tokens.rows[0].never_empty(), tokens.roles)
-            counts = torch.from_numpy(side.row_counts() if side.kind else np.zeros(0, np.int64))
-            owners = torch.repeat_interleave(counts).to(rows.ids.device)
-            images = len(owners[rows.lengths[: len(owners)] > 0].unique_consecutive())
-            if images < 2:
-                raise ValueError(
-                    f"corpus has references for {images} image(s), so every n-gram would weigh 0. Pass one "
-                    "list of references for each image of the whole data set."
-                )
-            self._lexicon = Lexicon(side, tokens)
-            self._frequencies = Following(index_frequencies(rows, owners, images, ORDER))
-        contents = [
-            *map(tensor_digest, (rows.ids[rows.ids >= 0], rows.lengths, owners)),
-            *self._lexicon.words,
-        ]
-        self._digest = digest(" ".join(contents).encode("utf-8", "surrogatepass"))
+    upper_bound = 10.0
+    signed = False
+
+    @property
+    def needs(self) -> Content:
+        return "token IDs" if self._read_corpus(text=True).kind == "token IDs" else "text"
+
+    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
+        tokenization = options.tokenization()
+        with tokenization.counting():
+            return replace(self, _index=self._indexed(tokenization)), tokenization
 
     def _read_corpus(self, text: bool) -> Argument:
         corpus = self.corpus.values() if isinstance(self.corpus, Mapping) else self.corpus
         corpus = list(corpus) if isinstance(corpus, ValuesView) else corpus
         return read(corpus, None, "corpus", "references", text)
 
-    def _tokenized_corpus(self, side: Argument) -> Tokenized:
-        return self._units.tokenized(side)
+    def _indexed(self, tokenization: Tokenization) -> _Index:
+        corpus = self._read_corpus(tokenization.reads_text)
+        tokens = tokenization.tokenized(corpus)
+        rows = stream(tokens.rows[0].never_empty(), tokens.roles)
+        counts = torch.from_numpy(corpus.row_counts() if corpus.kind else np.zeros(0, np.int64))
+        owners = torch.repeat_interleave(counts).to(rows.ids.device)
+        images = len(owners[rows.lengths[: len(owners)] > 0].unique_consecutive())
+        if images < 2:
+            raise ValueError(
+                f"corpus has references for {images} image(s), so every n-gram would weigh 0. Pass one "
+                "list of references for each image of the whole data set."
+            )
+        lexicon, frequencies = Lexicon(corpus, tokens), index_frequencies(rows, owners, images, ORDER)
+        contents = [*map(tensor_digest, (rows.ids[rows.ids >= 0], rows.lengths, owners)), *lexicon.words]
+        return _Index(
+            lexicon, Following(frequencies), digest(" ".join(contents).encode("utf-8", "surrogatepass"))
+        )
 
-    def _counted(self) -> Described:
-        return {**super()._counted(), "images": self._frequencies.table.images, "corpus": self._digest}
+    def count_options(self, tokenization: Tokenization) -> Described:
+        assert self._index
+        images = self._index.frequencies.table.images
+        return {**tokenization.describe(), "images": images, "corpus": self._index.digest}
 
-    def _by_row(self, batch: Batch, measure: Callable[[Batch], Tensor]) -> Tensor:
-        self._lexicon.check(*batch.both(self._units))
-        return super()._by_row(batch, measure)
-
-    def _scores(self, batch: Batch) -> Tensor:
-        (preds, target, _), tokens = batch.sides(self._units), batch.numbering(self._units)
-        rows, references = self._lexicon.streams(tokens, preds, target)
-        frequencies = self._frequencies.on(rows.ids.device)
+    def sentence_scores(self, batch: Batch) -> Tensor:
+        assert self._index
+        self._index.lexicon.check(*batch.arguments())
+        preds, target, _ = batch.sides()
+        rows, references = self._index.lexicon.streams(batch.tokens(), preds, target)
+        frequencies = self._index.frequencies.on(rows.ids.device)
         shared, norms, reference_norms = weighted_matches(rows, references, target.per_sample, frequencies)
         similarity = (shared / (norms[:, None].sqrt() * reference_norms.sqrt())).nan_to_num_()
         lengths = references.lengths.view(-1, target.per_sample)
@@ -89,45 +104,24 @@ class Cider(MeanOfScores):
         return 10 / ORDER * total / (lengths > 0).sum(1).clamp(min=1)
 
 
-@with_options
-class _CiderCall(Cider, Call): ...
+sentence_cider = sentence_function(
+    Cider, "The CIDEr-D of each row, `(batch,)`. This indexes `corpus` on every call; the classes do so once."
+)
 
 
-@function_of(_CiderCall)
-def sentence_cider(cider: _CiderCall, batch: Batch) -> Tensor:
-    """The CIDEr-D of each row, `(batch,)`. This indexes `corpus` on every call; the classes do so once."""
-    return cider._sentence_scores(batch)
-
-
-@with_options
-class TensorCIDEr(Cider, MeanMetric):
+class TensorCIDEr(ScoreMetric):
     """CIDEr-D on token IDs, on their device. The index of `corpus` stays out of the `state_dict`."""
 
-    plot_upper_bound = 10.0
+    score_type = Cider
 
 
-@with_options
 class TextCIDEr(TensorCIDEr):
     """pycocoevalcap's CIDEr-D on the same words, of strings or of token IDs that `tokenizer` decodes."""
 
-    tokenize: Tokenize = "words"
+    tokenize = "auto"
 
 
-@with_options
-class CIDErReward(Reward, Cider):
+class CIDErReward(Reward):
     """CIDEr-D as a reward. It compares words if `corpus` is text, and token IDs if it is IDs."""
 
-    corpus: Tokens | Mapping[Any, Any]
-    tokenize: Tokenize = "words"
-
-    def _compares_text_only(self) -> bool:
-        return True
-
-    def _check(self) -> None:
-        if not self._was_given("tokenize") and self._read_corpus(text=True).kind == "token IDs":
-            self._resolve(tokenize=None)
-        super()._check()
-
-    def _tokenized_corpus(self, side: Argument) -> Tokenized:
-        tokens = super()._tokenized_corpus(side)
-        return with_ends(tokens, [side], np.True_) if self.score_eos else tokens
+    score_type = Cider

@@ -1,7 +1,7 @@
 """PaddleNLP's BLEU for DuReader: BLEU's statistics, and two bonuses."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,20 +10,19 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..adapters.function import Described
-from ..adapters.metric import RowMetric
-from ..adapters.parameters import with_options
+from ..adapters.metric import ScoreMetric
 from ..inputs.arranging import arranged
 from ..inputs.batch import Batch, pair_up
-from ..inputs.reader import Tokens, read
+from ..inputs.reader import read
 from ..inputs.tensors import describe
 from ..kernels.bleu import row_stats, score_stats
 from ..kernels.bleu_formula import BleuFormula
 from ..kernels.contract import Rows
 from ..kernels.per_sample import count_ngrams
-from ..state.module import Counted
-from ..support.checks import missing, plain, real_number
+from ..score import Described
+from ..support.checks import missing, plain, real_number, settle
 from ..support.eager import eager
+from ..support.tokens import Tokens
 from .bleu import Bleu
 from .bleu_options import LOG_TINY
 
@@ -70,8 +69,8 @@ def _agreeing(
     return target._replace(ids=target.masked_ids(), mask=mask)
 
 
-@with_options
-class TensorDuReaderBLEU(Bleu, RowMetric):
+@dataclass(frozen=True, kw_only=True)
+class DuReaderBleu(Bleu):
     """BLEU with bonuses for the right yes/no opinion and for entities, which join both matches and totals.
 
     Args:
@@ -82,27 +81,85 @@ class TensorDuReaderBLEU(Bleu, RowMetric):
 
     alpha: float = 1.0
     beta: float = 1.0
-    key = "dureader_bleu"
 
-    def _check(self) -> None:
-        super()._check()
-        self._resolve(alpha=real_number("alpha", self.alpha), beta=real_number("beta", self.beta))
+    name = "dureader_bleu"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settle(self, alpha=real_number("alpha", self.alpha), beta=real_number("beta", self.beta))
         if self.smoothing in ("auto", "none"):
             # PaddleNLP has the smallest float in place of a precision of 0.
-            self._of_sentence, self._of_corpus = (
+            of_sentence, of_corpus = (
                 replace(each, coefficients=each.coefficients._replace(log_zero=LOG_TINY))
-                for each in (self._of_sentence, self._of_corpus)
+                for each in (self.of_sentence, self.of_corpus)
             )
+            settle(self, of_sentence=of_sentence, of_corpus=of_corpus)
 
-    def _default_smoothing(self) -> str:
+    def _auto_smoothing(self) -> str:
         return "none"
 
-    def _scored(self, corpus: bool) -> Described:
-        return {**super()._scored(corpus), "alpha": self.alpha, "beta": self.beta}
+    def formula_options(self, corpus: bool) -> Described:
+        return {**super().formula_options(corpus), "alpha": self.alpha, "beta": self.beta}
 
-    def _statistics(self) -> int:
+    @property
+    def num_statistics(self) -> int:
         """BLEU's, then each order's matches for the yes/no bonus and for the entity bonus."""
-        return 5 * self._order + 2
+        return 5 * self.order + 2
+
+    def count(self, batch: Batch) -> Tensor:
+        return pad(super().count(batch), (0, 2 * self.order))
+
+    def count_with_bonuses(self, batch: Batch, **annotations: Any) -> Tensor:
+        if all(value is None for value in annotations.values()):
+            return batch.by_row(self.count)
+        (preds, target), tokenization = batch.arguments(), batch.tokenization
+        labels, reference_labels, entities = (
+            _one_for_each_row(value, name, preds.samples) for name, value in annotations.items()
+        )
+        # Yes/no takes precedence, even where its bonus is 0.
+        entities = [
+            None if label is not None and theirs is not None else entity
+            for label, theirs, entity in zip(labels, reference_labels, entities, strict=True)
+        ]
+        for row, listed in enumerate(() if tokenization.reads_text else entities):
+            if isinstance(listed, Sequence) and any(isinstance(entity, str) for entity in listed):
+                raise TypeError(
+                    f"entity_ref[{row}] holds strings; each entity must be a list of tokens. For PaddleNLP's "
+                    "characters, pass [list(entity) for entity in entities]."
+                )
+        entity_argument = read(entities, None, "entity_ref", "references", tokenization.reads_text)
+        (rows, references, entity_rows), roles, _ = tokenization.tokenized(preds, target, entity_argument)
+        sides = pair_up(rows, arranged(references, target), roles)
+        counts = count_ngrams(sides, self.order)
+        agreeing = _agreeing(
+            sides.target, target.row_counts().tolist(), labels, reference_labels, counts.lengths
+        )
+        bonuses = [
+            count_ngrams(pair_up(rows, side, roles), self.order).values
+            for side in (agreeing, arranged(entity_rows, entity_argument))
+        ]
+        return torch.cat([row_stats(counts), *bonuses], dim=1)
+
+    def _with_bonus(self, stats: Tensor, formula: BleuFormula) -> Tensor:
+        order = self.order
+        matches, totals, rest, yes_no, entity = stats.double().split(
+            [order, order, order + 2, order, order], -1
+        )
+        bonus = self.alpha * yes_no + self.beta * entity
+        return score_stats(torch.cat([matches + bonus, totals + bonus, rest], dim=-1), formula)
+
+    def score(self, statistics: Tensor) -> Tensor:
+        return self._with_bonus(statistics, self.of_sentence)
+
+    def corpus_score(self, sums: Tensor) -> Tensor:
+        return self._with_bonus(sums, self.of_corpus)
+
+
+class TensorDuReaderBLEU(ScoreMetric):
+    """PaddleNLP's BLEU for DuReader, with bonuses for the right yes/no opinion and for entities."""
+
+    score_type = DuReaderBleu
+    _score: DuReaderBleu
 
     @eager
     def update(
@@ -122,51 +179,7 @@ class TensorDuReaderBLEU(Bleu, RowMetric):
         `yn_label` is the prediction's opinion, `yn_ref` that of each of its references, and
         `entity_ref` its list of entities, each a row of tokens.
         """
-        count = partial(self._count_annotated, yn_label=yn_label, yn_ref=yn_ref, entity_ref=entity_ref)
-        self._update(Batch.of(preds, target, preds_mask, target_mask), sample_ids, count)
-
-    def _count_annotated(self, batch: Batch, **annotations: Any) -> Counted:
-        units = self._units
-        if all(value is None for value in annotations.values()):
-            return self._with_scores(pad(self._by_row(batch, self._count), (0, 2 * self._order)))
-        preds, target = batch.both(units)
-        labels, reference_labels, entities = (
-            _one_for_each_row(value, name, preds.samples) for name, value in annotations.items()
+        count = partial(
+            self._score.count_with_bonuses, yn_label=yn_label, yn_ref=yn_ref, entity_ref=entity_ref
         )
-        # Yes/no takes precedence, even where its bonus is 0.
-        entities = [
-            None if label is not None and theirs is not None else entity
-            for label, theirs, entity in zip(labels, reference_labels, entities, strict=True)
-        ]
-        for row, listed in enumerate(() if units.reads_text else entities):
-            if isinstance(listed, Sequence) and any(isinstance(entity, str) for entity in listed):
-                raise TypeError(
-                    f"entity_ref[{row}] holds strings; each entity must be a list of tokens. For PaddleNLP's "
-                    "characters, pass [list(entity) for entity in entities]."
-                )
-        entity_side = read(entities, None, "entity_ref", "references", units.reads_text)
-        (rows, references, entity_rows), roles, _ = units.tokenized(preds, target, entity_side)
-        sides = pair_up(rows, arranged(references, target), roles)
-        counts = count_ngrams(sides, self._order)
-        agreeing = _agreeing(
-            sides.target, target.row_counts().tolist(), labels, reference_labels, counts.lengths
-        )
-        bonuses = [
-            count_ngrams(pair_up(rows, side, roles), self._order).values
-            for side in (agreeing, arranged(entity_rows, entity_side))
-        ]
-        return self._with_scores(torch.cat([row_stats(counts), *bonuses], dim=1))
-
-    def _with_bonus(self, stats: Tensor, formula: BleuFormula) -> Tensor:
-        order = self._order
-        matches, totals, rest, yes_no, entity = stats.double().split(
-            [order, order, order + 2, order, order], -1
-        )
-        bonus = self.alpha * yes_no + self.beta * entity
-        return score_stats(torch.cat([matches + bonus, totals + bonus, rest], dim=-1), formula)
-
-    def _formula(self, stats: Tensor) -> Tensor:
-        return self._with_bonus(stats, self._of_sentence)
-
-    def _corpus_formula(self, sums: Tensor) -> Tensor:
-        return self._with_bonus(sums, self._of_corpus)
+        self.update_with(count, preds, target, preds_mask, target_mask, sample_ids)

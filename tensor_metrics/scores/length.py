@@ -2,26 +2,26 @@
 
 from torch import Tensor
 
-from ..adapters.metric import MeanMetric
-from ..adapters.parameters import with_options
+from ..adapters.metric import ScoreMetric
 from ..inputs.batch import Batch
+from ..score import MeanScore
 
 
-@with_options
-class TensorLength(MeanMetric):
+class Length(MeanScore):
+    higher_is_better = None
+    upper_bound = None
+    reads_target = False
+    num_statistics = 1
+    signed = False
+
+    def count(self, batch: Batch) -> Tensor:
+        return batch.preds_stream().lengths[:, None]
+
+    def score(self, statistics: Tensor) -> Tensor:
+        return statistics[..., 0].double()
+
+
+class TensorLength(ScoreMetric):
     """The mean number of kept tokens in a prediction, so without padding and EOS. It ignores the target."""
 
-    key = "length"
-    higher_is_better = None
-    plot_upper_bound = None
-    _reads_target = False
-    _sums_scores = True
-
-    def _statistics(self) -> int:
-        return 1
-
-    def _count(self, batch: Batch) -> Tensor:
-        return batch.preds_stream(self._units).lengths[:, None]
-
-    def _formula(self, stats: Tensor) -> Tensor:
-        return stats[..., 0].double()
+    score_type = Length

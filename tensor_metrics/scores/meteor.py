@@ -1,33 +1,36 @@
 """METEOR as NLTK defines it: words pair if they are equal, then by their stems, then as synonyms."""
 
 from collections.abc import Callable
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
+from typing_extensions import Self
 
-from ..adapters.function import Call, Described, MeanOfScores, Tokenize, function_of
-from ..adapters.metric import MeanMetric
-from ..adapters.parameters import with_options
+from ..adapters.function import sentence_function
+from ..adapters.metric import ScoreMetric
 from ..adapters.reward import Reward
 from ..inputs.across_batches import Following
 from ..inputs.batch import Batch
-from ..inputs.reader import Tokens
+from ..inputs.options import TextOptions
+from ..inputs.reader import Content
 from ..inputs.tensors import integer_vector
 from ..inputs.text import number_words, stems_of
-from ..inputs.tokenization import Units
+from ..inputs.tokenization import Tokenization
 from ..inputs.tokenizer import loaded, token_texts
 from ..inputs.words import WordNumbers
 from ..kernels.contract import Counts
 from ..kernels.per_sample import align
-from ..support.checks import real_number
+from ..score import Described, MeanScore
+from ..support.checks import real_number, settle
 from ..support.fingerprint import tensor_digest
+from ..support.tokens import Tokens
 from .synonyms import align_with_synonyms
 
 
-@with_options
-class Meteor(MeanOfScores):
+@dataclass(frozen=True, kw_only=True)
+class Meteor(MeanScore):
     """METEOR against the best reference.
 
     Args:
@@ -43,50 +46,60 @@ class Meteor(MeanOfScores):
     alpha: float = 0.9
     beta: float = 3.0
     gamma: float = 0.5
-    wordnet: Any = None
+    use_stemmer: bool = False
+    wordnet: Any = field(default=None, kw_only=False)
     stem_table: Tokens | None = None
-    key = "meteor"
+    _stems: Following[Tensor] | None = field(default=None, init=False)
 
-    def _check(self) -> None:
-        super()._check()
+    signed = False
+
+    def __post_init__(self) -> None:
         alpha, gamma = real_number("alpha", self.alpha, high=1), real_number("gamma", self.gamma, high=1)
-        self._resolve(alpha=alpha, beta=real_number("beta", self.beta), gamma=gamma)
+        settle(self, alpha=alpha, beta=real_number("beta", self.beta), gamma=gamma)
         if self.wordnet is not None and not hasattr(self.wordnet, "synsets"):
             raise TypeError(f"wordnet={self.wordnet!r:.40} is not valid; expected nltk.corpus.wordnet.")
         if self.use_stemmer:
             stems_of(["checks"])  # Raises now if NLTK is missing.
-        self._stems: Following[Tensor] | None = None
         if self.stem_table is not None:
-            if self.tokenize is not None:
-                raise ValueError(
-                    "stem_table maps token IDs, but tokenize= compares text. Pass use_stemmer=True."
-                )
             table = integer_vector(self.stem_table, "stem_table", "a stem ID for each token ID")
-            self._stems = Following(table.clone()) if len(table) else None
+            settle(self, _stems=Following(table.clone()) if len(table) else None)
 
-    def _make_units(self) -> Units:
+    @property
+    def needs(self) -> Content | None:
+        if self.stem_table is not None:
+            return "token IDs"
+        return "text" if self.use_stemmer or self.wordnet is not None else None
+
+    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
         """Stems and synonyms are stages of the alignment, so the tokens themselves stay as they are."""
-        if self.tokenize is not None:
-            return self._from_text(self.tokenize, use_stemmer=False)
-        rule = self._token_rule()
-        if rule.stated and (self.use_stemmer or self.wordnet is not None):
+        if options.tokenize is not None and self.stem_table is not None:
+            raise ValueError("stem_table maps token IDs, but tokenize= compares text. Pass use_stemmer=True.")
+        if (
+            options.tokenize is None
+            and options.rule().stated
+            and (self.use_stemmer or self.wordnet is not None)
+        ):
             raise ValueError(
                 "Stems and synonyms are found for words, and token IDs would be scored as they are. Pass "
                 "tokenize='words'; or for IDs use_stemmer=False, with a stem_table if you want stems."
             )
-        return self._as_given(rule, use_stemmer=False)
+        return self, options.tokenization()
 
-    def _counted(self) -> Described:
+    def count_options(self, tokenization: Tokenization) -> Described:
         stages = {
             "stems": self._stems and tensor_digest(self._stems.table),
             "use_stemmer": self.use_stemmer,
             "synonyms": self.wordnet is not None,
         }
         weights = {"alpha": self.alpha, "beta": self.beta, "gamma": self.gamma}
-        return super()._counted() | weights | {name: value for name, value in stages.items() if value}
+        return (
+            super().count_options(tokenization)
+            | weights
+            | {name: value for name, value in stages.items() if value}
+        )
 
     def _aligned(self, batch: Batch) -> Counts:
-        sides, words = batch.sides(self._units), batch.numbering(self._units).words
+        sides, words = batch.sides(), batch.tokens().words
         if self._stems is not None:
             if words is not None:
                 raise TypeError("The rows hold words, but stem_table maps token IDs. Pass use_stemmer=True.")
@@ -95,10 +108,10 @@ class Meteor(MeanOfScores):
             return align(sides)
         stems = stems_of(listed) if self.use_stemmer else listed
         if self.wordnet is not None:
-            return align_with_synonyms(sides, stems, self.wordnet)
+            return align_with_synonyms(batch.rows(), stems, self.wordnet)
         return align(sides, torch.from_numpy(number_words(stems)[0]))
 
-    def _scores(self, batch: Batch) -> Tensor:
+    def sentence_scores(self, batch: Batch) -> Tensor:
         counts = self._aligned(batch)
         (pairs, chunks), lengths = counts.values.double().unbind(-1), counts.lengths.double()
         mean = pairs / (self.alpha * lengths[:, 1:]).add_((1 - self.alpha) * lengths[:, :1])
@@ -109,39 +122,33 @@ class Meteor(MeanOfScores):
         return scores[:, 0] if scores.shape[1] == 1 else scores.amax(1)
 
 
-@with_options
-class _MeteorCall(Meteor, Call): ...
-
-
-@function_of(_MeteorCall)
-def sentence_meteor(meteor: _MeteorCall, batch: Batch) -> Tensor:
+sentence_meteor = sentence_function(
+    Meteor,
     """The METEOR of each row, `(batch,)`.
 
     >>> sentence_meteor([["the", "cat"]], [["the", "cat"]])
     tensor([0.9375])
-    """
-    return meteor._sentence_scores(batch)
+    """,
+)
 
 
-@with_options
-class TensorMETEOR(Meteor, MeanMetric):
+class TensorMETEOR(ScoreMetric):
     """METEOR on token IDs, where only equal tokens pair unless there is a `stem_table`."""
 
+    score_type = Meteor
 
-@with_options
+
 class TextMETEOR(TensorMETEOR):
     """NLTK's METEOR, of strings or of token IDs that `tokenizer` decodes. Synonyms need `wordnet`."""
 
-    wordnet: Any = field(default=None, kw_only=False)
-    tokenize: Tokenize = "words"
-    use_stemmer: bool = True
+    tokenize = "auto"
+    use_stemmer = True
 
 
-@with_options
-class METEORReward(Reward, Meteor):
+class METEORReward(Reward):
     """METEOR as a reward."""
 
-    tokenize: Tokenize = "words"
+    score_type = Meteor
 
 
 def build_stem_table(tokenizer: Any, stemmer: Callable[[str], str] | Any) -> Tensor:

@@ -1,23 +1,36 @@
 """BLEU against one fixed set of references."""
 
-from dataclasses import field
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
+from typing_extensions import Self
 
-from ..adapters.function import Described, OnPreds, ScoreDtype, function_of
-from ..adapters.metric import Reduction
-from ..adapters.parameters import with_options
+from ..adapters.function import function_of
 from ..inputs.across_batches import Following, Lexicon
 from ..inputs.batch import Batch
-from ..inputs.reader import Tokens, read
+from ..inputs.options import TextOptions
+from ..inputs.reader import read
+from ..inputs.tokenization import Tokenization
 from ..kernels.across_rows import index_pool, match_pool, stream
 from ..kernels.contract import Counts
+from ..score import Described
 from ..support.fingerprint import digest, tensor_digest
+from ..support.tokens import Tokens
 from .bleu import Bleu, TensorBLEU
 from .nearest_lengths import with_neighbours
 
 
-@with_options
+class _Index(NamedTuple):
+    """What is kept of a pool."""
+
+    lexicon: Lexicon
+    pool: Following[Any]
+    """The pool's n-grams, and its distinct lengths."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class PoolBleu(Bleu):
     """BLEU in which every row has the same references, which are indexed once.
 
@@ -28,54 +41,57 @@ class PoolBleu(Bleu):
 
     references: Tokens = field(kw_only=False)
     references_mask: Tokens | None = None
-    key = "pool_bleu"
-    _reads_target = False
+    _index: _Index | None = None
 
-    def _check(self) -> None:
-        super()._check()
-        with self._counting():
-            side = read(self.references, self.references_mask, "references", text=self._units.reads_text)
-            tokens = self._units.tokenized(side)
-            rows = stream(tokens.rows[0].never_empty(), tokens.roles)
-            if not rows.lengths.any():
-                raise ValueError(
-                    f"references has {side.samples} row(s) and no token that counts; a pool needs at least "
-                    "one reference."
-                )
-            self._lexicon = Lexicon(side, tokens)
-            self._pool = Following((index_pool(rows, self._order), rows.lengths[rows.lengths > 0].unique()))
+    reads_target = False
+    reductions = ("mean", "corpus", "none")
 
-    def _counted(self) -> Described:
-        index, lengths = self._pool.table
-        contents = [*map(tensor_digest, (lengths, *index.keys, *index.most)), *self._lexicon.words]
-        return {**self._units.describe(), "pool": digest(ascii(contents)), "n_gram": self._order}
+    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
+        tokenization = options.tokenization()
+        with tokenization.counting():
+            return replace(self, _index=self._indexed(tokenization)), tokenization
 
-    def _matches(self, batch: Batch) -> Counts:
-        self._lexicon.check(side := batch.side("preds", self._units))
-        tokens = batch.tokenized(self._units, side)
-        (rows,) = self._lexicon.streams(tokens, *tokens.rows)
-        index, lengths = self._pool.on(rows.ids.device)
-        return Counts(match_pool(rows, index), with_neighbours(rows.lengths, lengths))
+    def _indexed(self, tokenization: Tokenization) -> _Index:
+        references = read(self.references, self.references_mask, "references", text=tokenization.reads_text)
+        tokens = tokenization.tokenized(references)
+        rows = stream(tokens.rows[0].never_empty(), tokens.roles)
+        if not rows.lengths.any():
+            raise ValueError(
+                f"references has {references.samples} row(s) and no token that counts; a pool needs at "
+                "least one reference."
+            )
+        pool = index_pool(rows, self.order), rows.lengths[rows.lengths > 0].unique()
+        return _Index(Lexicon(references, tokens), Following(pool))
+
+    def count_options(self, tokenization: Tokenization) -> Described:
+        assert self._index
+        ngrams, lengths = self._index.pool.table
+        contents = [*map(tensor_digest, (lengths, *ngrams.keys, *ngrams.most)), *self._index.lexicon.words]
+        return {**tokenization.describe(), "pool": digest(ascii(contents)), "n_gram": self.order}
+
+    def matches(self, batch: Batch) -> Counts:
+        assert self._index
+        lexicon, preds = self._index.lexicon, batch.argument("preds")
+        lexicon.check(preds)
+        tokens = batch.tokenization.tokenized(preds)
+        (rows,) = lexicon.streams(tokens, *tokens.rows)
+        ngrams, lengths = self._index.pool.on(rows.ids.device)
+        return Counts(match_pool(rows, ngrams), with_neighbours(rows.lengths, lengths))
 
 
-@with_options
-class _PoolCall(PoolBleu, OnPreds, ScoreDtype): ...
-
-
-@function_of(_PoolCall)
-def pool_bleu(pool: _PoolCall, batch: Batch) -> Tensor:
+@function_of(PoolBleu)
+def pool_bleu(pool: PoolBleu, batch: Batch, dtype: torch.dtype) -> Tensor:
     """The BLEU of each row against all of `references`, `(batch,)`.
 
     This indexes the pool on every call. `TensorPoolBLEU` does so once.
     """
-    return pool._scores(batch, pool.score_dtype).to(batch.device)
+    return pool.sentence_scores(batch, dtype)
 
 
-@with_options
-class TensorPoolBLEU(PoolBleu, TensorBLEU):
+class TensorPoolBLEU(TensorBLEU):
     """The BLEU of each row against one fixed set of `references`. `update` ignores its target.
 
     The pool is indexed once. It follows the batches to their device, and stays out of the `state_dict`.
     """
 
-    reduction: Reduction = "mean"
+    score_type = PoolBleu

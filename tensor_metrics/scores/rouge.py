@@ -2,23 +2,27 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
+from typing_extensions import Self
 
-from ..adapters.function import Call, Described, MeanOfScores, Tokenize, function_of
-from ..adapters.metric import MeanMetric
-from ..adapters.parameters import with_options
+from ..adapters.function import function_of
+from ..adapters.metric import ScoreMetric
+from ..adapters.results import delivered
 from ..adapters.reward import Reward
 from ..inputs.batch import Batch
+from ..inputs.options import TextOptions
+from ..inputs.reader import Content
 from ..inputs.separators import read_separators, separator_words
-from ..inputs.tokenization import Units
+from ..inputs.tokenization import Tokenization
 from ..inputs.tokenizer import has_line_break
 from ..kernels.contract import DROP, SEPARATOR, Counts
+from ..score import Described, MeanScore
 from ..state.fixed_point import from_fixed_point, to_fixed_point
-from ..support.checks import one_of, real_number
+from ..support.checks import one_of, real_number, settle
 from ..support.fingerprint import name_of
 from .best_reference import best_reference
 
@@ -42,8 +46,8 @@ class _AtSeparators(NamedTuple):
         return [each for part in parts for each in self.split_further(part)] if self.split_further else parts
 
 
-@with_options
-class Rouge(MeanOfScores):
+@dataclass(frozen=True, kw_only=True)
+class Rouge(MeanScore):
     """One type of ROUGE.
 
     Args:
@@ -64,55 +68,66 @@ class Rouge(MeanOfScores):
     separator_token_ids: int | Iterable[int] | None = None
     separator_tokens: str | Iterable[str] | None = None
     split_sentences: Callable[[str], list[str]] | None = None
-    key = "rouge"
 
-    def _make_units(self) -> Units:
-        by_sentence = one_of("rouge_key", self.rouge_key, ROUGE_KEYS) == "rougeLsum"
-        self._resolve(beta=real_number("beta", self.beta, high=1e150))
+    def __post_init__(self) -> None:
+        one_of("rouge_key", self.rouge_key, ROUGE_KEYS)
+        settle(self, beta=real_number("beta", self.beta, high=1e150))
+
+    @property
+    def needs(self) -> Content | None:
+        return (
+            "token IDs" if self.separator_token_ids is not None else "text" if self.split_sentences else None
+        )
+
+    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
         # The other types do not score the breaks either, so one set of options serves them all.
-        role, words = SEPARATOR if by_sentence else DROP, separator_words(self.separator_tokens)
-        if self.tokenize is not None:
-            return self._text_units(role, words)
-        separators = read_separators(role, self.separator_token_ids, words, self._tokenizer)
-        if by_sentence and not (separators.ids or separators.words):
+        role = SEPARATOR if self.rouge_key == "rougeLsum" else DROP
+        breaking = self._breaking_tokens if options.tokenize is None else self._breaking_text
+        return self, breaking(options, role, separator_words(self.separator_tokens))
+
+    def _breaking_tokens(self, options: TextOptions, role: int, words: tuple[str, ...]) -> Tokenization:
+        """The tokenization of IDs or lists of words, in which a sentence break has this role."""
+        separators = read_separators(role, self.separator_token_ids, words, options.tokenizer)
+        if role == SEPARATOR and not (separators.ids or separators.words):
             raise ValueError(
                 "rougeLsum needs the sentence breaks, or it would equal rougeL. Pass separator_token_ids= "
                 "or, for words or with tokenizer=, separator_tokens=. For text, use TextROUGE."
             )
-        if by_sentence and self.split_sentences:
+        if role == SEPARATOR and self.split_sentences:
             raise ValueError("split_sentences acts on text; pass tokenize='words' with it, or use TextROUGE.")
-        return self._as_given(self._token_rule(separators=separators), self.use_stemmer)
+        return options.as_given(options.rule(separators))
 
-    def _text_units(self, role: int, separators: tuple[str, ...]) -> Units:
+    def _breaking_text(self, options: TextOptions, role: int, separators: tuple[str, ...]) -> Tokenization:
+        """The tokenization of text, in which a sentence break has this role."""
         if self.separator_token_ids is not None:
             raise ValueError(
                 "separator_token_ids acts on token IDs, but tokenize= compares text. Pass split_sentences= "
                 "or separator_tokens=."
             )
-        splitter: Any = self.split_sentences if role == SEPARATOR else None
-        if separators and (splitter or separators != ("\n",)):
-            splitter = _AtSeparators(separators, splitter)
-        units = self._from_text(self.tokenize, self.use_stemmer, splitter or True, role)
-        if (
-            role == SEPARATOR
-            and not splitter
-            and self._tokenizer is not None
-            and not has_line_break(self._tokenizer)
-        ):
+        find_sentences: Any = self.split_sentences if role == SEPARATOR else None
+        if separators and (find_sentences or separators != ("\n",)):
+            find_sentences = _AtSeparators(separators, find_sentences)
+        tokenization = options.from_text(find_sentences or True, role)
+        at_line_breaks = role == SEPARATOR and not find_sentences
+        if at_line_breaks and options.tokenizer is not None and not has_line_break(options.tokenizer):
             raise ValueError(
                 "rougeLsum breaks sentences at line breaks, and the tokenizer has none, so it would equal "
                 "rougeL. Pass split_sentences=, such as nltk.sent_tokenize."
             )
         # Where breaks change no word, the other types take them too, and so share Lsum's split.
-        if role == SEPARATOR or separators or units.splitting.breaks_keep_words:
-            return units
-        return units._replace(splitting=replace(units.splitting, sentences=False))
+        if role == SEPARATOR or separators or tokenization.splitting.breaks_keep_words:
+            return tokenization
+        return replace(tokenization, splitting=replace(tokenization.splitting, sentences=False))
 
-    def _counted(self) -> Described:
-        counted = {**super()._counted(), "type": self.rouge_key, "accumulate": self.accumulate}
+    def count_options(self, tokenization: Tokenization) -> Described:
+        counted = {
+            **super().count_options(tokenization),
+            "type": self.rouge_key,
+            "accumulate": self.accumulate,
+        }
         if self.beta != 1:
             counted["beta"] = self.beta
-        if self.tokenize is not None and self.separator_tokens:
+        if tokenization.reads_text and self.separator_tokens:
             counted["sep_words"] = ",".join(map(ascii, separator_words(self.separator_tokens)))
         if self.rouge_key == "rougeLsum" and self.split_sentences:
             counted["split_sentences"] = name_of(self.split_sentences)
@@ -122,10 +137,10 @@ class Rouge(MeanOfScores):
         """The hits with each reference, and the length of the n-grams that they are of."""
         if self.rouge_key[-1].isdigit():
             order = int(self.rouge_key[-1])
-            return batch.ngrams(self._units, order, each_reference=True), order
-        return (batch.lcs if self.rouge_key == "rougeL" else batch.lcs_union)(self._units), 1
+            return batch.ngrams(order, each_reference=True), order
+        return (batch.lcs if self.rouge_key == "rougeL" else batch.lcs_union)(), 1
 
-    def _measures(self, batch: Batch) -> Tensor:
+    def measures(self, batch: Batch) -> Tensor:
         """Precision, recall and F-measure, `(batch, 3)`."""
         (hits, lengths, _), order = self._hits(batch)
         hits, sizes = hits[..., -1].double(), (lengths - (order - 1)).clamp_(min=1)
@@ -141,21 +156,17 @@ class Rouge(MeanOfScores):
         return sum(scores.unbind(1)) / (lengths[:, 1:] > 0).sum(1, keepdim=True).clamp_(min=1)
 
 
-@with_options
-class _RougeCall(Rouge, Call): ...
-
-
-@function_of(_RougeCall)
-def sentence_rouge(rouge: _RougeCall, batch: Batch) -> RougeScore:
+@function_of(Rouge)
+def sentence_rouge(rouge: Rouge, batch: Batch, dtype: torch.dtype) -> RougeScore:
     """Each row's precision, recall and F-measure.
 
     >>> sentence_rouge([["the", "cat", "sat"]], [["the", "cat"]], "rouge1").fmeasure
     tensor([0.8000])
     """
-    return RougeScore(*rouge._result(rouge._by_row(batch, rouge._measures).T, batch).contiguous())
+    return RougeScore(*delivered(batch.by_row(rouge.measures).T, dtype, batch.device).contiguous())
 
 
-@with_options
+@dataclass(frozen=True, kw_only=True)
 class RougeMeasure(Rouge):
     """One measure. The statistics hold all three, so in a collection those of one type are counted once.
 
@@ -165,41 +176,41 @@ class RougeMeasure(Rouge):
 
     measure: Literal["precision", "recall", "fmeasure"] = "fmeasure"
 
-    def _statistics(self) -> int:
-        return 6
+    name = "rouge"
+    num_statistics = 6
+    signed = False
 
-    def _count(self, batch: Batch) -> Tensor:
-        return to_fixed_point(self._measures(batch)).flatten(1)
+    def count(self, batch: Batch) -> Tensor:
+        return to_fixed_point(self.measures(batch)).flatten(1)
 
-    def _formula(self, stats: Tensor) -> Tensor:
+    def score(self, statistics: Tensor) -> Tensor:
         column = 2 * RougeScore._fields.index(self.measure)
-        return from_fixed_point(stats[..., column : column + 2])
+        return from_fixed_point(statistics[..., column : column + 2])
 
-    def _scores(self, batch: Batch) -> Tensor:
-        return self._measures(batch)[:, RougeScore._fields.index(self.measure)]
+    def sentence_scores(self, batch: Batch) -> Tensor:
+        return self.measures(batch)[:, RougeScore._fields.index(self.measure)]
 
-    def _scored(self, corpus: bool) -> Described:
+    def formula_options(self, corpus: bool) -> Described:
         return {"measure": self.measure}
 
-    def _log_name(self) -> str:
+    @property
+    def log_name(self) -> str:
         return self.rouge_key if self.measure == "fmeasure" else f"{self.rouge_key}_{self.measure}"
 
 
-@with_options
-class TensorROUGE(RougeMeasure, MeanMetric):
+class TensorROUGE(ScoreMetric):
     """One measure of one type of ROUGE on token IDs."""
 
+    score_type = RougeMeasure
 
-@with_options
+
 class TextROUGE(TensorROUGE):
     """rouge-score's ROUGE, of strings or of token IDs that `tokenizer` decodes, and in any script."""
 
-    tokenize: Tokenize = "words"
+    tokenize = "auto"
 
 
-@with_options
-class ROUGEReward(Reward, RougeMeasure):
+class ROUGEReward(Reward):
     """One measure of one type of ROUGE as a reward."""
 
-    rouge_key: str = "rougeL"
-    tokenize: Tokenize = "words"
+    score_type = RougeMeasure

@@ -7,8 +7,7 @@ from typing import Any
 
 import torch
 
-from ..kernels.across_rows import stream
-from ..kernels.contract import Counts, Roles, Rows, Sides
+from ..kernels.contract import Counts
 
 Stage = tuple[Callable[[int], Collection[Hashable]], Callable[[int], Hashable]]
 """The keys that a predicted token accepts, and the key of a reference's token."""
@@ -37,14 +36,10 @@ def _pairs_and_chunks(preds: list[int], reference: list[int], stages: Sequence[S
     return len(partners), len(partners) - links
 
 
-def _kept(rows: Rows, roles: Roles) -> list[list[int]]:
-    ids, lengths, spans = stream(rows, roles)
-    tokens, starts = ids.tolist(), (spans.cumsum(0) - spans).tolist()
-    return [tokens[start : start + length] for start, length in zip(starts, lengths.tolist(), strict=True)]
-
-
-def align_with_synonyms(sides: Sides, stems: Sequence[str], wordnet: Any) -> Counts:
-    """What the kernel `align` gives, with a third stage. As in NLTK, that one looks up the stems."""
+def align_with_synonyms(
+    samples: list[tuple[list[int], list[list[int]]]], stems: Sequence[str], wordnet: Any
+) -> Counts:
+    """What the kernel `align` gives, with a third stage. As in NLTK, synonyms are those of the stems."""
 
     def stem(token: int) -> str:
         return stems[token] if token < len(stems) else ""
@@ -54,12 +49,6 @@ def align_with_synonyms(sides: Sides, stems: Sequence[str], wordnet: Any) -> Cou
         (lambda token: (stem(token),), stem),
         (lambda token: _synonyms(wordnet, stem(token)), stem),
     ]
-    preds, references, count = (
-        _kept(sides.preds, sides.roles),
-        _kept(sides.target, sides.roles),
-        sides.target.per_sample,
-    )
-    samples = [(row, references[at * count : (at + 1) * count]) for at, row in enumerate(preds)]
     values = [[_pairs_and_chunks(row, each, stages) for each in theirs] for row, theirs in samples]
     lengths = [[len(row), *map(len, theirs)] for row, theirs in samples]
     return Counts(*(torch.tensor(each, device="cpu") for each in (values, lengths)))

@@ -1,13 +1,14 @@
 """Predictions and references from the logits of a training step."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
-from ..adapters.function import TokenOptions, function_of
-from ..adapters.parameters import with_options
-from ..inputs.reader import Tokens, read
+from ..adapters.calls import with_parameters
+from ..adapters.parameters import Parameters, Values
+from ..inputs.options import TokenOptions
+from ..inputs.reader import read
 from ..inputs.rule import TokenRule
 from ..inputs.tensors import describe
 from ..inputs.text import WRONG_ID
@@ -15,6 +16,7 @@ from ..inputs.tokenization import AsGiven
 from ..kernels.backend import counting_device
 from ..kernels.contract import DROP, END
 from ..kernels.per_sample import roles_of
+from ..support.tokens import Tokens
 
 BLANK = -100
 
@@ -61,8 +63,8 @@ def forced_pair(preds: Tensor, labels: Tensor, rule: TokenRule, shift: bool) -> 
     return torch.where(kept, preds, BLANK).to(device), torch.where(kept, labels, BLANK).to(device)
 
 
-@with_options
-class _Forcing(TokenOptions):
+@dataclass(frozen=True, kw_only=True)
+class _Forcing:
     """The arguments of `teacher_forced`.
 
     Args:
@@ -79,27 +81,36 @@ class _Forcing(TokenOptions):
     mask: Tokens | None = None
 
 
-@function_of(_Forcing)
-def teacher_forced(given: _Forcing) -> tuple[Tensor, Tensor]:
+_PARAMETERS = Parameters.of(_Forcing, TokenOptions)
+
+
+def _resolved(values: Values) -> tuple[TokenRule, bool]:
+    return _PARAMETERS.build(TokenOptions, values).rule(), values["shift"]
+
+
+@with_parameters(_PARAMETERS, ("logits", "labels", "mask"), _resolved)
+def teacher_forced(
+    resolved: tuple[TokenRule, bool], logits: Tensor, given: Tokens, mask: Tokens | None
+) -> tuple[Tensor, Tensor]:
     """`(preds, target)` for any metric, from logits and their labels. Every labelled turn counts.
 
     Both are -100 wherever the token options or `mask` drop the label. A filler ID that is predicted at
     a kept position becomes one wrong token, 2⁶³ − 1, which matches nothing.
     """
-    logits, rule = given.logits, given._token_rule()
+    rule, shift = resolved
     if not isinstance(logits, Tensor) or logits.ndim != 3 or not logits.is_floating_point():
         raise TypeError(
             f"logits {describe(logits)}; expected floats of shape (batch, length, vocabulary), as "
             "in output.logits. Token IDs go straight to the metric."
         )
-    side = read(given.labels, given.mask, "labels")
-    if side.kind == "words":
+    argument = read(given, mask, "labels")
+    if argument.kind == "words":
         raise TypeError("labels holds words, but logits predict token IDs.")
-    rows = AsGiven(rule).tokenized(side).rows[0].never_empty()
+    rows = AsGiven(rule).tokenized(argument).rows[0].never_empty()
     if (rows.samples, rows.width) != (len(logits), max(logits.shape[1], 1)) and len(logits) + rows.samples:
         raise ValueError(
             f"logits {describe(logits)}, but labels has shape {(rows.samples, rows.width)}. Pass both "
             "whole, with the vocabulary last, and let shift= align them."
         )
     labels = rows.padded()[:, 0, : logits.shape[1]].expand(logits.shape[:2])
-    return forced_pair(argmax(logits.detach()), labels, rule, given.shift)
+    return forced_pair(argmax(logits.detach()), labels, rule, shift)

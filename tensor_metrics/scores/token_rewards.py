@@ -5,14 +5,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..adapters.function import OnPairs, Reader, ScoreDtype, function_of
-from ..adapters.parameters import with_options
+from ..adapters.function import function_of
 from ..inputs.arranging import similar_sizes
 from ..inputs.batch import Batch, Part
 from ..kernels.bleu import score_counts
 from ..kernels.contract import Counts
 from ..kernels.per_sample import count_ngrams, kept_positions, roles_of
-from .bleu_options import BleuOptions
+from .bleu import Bleu
 from .nearest_lengths import with_neighbours
 
 
@@ -32,21 +31,19 @@ def _prefix_counts(counts: Counts, flags: Tensor) -> Counts:
     return Counts(matches.flatten(0, 1), lengths.flatten(0, 1))
 
 
-@with_options
-class _ByToken(BleuOptions, OnPairs, Reader, ScoreDtype):
-    def _rewards(self, batch: Batch, width: int) -> Tensor:
-        sides = batch.sides(self._units)
-        counts = count_ngrams(sides, self._order, flags=True)
-        assert counts.flags is not None
-        scores = score_counts(_prefix_counts(counts, counts.flags), self._of_sentence)
-        kept = kept_positions(roles_of(sides.preds.padded()[:, 0], sides.roles))
-        # A dropped position has the prefix of the one before it, so its difference is 0.
-        so_far = pad(scores.view(kept.shape), (1, 0)).gather(1, pad(kept.cumsum(1), (1, 0)))
-        return pad(so_far.diff().to(self.score_dtype), (0, width - kept.shape[1]))
+def _rewards(bleu: Bleu, batch: Batch, width: int, dtype: torch.dtype) -> Tensor:
+    sides = batch.sides()
+    counts = count_ngrams(sides, bleu.order, flags=True)
+    assert counts.flags is not None
+    scores = score_counts(_prefix_counts(counts, counts.flags), bleu.of_sentence)
+    kept = kept_positions(roles_of(sides.preds.padded()[:, 0], sides.roles))
+    # A dropped position has the prefix of the one before it, so its difference is 0.
+    so_far = pad(scores.view(kept.shape), (1, 0)).gather(1, pad(kept.cumsum(1), (1, 0)))
+    return pad(so_far.diff().to(dtype), (0, width - kept.shape[1]))
 
 
-@function_of(_ByToken)
-def bleu_token_rewards(bleu: _ByToken, batch: Batch) -> Tensor:
+@function_of(Bleu, takes_text=False)
+def bleu_token_rewards(bleu: Bleu, batch: Batch, dtype: torch.dtype) -> Tensor:
     """What each token adds to the sentence BLEU of the prefix before it, shaped like `preds`.
 
     Dropped positions get 0, so a row sums to its `sentence_bleu`. Ragged rows are padded with 0.
@@ -54,15 +51,15 @@ def bleu_token_rewards(bleu: _ByToken, batch: Batch) -> Tensor:
     >>> bleu_token_rewards([[0, 5, 6]], [[5, 6]], pad_token_id=0, eos_token_id=None)
     tensor([[0.0000, 0.3679, 0.6321]])
     """
-    preds, target = batch.both(bleu._units)
-    rows = batch.numbering(bleu._units).rows[0]
+    preds, target = batch.arguments()
+    rows = batch.tokens().rows[0]
     # Every position is scored against every reference's length, so rows of unlike size go apart.
     groups = similar_sizes(np.diff(rows.row_bounds()), target.row_counts())
     if not groups:
-        return bleu._rewards(batch, rows.width).to(batch.device)
-    rewards = rows.ids.new_zeros(preds.samples, rows.width, dtype=bleu.score_dtype)
+        return _rewards(bleu, batch, rows.width, dtype)
+    rewards = rows.ids.new_zeros(preds.samples, rows.width, dtype=dtype)
     for samples in groups:
         part = Part(batch, samples)
-        width = min(part.sides(bleu._units).preds.width, rows.width)
-        rewards[torch.from_numpy(samples), :width] = bleu._rewards(part, width)
-    return rewards.to(batch.device)
+        width = min(part.sides().preds.width, rows.width)
+        rewards[torch.from_numpy(samples), :width] = _rewards(bleu, part, width, dtype)
+    return rewards

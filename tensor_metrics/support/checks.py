@@ -68,3 +68,8 @@ def optional_callable(name: str, value: Any, meaning: str) -> Any:
     if value is not None and not callable(value):
         raise TypeError(f"{name}={value!r:.60} is not valid; expected a callable from {meaning}.")
     return value
+
+
+def settle(options: Any, **values: Any) -> None:
+    """Replace fields of a frozen dataclass by their checked values, from its `__post_init__`."""
+    vars(options).update(values)

@@ -1,7 +1,8 @@
 """Names for a metric's options. They identify saved state, so they must never change."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import Any
 
@@ -27,3 +28,27 @@ def name_of(value: Any) -> Any:
         return value
     function = value.func if isinstance(value, partial) else value
     return getattr(function, "__name__", type(function).__name__) + "()"
+
+
+def lasting_name(value: Any) -> str:
+    """Any value as short text that is the same on every rank and in every run."""
+    text = _spelled_out(value)
+    return text if len(text) <= 60 else digest(text.encode("utf-8", "surrogatepass"))
+
+
+def _spelled_out(value: Any) -> str:
+    # The repr of a tensor leaves out entries, that of a set has no fixed order, and many hold an address.
+    value = value.tolist() if hasattr(value, "tolist") and not isinstance(value, type) else value
+    if isinstance(value, partial):
+        return name_of(value) + _spelled_out([value.args, value.keywords])
+    if isinstance(value, Mapping):
+        value = [list(item) for item in value.items()]
+    if isinstance(value, Set):
+        return f"{{{','.join(sorted(map(_spelled_out, value)))}}}"
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_spelled_out, value))}]"
+    if is_dataclass(value) and not isinstance(value, type):
+        return type(value).__name__ + _spelled_out([getattr(value, each.name) for each in fields(value)])
+    if isinstance(value, str) or " at 0x" not in repr(value):
+        return repr(value)
+    return name_of(value) if callable(value) else type(value).__name__

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..support.checks import whole_number
+from .checks import whole_number
 
 DEFAULT_SEED = 12345
 _WEIGHTS_AT_ONCE = 1 << 19

@@ -6,10 +6,17 @@ import torch
 import torchmetrics
 from torch import Tensor
 
-from ..adapters.metric import RowMetric
+from ..score import SetScore
 from ..support.checks import one_of, real_number
 from ..support.eager import eager
-from .resampling import DEFAULT_SEED, coin_flips, percentile_interval, resampled_sums, with_replacement
+from ..support.resampling import (
+    DEFAULT_SEED,
+    coin_flips,
+    percentile_interval,
+    resampled_sums,
+    with_replacement,
+)
+from .metric import ScoreMetric
 
 # Differences this close are equal but for rounding.
 _TIE = 1e-12
@@ -29,7 +36,7 @@ class _Paired:
 
     def __init__(self, baseline: Any, system: Any, purpose: str) -> None:
         for metric in (baseline, system):
-            if not isinstance(metric, RowMetric):
+            if not isinstance(metric, ScoreMetric) or issubclass(metric.score_type, SetScore):
                 raise TypeError(
                     f"{purpose} got a {type(metric).__name__}; expected a metric that scores row by row."
                 )
@@ -38,7 +45,7 @@ class _Paired:
                 "The metrics differ in their options; build both alike.\n"
                 f"{baseline.signature}\n{system.signature}"
             )
-        (first, first_total), (second, second_total) = (
+        (reducer, first, first_total), (_, second, second_total) = (
             each._to_resample(purpose) for each in (baseline, system)
         )
         if len(first) != len(second):
@@ -59,12 +66,12 @@ class _Paired:
                 "baseline and system were scored against different references. Score the same test set "
                 "with both, in the same order or with sample_ids."
             )
-        self._metric, self._first, self._second = baseline, first, second.to(first.device)
+        self._reducer, self._first, self._second = reducer, first, second.to(first.device)
         self.observed = self._difference(self._first.sum(0), self._second.sum(0))
 
     def _difference(self, first: Tensor, second: Tensor) -> Tensor:
         rows = len(self._first)
-        return self._metric._summary(second, rows) - self._metric._summary(first, rows)
+        return self._reducer.summary(second, rows) - self._reducer.summary(first, rows)
 
     def bootstrapped(self, resamples: int, seed: int) -> Tensor:
         both = torch.cat([self._first, self._second], dim=1)
@@ -82,8 +89,8 @@ class _Paired:
 
 @eager
 def paired_test(
-    baseline: RowMetric,
-    system: RowMetric,
+    baseline: ScoreMetric,
+    system: ScoreMetric,
     *,
     method: Literal["bootstrap", "randomization"] = "bootstrap",
     resamples: int = 1000,
@@ -104,7 +111,12 @@ def paired_test(
 
 @overload
 def compare(
-    baseline: RowMetric, system: RowMetric, *, confidence: float = ..., resamples: int = ..., seed: int = ...
+    baseline: ScoreMetric,
+    system: ScoreMetric,
+    *,
+    confidence: float = ...,
+    resamples: int = ...,
+    seed: int = ...,
 ) -> Comparison: ...
 
 

@@ -1,1 +1,0 @@
-"""Intervals and comparisons, from the rows that a metric has kept."""

@@ -1,0 +1,186 @@
+"""`Score`: a metric's own options, its count and its formula. Every metric here is written as one."""
+
+import re
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+from typing_extensions import Self
+
+from .inputs.batch import Batch
+from .inputs.options import TextOptions
+from .inputs.reader import Content
+from .inputs.tensors import describe
+from .inputs.tokenization import Tokenization
+from .kernels.contract import Stream
+from .state.fixed_point import from_fixed_point, summable, to_fixed_point
+from .support.fingerprint import lasting_name
+
+Described = dict[str, Any]
+"""Options by name, as they appear in a signature."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """The base of every metric's definition: its options, a count for each row, and a formula.
+
+    A subclass is a frozen dataclass whose fields are the options. It sets `num_statistics`, and writes
+    `count` and `score`. `sentence_function`, `ScoreMetric` and `Reward` then make its three forms.
+    """
+
+    name: ClassVar[str]
+    """Names the score in signatures, logs and saved state. By default, the class's name in snake case."""
+    higher_is_better: ClassVar[bool | None] = True
+    upper_bound: ClassVar[float | None] = 1.0
+    """The highest score, for plots."""
+    reductions: ClassVar[tuple[str, ...]] = ("corpus", "mean", "none")
+    """The choices of a metric's `reduction`, with the default first."""
+    splitter: ClassVar[str] = "words"
+    """What `tokenize="auto"` stands for."""
+    reads_target: ClassVar[bool] = True
+    score_of_no_rows: ClassVar[float] = 0.0
+    signed: ClassVar[bool] = True
+    """Whether a statistic or a score may be negative. If none can, a GPU adds a batch with fewer launches."""
+
+    def __init_subclass__(cls) -> None:
+        # A name is never inherited, or a subclass that counts differently would load its parent's state.
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+
+    @property
+    def num_statistics(self) -> int:
+        """How many integers `count` gives for each row."""
+        raise NotImplementedError(f"{type(self).__name__} must set num_statistics to the columns of count.")
+
+    def count(self, batch: Batch) -> Tensor:
+        """int64 `(batch.size, num_statistics)`. The statistics of several rows are their sum."""
+        raise NotImplementedError(f"{type(self).__name__} must define count(batch).")
+
+    def score(self, statistics: Tensor) -> Tensor:
+        """float64 `(rows,)`: the score of each row of int64 `(rows, num_statistics)`."""
+        raise NotImplementedError(f"{type(self).__name__} must define score(statistics).")
+
+    # A subclass may replace any of the rest.
+
+    def corpus_score(self, sums: Tensor) -> Tensor:
+        """The score of summed statistics, which may have any leading dimensions, or none."""
+        return self.score(sums.reshape(-1, sums.shape[-1])).reshape(sums.shape[:-1])
+
+    def sentence_scores(self, batch: Batch) -> Tensor:
+        """The score of each row. Replace this where that is faster without the statistics in between."""
+        return self.score(checked_statistics(self, self.count(batch), batch))
+
+    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
+        """The score that is ready to count, and what it counts as a token. A form calls this once.
+
+        A score that builds something here, such as an index, returns a copy that holds it in a field
+        whose name starts with an underscore. Such fields are not options.
+        """
+        return self, options.tokenization()
+
+    def count_options(self, tokenization: Tokenization) -> Described:
+        """The options that decide the statistics, and so identify saved state.
+
+        The fields of any class below the one that defines this method are added for you, unless
+        `formula_options` lists them.
+        """
+        return tokenization.describe()
+
+    def formula_options(self, corpus: bool) -> Described:
+        """The options that leave the statistics alone. Metrics that differ only in these share counts."""
+        return {}
+
+    @property
+    def log_name(self) -> str:
+        return self.name
+
+    @property
+    def needs(self) -> Content | None:
+        """What the options only make sense on, if anything. It settles a reward's `tokenize="auto"`."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeanScore(Score):
+    """A score that has no corpus form, so several rows get the mean of their scores.
+
+    A subclass writes only `sentence_scores`. The statistics are those scores as integers, so the
+    score of summed statistics is the sum of the rows' scores.
+    """
+
+    reductions = ("mean", "none")
+
+    @property
+    def num_statistics(self) -> int:
+        return 2
+
+    def sentence_scores(self, batch: Batch) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} must define sentence_scores(batch).")
+
+    def count(self, batch: Batch) -> Tensor:
+        scores = self.sentence_scores(batch).double()
+        return to_fixed_point(summable(scores) if self.signed or self.upper_bound is None else scores)
+
+    def score(self, statistics: Tensor) -> Tensor:
+        return from_fixed_point(statistics)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetScore(Score):
+    """A score that compares the predictions with each other, so its metric keeps them all until `compute`.
+
+    In place of `count` and `score`, a subclass writes `set_score` and, if rows have scores, `row_scores`.
+    """
+
+    reads_target = False
+
+    def set_score(self, rows: Stream) -> Tensor:
+        """The score of all the rows together, for `reduction="corpus"`."""
+        raise NotImplementedError(f"{type(self).__name__} must define set_score(rows).")
+
+    def row_scores(self, rows: Stream) -> Tensor:
+        """Each row's score among the others."""
+        raise TypeError(
+            f"{type(self).__name__} scores all rows together, so a row has no score. Use compute_by."
+        )
+
+    def sentence_scores(self, batch: Batch) -> Tensor:
+        return self.row_scores(batch.preds_stream())
+
+
+def checked_statistics(score: Score, statistics: Any, batch: Batch) -> Tensor:
+    shape = batch.size, score.num_statistics
+    if not isinstance(statistics, Tensor) or statistics.dtype is not torch.int64 or statistics.shape != shape:
+        raise TypeError(
+            f"The result of {type(score).__name__}.count {describe(statistics)}; expected int64 of shape "
+            f"{shape}: a row for each sample, and num_statistics columns. For a score that is not made of "
+            "counts, subclass MeanScore."
+        )
+    return statistics
+
+
+def statistics_of(score: Score, batch: Batch) -> Tensor:
+    """The statistics of each row of a whole batch."""
+    return checked_statistics(
+        score, batch.by_row(score.count) if score.reads_target else score.count(batch), batch
+    )
+
+
+def scores_of(score: Score, batch: Batch) -> Tensor:
+    """The score of each row of a whole batch."""
+    return batch.by_row(score.sentence_scores) if score.reads_target else score.sentence_scores(batch)
+
+
+def unlisted_options(score: Score) -> Described:
+    """The fields that neither `count_options` nor `formula_options` speaks for. Any may change the counts."""
+    lister = next(each for each in type(score).__mro__ if "count_options" in vars(each))
+    listed = {*(each.name for each in fields(lister)), *score.formula_options(corpus=False)}
+    names = (each.name for each in fields(score) if each.init and not each.name.startswith("_"))
+    return {name: getattr(score, name) for name in names if name not in listed}
+
+
+def all_count_options(score: Score, tokenization: Tokenization) -> Described:
+    """Everything that decides the statistics. Saved state holds a hash of it, in this order."""
+    unlisted = {name: lasting_name(value) for name, value in unlisted_options(score).items()}
+    return score.count_options(tokenization) | unlisted
