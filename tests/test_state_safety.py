@@ -86,7 +86,7 @@ def test_threads_share_a_metric(kind):
     assert_same(metric.compute(), after(KINDS[kind], *[range(3)] * 80).compute())
 
 
-CHANGE_STATE = ("module.py", "slots.py", "subclasses.py", "all_or_nothing.py", "metric.py", "collection.py")
+CHANGE_STATE = ("module.py", "subclasses.py", "all_or_nothing.py", "metric.py", "collection.py")
 
 
 def interrupted_at(line, call):

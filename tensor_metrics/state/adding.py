@@ -6,9 +6,9 @@ from torch import Tensor
 
 from ..kernels.backend import counting_device
 from .metric_state import PARTIAL, MetricState
-from .step_log import Step, current_step, log_of_update
+from .step_log import Step, log_of_update
 from .syncing import has_other_ranks
-from .totals import ID_IN_STEP_LOG, Log, Totals, moved, summed
+from .totals import ID_IN_STEP_LOG, Log, Totals, moved
 
 if TYPE_CHECKING:
     from .module import StatefulMetric
@@ -27,13 +27,14 @@ class Counted(NamedTuple):
     """One for each row. Equal references have equal hashes."""
 
 
-def state_of_batch(counted: Counted, metric: "StatefulMetric") -> MetricState:
+def state_of_batch(counted: Counted, step: Step | None, metric: "StatefulMetric") -> MetricState:
+    """What `metric` would hold after this one batch. `step` is that of the evaluation loop, if one runs."""
     stats, tokens, ids, hashes = counted
     if not stats.is_cpu:
         stats = stats.to(counting_device(stats.device))
     empty, keeps_samples = metric._empty_state, metric._layout.keeps_samples
     step_log: Log = []
-    if (step := current_step()) is not None:
+    if step is not None:
         if ids is not None or not metric.sync_on_compute:
             # Sample IDs already reveal a sampler's repeats, and a rank that scores alone has none. Such a
             # metric logs only which loader the batch is from.
@@ -45,9 +46,7 @@ def state_of_batch(counted: Counted, metric: "StatefulMetric") -> MetricState:
         ids, tokens, hashes = (
             each if each is None else moved(each, stats.device) for each in (ids, tokens, hashes)
         )
-        totals = Totals.of(stats, True, ids, tokens, hashes)
-    else:
-        totals = Totals(summed(stats), [], [], [], [])
+    totals = Totals.of(stats, keeps_samples, ids, tokens, hashes)
     return MetricState(
         totals, empty.restored, PARTIAL if has_other_ranks(metric) else empty.partial, step_log
     )

@@ -23,13 +23,14 @@ from ..support.fingerprint import digest, spelled
 from ..support.tokens import Tokens
 from . import checkpoints, merging, sharded, subclasses, syncing
 from .adding import Counted, state_of_batch
+from .fixed_point import added
 from .locks import Lock
-from .metric_state import MetricState
+from .metric_state import PARTIAL, MetricState
 from .sample_ids import SampleIdGuard
 from .serialisation import Layout
 from .slots import Slots
 from .step_log import current_step
-from .totals import Totals
+from .totals import Totals, summed
 
 __all__ = ["Counted", "StatefulMetric", "share_states", "stop_syncing"]
 
@@ -169,28 +170,46 @@ class StatefulMetric(Metric):
         target_mask: Tokens | None = None,
         sample_ids: Tokens | None = None,
     ) -> Tensor:
-        counted = self._count(preds, target, preds_mask, target_mask, sample_ids)
-        batch, has_ids = state_of_batch(counted, self), counted.sample_ids is not None
-        with self._state_lock:
-            self._check_addition(batch, has_ids)
-            score = self._result(self._totals_of_batch(batch) if has_ids else batch.own)
-            self._commit(batch, {"_forward_cache": score})
-        return score
+        return self._add(self._count(preds, target, preds_mask, target_mask, sample_ids), with_score=True)
 
     def _needs_hashes(self) -> bool:
         """Whether `_count` must hash each row's references, to identify kept rows or a sampler's repeats."""
         return self._layout.keeps_samples or ((step := current_step()) is not None and step.needs_hashes())
 
-    def _add(self, counted: Counted) -> None:
-        batch, has_ids = state_of_batch(counted, self), counted.sample_ids is not None
+    def _add(self, counted: Counted, with_score: bool = False) -> Any:
+        """Add a batch and, `with_score`, return its score. If anything raises, nothing is added."""
+        held, stats, step, layout = self.__dict__, counted.stats, current_step(), self._layout
         with self._state_lock:
-            self._check_addition(batch, has_ids)
-            so_far = self._forward_state
-            if so_far is None:
-                self._commit(batch, {})
-            else:
-                batch = batch if so_far is self._empty_state else so_far.plus(batch)
-                self.__dict__.update(_forward_state=batch, _forward_has_ids=has_ids)
+            sums = held[self._slots.sums]
+            on_one_device = (stats.is_cpu and sums.is_cpu) or stats.device == sums.device
+            if step or layout.keeps_samples or self._is_synced or self._forward_state or not on_one_device:
+                return self._add_state(state_of_batch(counted, step, self), counted, with_score)
+            # Most batches change only the sums, which is quicker without building a `MetricState`.
+            batch = summed(stats)
+            changes: dict[str, Any] = {
+                self._slots.sums: added(sums, batch, layout.signed),
+                "_update_count": self._update_count + 1,
+            }
+            if syncing.has_other_ranks(self):
+                changes[self._slots.partial] = PARTIAL
+            if with_score:
+                changes["_forward_cache"] = self._result(Totals(batch, [], [], [], []))
+            held.update(changes)
+        return changes.get("_forward_cache")
+
+    def _add_state(self, batch: MetricState, counted: Counted, with_score: bool) -> Tensor | None:
+        has_ids, so_far = counted.sample_ids is not None, self._forward_state
+        self._check_addition(batch, has_ids)
+        if with_score:
+            score = self._result(self._totals_of_batch(batch) if has_ids else batch.own)
+            self._finish_forward(batch, score, {})
+            return score
+        if so_far is None:
+            self._store(self._state.plus(batch, self._layout.signed), self._update_count + 1)
+        else:
+            batch = batch if so_far is self._empty_state else so_far.plus(batch)
+            self.__dict__.update(_forward_state=batch, _forward_has_ids=has_ids)
+        return None
 
     def _check_addition(self, more: MetricState, has_ids: bool) -> None:
         if self._is_synced:
@@ -200,15 +219,9 @@ class StatefulMetric(Metric):
         if has_ids:
             self._id_guard.check(self._state, more, self._fingerprint)
 
-    def _commit(self, batch: MetricState, attributes: dict[str, Any]) -> None:
-        """Add a batch and set `attributes`, in one step that an interrupt cannot split."""
-        held = self.__dict__
-        self._slots.write_sum(held, batch, self._layout.signed, attributes)
-        attributes["_update_count"] = held["_update_count"] + 1
-        held.update(attributes)
-
-    def _commit_forward(self, batch: MetricState, score: Any, subclass_states: dict[str, Any]) -> None:
-        self._commit(batch, {**subclass_states, "_forward_state": None, "_forward_cache": score})
+    def _finish_forward(self, batch: MetricState, score: Any, subclass_states: dict[str, Any]) -> None:
+        state, updates = self._state.plus(batch, self._layout.signed), self._update_count + 1
+        self._store(state, updates, **subclass_states, _forward_state=None, _forward_cache=score)
 
     @eager
     def compute(self) -> Tensor:
@@ -259,7 +272,7 @@ class StatefulMetric(Metric):
 
     def _store(self, state: MetricState, updates: int | None = None, **attributes: Any) -> None:
         """Replace the state, and if given the number of updates and other attributes, in one step."""
-        self._slots.write(state, attributes)
+        attributes.update(self._slots.attributes_of(state))
         self.__dict__.update(attributes, _update_count=self._update_count if updates is None else updates)
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 from ..kernels.backend import HOST
 from ..support.fingerprint import digest
-from .fixed_point import added
 from .metric_state import MetricState
 from .serialisation import Layout
 from .subclasses import is_users_class
@@ -29,15 +28,15 @@ class Slots:
             suffix = digest(f"{suffix} {metric_class.__module__}.{metric_class.__qualname__}")
         self._name_of = {field: f"{field}_{suffix}" for field in _FIELDS}
         self.names = tuple(self._name_of.values())
-        self._sums, self._partial = self._name_of["sums"], self._name_of["partial"]
+        self.sums, self.partial = self._name_of["sums"], self._name_of["partial"]
         self._values = itemgetter(*self.names)
 
     def declarations(self, layout: Layout) -> Iterator[tuple[str, Any, str]]:
         """The arguments of `Metric.add_state` for each field that a metric with this layout uses."""
         empty = MetricState.empty(layout.statistics, HOST)
-        yield self._sums, empty.own.sums, "sum"
+        yield self.sums, empty.own.sums, "sum"
         yield self._name_of["restored"], empty.restored, "cat"
-        yield self._partial, empty.partial, "cat"
+        yield self.partial, empty.partial, "cat"
         for field in (*_kept_fields(layout), "step_log"):
             yield self._name_of[field], [], "cat"
 
@@ -52,22 +51,9 @@ class Slots:
             return None
         return self.read({name: states.get(name, []) for name in self.names})
 
-    def write(self, state: MetricState, changes: dict[str, Any]) -> None:
-        """Put in `changes` the attributes that make a metric hold `state`."""
-        changes.update(zip(self.names, state.own + state[1:], strict=True))
-
-    def write_sum(
-        self, attributes: Mapping[str, Any], batch: MetricState, signed: bool, changes: dict[str, Any]
-    ) -> None:
-        """Put in `changes` the attributes that add `batch` to the state in `attributes`."""
-        sums, more = attributes[self._sums], batch.own.sums
-        if batch.own.samples or batch.step_log or not (sums.is_cpu and more.is_cpu):
-            self.write(self.read(attributes).plus(batch, signed), changes)
-            return
-        # Most batches change only the sums, so skip building two whole states.
-        changes[self._sums] = added(sums, more, signed)
-        if batch.partial.numel():
-            changes[self._partial] = batch.partial
+    def attributes_of(self, state: MetricState) -> Iterator[tuple[str, Any]]:
+        """The names and values of the attributes that make a metric hold `state`."""
+        return zip(self.names, state.own + state[1:], strict=True)
 
 
 def _kept_fields(layout: Layout) -> tuple[str, ...]:

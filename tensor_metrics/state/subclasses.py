@@ -106,7 +106,7 @@ def _forward(metric: "StatefulMetric", args: tuple[Any, ...], kwargs: dict[str, 
                 states = states_of(metric)
             elif earlier:
                 states = metric._merged_subclass_states(earlier, states, metric.update_count + 1)
-            metric._commit_forward(batch, score, states)
+            metric._finish_forward(batch, score, states)
         except BaseException:
             attributes["_forward_state"] = None
             raise
