@@ -11,13 +11,13 @@ from torch import Tensor
 from ..kernels import per_sample
 from ..kernels.across_rows import stream
 from ..kernels.backend import HOST
-from ..kernels.contract import Counts, Roles, Rows, Sides, Stream
+from ..kernels.contract import MAX_ORDER, Counts, Roles, Rows, Sides, Stream
 from ..kernels.lcs_union import lcs_union
 from .arranging import arranged, similar_sizes, taken, with_empty_rows
 from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, check_width, ngram_order
 from .ragged import Ints, runs
-from .reader import Argument, Form, read
-from .tokenization import Tokenization, Tokenized
+from .reader import Argument, Form, plain_rows, read
+from .tokenization import AsGiven, Tokenization, Tokenized
 
 _shared: ContextVar[dict[tuple[int, ...], "Batch"] | None] = ContextVar("shared_batches", default=None)
 
@@ -57,15 +57,20 @@ class Batch:
         self._arguments: dict[tuple[str, bool], Argument] = {}
         # Whatever has been worked out under this tokenization, by its name.
         self._known: dict[Any, Any] = {}
+        # Two plain matrices go straight to the kernels, which spares a small call a fifth of its time.
+        self._plain = plain_sides(tokenization, preds, target) if preds_mask is target_mask is None else None
 
     @staticmethod
     def of(tokenization: Tokenization, *inputs: Any) -> "Batch":
         """A new batch or, inside `sharing_batches`, the one that was made of these same objects."""
-        batch, shared = Batch(tokenization, *inputs), _shared.get()
+        shared = _shared.get()
         if shared is None:
-            return batch
+            return Batch(tokenization, *inputs)
         # A batch holds its inputs, so no other object can take their place in memory.
-        return shared.setdefault(tuple(map(id, inputs)), batch).under(tokenization)
+        key = tuple(map(id, inputs))
+        if key not in shared:
+            shared[key] = Batch(tokenization, *inputs)
+        return shared[key].under(tokenization)
 
     def under(self, tokenization: Tokenization) -> "Batch":
         """The same input under another tokenization."""
@@ -74,8 +79,9 @@ class Batch:
         return self._known.get(tokenization) or self._known.setdefault(tokenization, self._like(tokenization))
 
     def _like(self, tokenization: Tokenization) -> "Batch":
-        other = type(self)(tokenization, None)
-        other._given, other._arguments = self._given, self._arguments
+        (preds, preds_mask), (target, target_mask) = self._given.values()
+        other = type(self)(tokenization, preds, target, preds_mask, target_mask)
+        other._arguments = self._arguments
         return other
 
     # What a score can ask for
@@ -83,20 +89,22 @@ class Batch:
     @property
     def size(self) -> int:
         """The number of predictions."""
-        return self.argument("preds").samples
+        return (self._plain.preds if self._plain else self.argument("preds")).samples
 
     def ngrams(self, order: int, *, each_reference: bool = False) -> Counts:
         """`values` has the clipped matches of orders 1 to `order`, `(size, order)`.
 
         With `each_reference` it has them for each reference alone, `(size, references, order)`.
         """
-        sides = self.sides()
+        sides = self._plain or self.sides()
         apart = each_reference and sides.target.per_sample > 1
-        counts = self._known.get(("ngrams", apart))
-        if counts is None or not 0 < order <= counts.values.shape[-1]:
-            counts = per_sample.count_ngrams(sides, ngram_order(order, "order"), each_reference=apart)
-            self._known["ngrams", apart] = counts
-        elif order < counts.values.shape[-1]:
+        if type(order) is not int or not 0 < order <= MAX_ORDER:
+            order = ngram_order(order, "order")
+        counted_order, counts = self._known.get(("ngrams", apart), (0, None))
+        if order > counted_order:
+            counts = per_sample.count_ngrams(sides, order, each_reference=apart)
+            self._known["ngrams", apart] = order, counts
+        elif order < counted_order:
             counts = Counts(counts.values[..., :order], counts.lengths)
         return counts if apart == each_reference else Counts(counts.values[:, None], counts.lengths)
 
@@ -161,7 +169,7 @@ class Batch:
     @property
     def device(self) -> torch.device:
         """Where the user's predictions lie."""
-        return self.argument("preds").device or HOST
+        return self._plain.preds.ids.device if self._plain else self.argument("preds").device or HOST
 
     def tokens(self) -> Tokenized:
         """The tokens of both arguments, and what their IDs stand for."""
@@ -172,7 +180,7 @@ class Batch:
 
     def sides(self) -> Sides:
         """The rows as the kernels take them."""
-        sides = self._known.get("sides")
+        sides = self._plain or self._known.get("sides")
         if sides is None:
             sides = self._known["sides"] = self._paired_up()
         return sides
@@ -189,7 +197,7 @@ class Batch:
         Kernels give every sample as many references as the fullest has. Where that would cost much,
         samples with similar numbers of references are measured apart.
         """
-        counts = self.argument("target").counts
+        counts = None if self._plain else self.argument("target").counts
         if counts is None:
             return measure(self)
         if "parts" not in self._known:
@@ -230,6 +238,16 @@ class Part(Batch):
         counts = self.argument("target").row_counts()
         references = taken(target, runs((counts.cumsum() - counts)[self.samples], counts[self.samples]))
         return pair_up(taken(preds, self.samples), with_empty_rows(references, counts[self.samples]), roles)
+
+
+def plain_sides(tokenization: Tokenization, preds: Any, target: Any) -> Sides | None:
+    """The sides of two matrices that need no conversion and no further check. None for any other input."""
+    if type(tokenization) is not AsGiven or tokenization.marks_ends:
+        return None
+    left, right = plain_rows(preds), plain_rows(target)
+    if left and right and 0 < left.samples == right.samples and preds.device == target.device:
+        return Sides(left, right, tokenization.rule.for_ids())
+    return None
 
 
 def pair_up(preds: Rows, target: Rows, roles: Roles) -> Sides:

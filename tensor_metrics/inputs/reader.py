@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..kernels.backend import counting_device
 from ..kernels.contract import Rows
-from .limits import check_rows_per_sample, check_width
+from .limits import MAX_LENGTH, check_rows_per_sample, check_width
 from .lists import first_token, nesting, pack_ids
 from .ragged import Ints, bounds_of
 from .tensors import checked_mask, describe, integer_ids, unwrap
@@ -77,6 +77,14 @@ def ragged_rows(ids: Tensor, bounds: Ints, name: str, mask: Tensor | None = None
 
 def _checked_width(bounds: Ints, name: str) -> int:
     return check_width(int((bounds[1:] - bounds[:-1]).max(initial=0)), name)
+
+
+def plain_rows(value: Any) -> Rows | None:
+    """The commonest input, a padded matrix of int64. None for any other, which needs `read`."""
+    if type(value) is not Tensor or value.dtype is not torch.int64 or value.is_nested or value.is_mps:
+        return None
+    shape = value.shape
+    return Rows(value, shape[0], 1, shape[1]) if len(shape) == 2 and 0 < shape[1] <= MAX_LENGTH else None
 
 
 def read(value: Any, mask: Any, name: str, form: Form = "rows", text: bool = False) -> Argument:

@@ -5,7 +5,7 @@ prediction's length and the closest reference's.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 
@@ -28,11 +28,13 @@ NLTK, EFFECTIVE_ORDER, ADD_K, FLOOR, FLOOR_PER_LOG_LENGTH, DECAY, LOG_ZERO, BREV
 COEFFICIENTS = len(Coefficients._fields)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BleuFormula:
+    """Hashed by identity, which is fast. Equal options give the same object."""
+
     weights: tuple[float, ...]
     coefficients: Coefficients
-    described: Mapping[str, Any] = field(compare=False)
+    described: Mapping[str, Any]
 
     @property
     def order(self) -> int:

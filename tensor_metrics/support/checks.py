@@ -37,7 +37,8 @@ def flag(name: str, value: Any) -> bool:
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    # The check for `Integral` is slow.
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
         raise TypeError(f"{name}={value!r} is not valid; expected an integer.")
     if not low <= int(value) <= high:
         raise ValueError(f"{name}={value} is out of range; expected {_span(low, high)}.")

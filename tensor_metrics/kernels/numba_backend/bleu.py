@@ -96,21 +96,22 @@ def _table(formula: BleuFormula) -> NDArray[np.float64]:
     return formula_table(formula, torch.device("cpu")).numpy()
 
 
-def _host(tensor: Tensor) -> NDArray[np.int64]:
-    return np.ascontiguousarray(tensor.numpy())
-
-
 def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
     rows, order = matches.shape
     stats = np.empty((rows, 3 * order + 2), dtype=np.int64)
-    _row_stats(_host(matches), _host(lengths), stats)
+    _row_stats(matches.contiguous().numpy(), lengths.contiguous().numpy(), stats)
     return torch.from_numpy(stats)
 
 
 def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
-    given = _host(values)
-    rows, scores = given.reshape(-1, given.shape[-1]), np.zeros(given.shape[:-1])
-    _score(rows, _NO_LENGTHS if lengths is None else _host(lengths), _table(formula), scores.ravel())
+    rows = values.contiguous().numpy()
+    shape = rows.shape[:-1]
+    scores = np.zeros(shape)
+    known_lengths = _NO_LENGTHS if lengths is None else lengths.contiguous().numpy()
+    if len(shape) == 1:
+        _score(rows, known_lengths, _table(formula), scores)
+    else:
+        _score(rows.reshape(-1, rows.shape[-1]), known_lengths, _table(formula), scores.ravel())
     if dtype is torch.float32:
         # NumPy converts a small batch in a third of PyTorch's time.
         return torch.from_numpy(scores.astype(np.float32))

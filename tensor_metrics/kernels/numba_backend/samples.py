@@ -42,13 +42,13 @@ class Sample(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def _layout(width: int, reference_tokens: int, wide: int) -> tuple[int, ...]:
+def _layout(width: int, reference_tokens: int, wide: int) -> tuple[int, tuple[int, ...]]:
     """The size of the scratch in int32 entries, then the sizes of its parts."""
     room, reference_room = width + _MARGIN, reference_tokens + _MARGIN
     # The token rule stages rows of both sides in `wide`.
     wide, (first, second) = max(wide * room, reference_room), table_sizes(width)
     size = 2 * (room + reference_room + wide) + first + second + 5 * room + 3 * reference_room
-    return size, room, reference_room, wide, first, second
+    return size, (room, reference_room, wide, first, second)
 
 
 class SampleKernel:
@@ -116,17 +116,15 @@ class SampleKernel:
         samples, references, target_tokens = preds.samples, target.per_sample, target.ids.numel()
         groups, together = (references, 1) if each_reference else (1, references)
         lengths = np.empty((samples, 1 + references), np.int64)
-        values = np.zeros(samples * groups * outputs, np.int64)
+        values = np.zeros((samples, groups * outputs), np.int64)
         reference_tokens = min(together * target.width, target_tokens) + together * LANES
-        size, *parts = _layout(preds.width, reference_tokens, self._wide)
-        arguments = (
-            *parts, *host_arrays(preds), *host_arrays(target),
-            rule_table(roles), lengths, values, outputs, extra, groups, together,
-        )  # fmt: skip
+        size, parts = _layout(preds.width, reference_tokens, self._wide)
+        rest = rule_table(roles), lengths, values, outputs, extra, groups, together
+        arguments = parts + host_arrays(preds) + host_arrays(target) + rest
         share_rows(
             lambda queue: self._run(queue, np.empty(size, np.int32), *arguments),
             samples,
             preds.ids.numel() * groups + target_tokens,
         )
-        shape = (samples, groups, outputs) if each_reference else (samples, outputs)
-        return Counts(torch.from_numpy(values.reshape(shape)), torch.from_numpy(lengths))
+        shaped = values.reshape(samples, groups, outputs) if each_reference else values
+        return Counts(torch.from_numpy(shaped), torch.from_numpy(lengths))
