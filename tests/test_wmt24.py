@@ -14,7 +14,7 @@ from nltk.translate.meteor_score import meteor_score
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU, CHRF
 
-from tensor_metrics import TensorBLEU, use_backend
+from tensor_metrics import MetricCollection, TensorBLEU, use_backend
 from tensor_metrics.functional import pairwise_chrf, sentence_meteor, sentence_rouge
 from tensor_metrics.text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETEOR, TextROUGE, TextWER
 
@@ -65,6 +65,46 @@ def test_bleu_through_lightning(t5_tokenizer, system):
     expected = oracles.bleu(*oracles.cleaned(preds, target), corpus=True)
     print(f"{system}: {logged['bleu']:.7f}, sacreBLEU {expected:.7f}")
     assert logged["bleu"] == close(expected)
+
+
+class BothValidator(Validator):
+    def __init__(self, tokenizer):
+        super().__init__(tokenizer)
+        classes = {"ids": TensorBLEU, "words": TextBLEU, "chrf": TextCHRF}
+        self.scores = MetricCollection({name: cls(tokenizer=tokenizer) for name, cls in classes.items()})
+
+    def validation_step(self, batch):
+        super().validation_step(batch)
+        self.scores.update(*batch)
+        self.log_dict(self.scores)
+
+
+def collated(rows):
+    preds, target = zip(*rows, strict=True)
+    return padded(list(preds), fill=0), padded(list(target))
+
+
+def validated(rank, world, rows):
+    loader = torch.utils.data.DataLoader(rows, 32, collate_fn=collated)
+    trainer = lightning.Trainer(strategy="ddp", devices=world, **QUIET)
+    with use_backend("numba"):
+        return trainer.validate(BothValidator("google-t5/t5-small"), loader, verbose=False)[0]
+
+
+@pytest.mark.xdist_group("ranks")
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_collection_through_lightning_on_two_ranks(two_ranks, t5_tokenizer, system):
+    # Without the first line, which is no translation, the sampler must repeat a row.
+    preds, target = (side[1:] for side in token_ids(t5_tokenizer, system))
+    said, *streams = (
+        t5_tokenizer.batch_decode(list(side), skip_special_tokens=True)
+        for side in (preds, *zip(*target, strict=True))
+    )
+    on_ids = oracles.bleu(*oracles.cleaned(preds, target), corpus=True)
+    words, chrf = (each().corpus_score(said, streams).score / 100 for each in (BLEU, CHRF))
+    expected = {"bleu": on_ids, "ids": on_ids, "words": words, "chrf": chrf}
+    print(system, expected)
+    assert two_ranks.run(validated, list(zip(preds, target, strict=True))) == [close(expected)] * 2
 
 
 @pytest.mark.parametrize("key", ["rouge1", "rouge2", "rougeL", "rougeLsum", "meteor"])
