@@ -82,7 +82,7 @@ class Score:
     def count_options(self, tokenization: Tokenization) -> Described:
         """The options that decide the statistics, and so identify saved state.
 
-        The fields of any class below the one that defines this method are added for you, unless
+        Fields declared in subclasses of the class that defines this method are added for you, unless
         `formula_options` lists them.
         """
         return tokenization.describe()
@@ -97,7 +97,7 @@ class Score:
 
     @property
     def needs(self) -> Content | None:
-        """What the options only make sense on, if anything. It settles a reward's `tokenize="auto"`."""
+        """The kind of input that the options require, if any. A reward's `tokenize="auto"` follows it."""
         return None
 
 
@@ -173,7 +173,7 @@ def scores_of(score: Score, batch: Batch) -> Tensor:
 
 
 def unlisted_options(score: Score) -> Described:
-    """The fields that neither `count_options` nor `formula_options` speaks for. Any may change the counts."""
+    """The fields that neither `count_options` nor `formula_options` covers. Any may change the counts."""
     lister = next(each for each in type(score).__mro__ if "count_options" in vars(each))
     listed = {*(each.name for each in fields(lister)), *score.formula_options(corpus=False)}
     names = (each.name for each in fields(score) if each.init and not each.name.startswith("_"))

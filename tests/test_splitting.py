@@ -230,14 +230,14 @@ def test_a_huge_word_is_stemmed():
 def test_texts_keep_any_string(first, second):
     both = Texts.of(first).joined(Texts.of(second))
     assert both.strings() == first + second
-    assert Texts.restored(both.units.astype(np.int64), both.bounds).strings() == first + second
-    assert tokens(Splitting("none"), Texts(both.units, both.bounds[len(first) :])) == list(
+    assert Texts.restored(both.codes.astype(np.int64), both.bounds).strings() == first + second
+    assert tokens(Splitting("none"), Texts(both.codes, both.bounds[len(first) :])) == list(
         map(str.split, second)
     )
 
 
 def test_the_saved_format_is_code_points():
-    assert Texts.of(["a\0", "😀\ud800"]).units.tolist() == [97, 0, 0x1F600, 0xD800]
+    assert Texts.of(["a\0", "😀\ud800"]).codes.tolist() == [97, 0, 0x1F600, 0xD800]
     for units, bounds in ([-1], [0, 1]), ([0x110001], [0, 1]), ([97], [0, 2]), ([97], [0, 5, 1]):
         with pytest.raises(ValueError, match="damaged"):
             Texts.restored(np.array(units), np.array(bounds))

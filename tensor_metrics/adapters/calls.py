@@ -17,7 +17,7 @@ def with_parameters(
     """Decorate `body(resolved, *inputs)`, to make a function that takes `parameters`.
 
     `inputs` names the parameters that hold data, the positional ones first. The others are options, and
-    `resolved` is what `resolve` has made of them. It runs only once for equal options.
+    `resolved` is what `resolve` has made of them. `resolve` runs only once for equal options.
     """
     leading = [each for each in parameters.positional if each in inputs]
     optional = inputs[len(leading) :]
@@ -36,7 +36,7 @@ def with_parameters(
             key = key_of(options)
             resolved = remembered.get(key)
             if resolved is None:
-                # What is remembered must hold neither the data nor a list that the caller may change.
+                # The cache must hold neither the inputs nor a list that the caller may later change.
                 own = {each: it.copy() if key and type(it) is list else it for each, it in options.items()}
                 resolved = resolve(parameters.bind(name, (None,) * len(leading), own))
                 remembered.put(key, resolved, options.get("tokenizer"))

@@ -13,7 +13,7 @@ _SELF = Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)
 def declare(cls: Any, base: type, parameters_for: Callable[[type[Score]], Parameters]) -> None:
     """Give a new subclass of `base` its parameters, a signature and a docstring.
 
-    A class attribute with the name of an option, in any class below `base`, is that option's default.
+    A class attribute with the name of an option, in any subclass of `base`, is that option's default.
     """
     score_type = getattr(cls, "score_type", None)
     if score_type is None:

@@ -34,7 +34,7 @@ class MetricCollection(torchmetrics.MetricCollection):
             with sharing_batches():
                 return add()
 
-        # The shared batch lives in a context variable. In a copied context, it cannot outlive an interrupt.
+        # Run in a copied context, so that an interrupt cannot leave the shared batch in the caller's.
         with self._lock():
             return all_or_nothing(self, partial(copy_context().run, shared), only_appends=only_appends)
 
@@ -56,7 +56,7 @@ class MetricCollection(torchmetrics.MetricCollection):
         return self._add(partial(in_step_with_other_ranks, self.children(), forward), only_appends=False)
 
     def compute(self) -> dict[str, Any]:
-        """Every member's score, of the same batches."""
+        """Every member's score. No other thread can add a batch meanwhile."""
         with self._lock():
             return super().compute()
 

@@ -155,7 +155,7 @@ class ScoreMetric(StatefulMetric):
     def update_with(self, count: Callable[[Batch], Tensor], *inputs: Any) -> None:
         """Add a batch that `count` counts in place of the score's own method. `inputs` are those of `update`.
 
-        It is for a subclass whose `update` takes more arguments, and hands them to its score.
+        Use it in a subclass whose `update` takes more arguments and hands them to its score.
         """
         self._add(self._count(*inputs, count=count))
 
@@ -202,7 +202,7 @@ class ScoreMetric(StatefulMetric):
         return dict(zip(groups, map(self._result, totals.split(list(groups.values()))), strict=True))
 
     def _to_resample(self, purpose: str) -> tuple[RowReducer, Tensor, Totals]:
-        """The reducer, the rows' statistics in the form that it sums up, and the totals that hold them."""
+        """The reducer, each row's statistics as its `summary` takes them, and the metric's totals."""
         if not isinstance(self._reducer, RowReducer):
             raise TypeError(
                 f"{type(self).__name__} compares rows with each other, so they cannot be resampled."
@@ -258,7 +258,7 @@ def _is_scalar(value: Any) -> bool:
 
 
 def _in_format_1(state_options: Described, tokenization: Tokenization) -> list[Described]:
-    """Saved format 1 left out of a token rule the IDs that are dropped only because decoding skips them."""
+    """The options as saved format 1 wrote them, if different: its "drop" lacked `TokenRule.silent`."""
     if not tokenization.rule.silent or tokenization.reads_text:
         return []
     earlier = state_options | {"drop": tokenization.rule.describe(with_silent=False).get("drop")}

@@ -102,14 +102,14 @@ class Parameters:
         return group(**{name: values[name] for name, owner in self.groups.items() if owner is group}, **more)
 
     def read_back(self, values: Values, *built: Any) -> Values:
-        """The values as the dataclasses that were built from them have checked and settled them."""
+        """`values`, updated from the `built` dataclasses, which may have normalised their fields."""
         instances = {type(each): each for each in built}
         return values | {
             name: getattr(instances[owner], name) for name, owner in self.groups.items() if owner in instances
         }
 
     def shown(self, given: Values, settled: Values) -> str:
-        """The options that differ from their defaults, as in a call. An "auto" that was left is not shown."""
+        """The options that differ from their defaults, as in a call. A default "auto" is not shown."""
 
         def is_default(name: str, value: Any) -> bool:
             default = self.by_name[name].default
@@ -148,7 +148,7 @@ def _option_fields(group: type) -> list[Field[Any]]:
 
 
 def _refuse_undeclared(group: type) -> None:
-    """An option that is no field would be left out of a metric's identity, and counts would be shared."""
+    """An option that is not a field would go unseen, so metrics that differ in it would share counts."""
     for base in group.__mro__[:-1]:
         options = [
             name for name, hint in inspect.get_annotations(base).items() if "ClassVar" not in str(hint)

@@ -86,7 +86,7 @@ class SetReducer:
     reduction: str
 
     def state_options(self) -> Described:
-        """All such metrics keep the same rows, so a collection keeps them once."""
+        """Every `SetScore` keeps the same rows, so a collection stores them once."""
         return {"metric": "rows", **self.tokenization.describe()}
 
     def layout(self, keep_samples: bool) -> Layout:

@@ -17,7 +17,7 @@ _MOST_ENTRIES = 32
 
 
 def key_of(options: Values) -> Hashable | None:
-    """What equal options have in common, or None if a value could change unseen.
+    """A cache key for the options, or None if a value is mutable and could change unnoticed.
 
     Types are part of the key, because `True == 1` but only one of them is a valid `n_gram`.
     """
@@ -27,7 +27,7 @@ def key_of(options: Values) -> Hashable | None:
     key: list[Any] = [types]
     for name, value in options.items():
         if name == "tokenizer" and value is not None:
-            # The entry's watch holds the tokenizer, so no other object can take its place in memory.
+            # The entry's `TokenizerWatch` holds the tokenizer, so its `id` cannot be reused.
             value = id(loaded(value))
         elif type(value) in (list, tuple) and len(value) <= _LONGEST_LIST:
             if not _NEVER_CHANGE.issuperset(map(type, value)):
@@ -40,7 +40,7 @@ def key_of(options: Values) -> Hashable | None:
 
 
 class Remembered:
-    """What one function has made of the last few sets of options."""
+    """One function's cache of resolved options."""
 
     def __init__(self) -> None:
         self._entries: dict[Hashable, tuple[Any, TokenizerWatch | None]] = {}

@@ -23,7 +23,7 @@ class ResultOptions:
 
 
 def delivered(scores: Tensor, dtype: torch.dtype, device: torch.device) -> Tensor:
-    # Even a `to` that changes nothing is a twentieth of a small call. `float` parses no arguments.
+    # Even a `.to()` that changes nothing costs a twentieth of a small call, and `.float()` is cheaper.
     if scores.dtype is not dtype:
         scores = scores.float() if dtype is torch.float32 else scores.to(dtype=dtype)
     return scores if scores.device == device else scores.to(device)

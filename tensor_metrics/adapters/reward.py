@@ -39,7 +39,7 @@ class Reward:
     splitter: ClassVar[str] = ""
     """How `tokenize="auto"` splits text, if not by the score's own splitter."""
     scores_silence: ClassVar[bool] = False
-    """Whether an empty reference can earn a reward, so that an empty list of texts must not pass for one."""
+    """Whether matching an empty reference earns a reward. If so, `[]` is not read as the reference ""."""
 
     _parameters_of: ClassVar[Parameters] = Parameters.of()
     column: str
@@ -183,7 +183,7 @@ class Reward:
 
     @cached_property
     def _for_ids(self) -> tuple[Score, Tokenization]:
-        """The score and tokenization for references in IDs. Options that only suit text raise only here."""
+        """The score and tokenization for references in IDs. Lazy, as text-only options raise here."""
         if self._decodes_ids or not self._tokenization.reads_text:
             return self._score, self._tokenization
         return self._score.prepare(replace(self._text_options, tokenize=None))
@@ -199,7 +199,7 @@ class Reward:
                     batch.argument("preds").ended = np.array(list(map(self._endings.has_ended, ids)), bool)
                 return self.from_scores(scores_of(score, batch)).to(self._options.score_dtype).tolist()
         except TooLongError as error:
-            if error.side != "preds":
+            if error.argument != "preds":
                 raise
         # A completion past a limit earns 0. Halving the batch finds it.
         if len(preds) == 1:
@@ -213,5 +213,5 @@ class Reward:
 
 
 def _selected(values: Any, selection: Selection) -> Any:
-    """The selection's entries of an argument. One that did not arrive is empty, and stays so."""
+    """The selection's entries of an argument. An argument that was not passed stays empty."""
     return values if len(values) in (0, len(selection.rows)) else [values[row] for row in selection.rows]

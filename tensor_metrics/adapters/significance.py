@@ -82,7 +82,7 @@ class _Paired:
         return self._difference(self._first.sum(0) + swapped, self._second.sum(0) - swapped)
 
     def p_value(self, differences: Tensor, centred: bool) -> float:
-        """The bootstrap's differences lie around the observed one, so their mean is taken off."""
+        """`centred` subtracts the mean, since bootstrap differences lie around the observed one, not 0."""
         by_chance = differences.abs() - (differences.abs().mean() if centred else 0)
         return (1 + int((by_chance >= self.observed.abs() - _TIE).sum())) / (1 + len(differences))
 

@@ -72,7 +72,7 @@ def _moved(table: Any, device: torch.device) -> Any:
 
 
 def _mixed(values: Tensor) -> Tensor:
-    """In place. Products wrap around."""
+    """Scramble the bits of each value, in place. Overflow wraps around, as a hash needs."""
     values.mul_(_MIX)
     return values.bitwise_xor_(values >> 29).mul_(_MIX)
 
@@ -101,18 +101,18 @@ def to_keep(batch: Batch) -> Stream:
             "preds holds words, but comparing across batches and ranks takes token IDs, or strings with "
             "tokenize=. For lists of words, call self_bleu or distinct_ngrams on all the rows at once."
         )
-    # For text this only checks that it can be split, which otherwise would show at the end of the epoch.
+    # Text is split here only to check it, so that a bad row raises now and not at the end of the epoch.
     kept = batch.preds_stream()
     if not isinstance(tokenization, FromText):
         return kept
     texts = tokenization.texts(preds)
     return Stream(
-        torch.from_numpy(texts.units.astype(np.int64)), kept.lengths, torch.from_numpy(np.diff(texts.bounds))
+        torch.from_numpy(texts.codes.astype(np.int64)), kept.lengths, torch.from_numpy(np.diff(texts.bounds))
     )
 
 
 def from_kept(kept: Stream, tokenization: Tokenization) -> Stream:
-    """The tokens of all that `to_keep` gave."""
+    """The tokens of the predictions that `to_keep` stored. Stored text is split here."""
     if not isinstance(tokenization, FromText):
         return kept
     texts = Texts.restored(kept.ids.cpu().numpy(), np.append(0, kept.spans.cpu().numpy().cumsum()))

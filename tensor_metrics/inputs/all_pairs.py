@@ -40,7 +40,7 @@ class AllPairs(Groups):
         return left.samples, right.samples
 
     def by_row(self, measure: Callable[[Batch], Tensor]) -> Tensor:
-        """Pairs are measured in blocks, so that a formula's floats never outgrow the counts."""
+        """Pairs are scored in blocks, to bound the memory of the formula's float64 temporaries."""
         *rows, columns = shape = self.shape()
         if not math.prod(shape):
             return torch.zeros(shape, device=self.device)
@@ -91,5 +91,5 @@ class _Block(Batch):
     def ngrams(self, order: int, *, each_reference: bool = False) -> Counts:
         (matches, *lengths), rows = self._pairs.pair_ngrams(order), slice(self._start, self._stop)
         values = matches[:, rows].flatten(1).T
-        both = torch.stack([side[rows] for side in lengths], dim=-1).flatten(0, 1)
+        both = torch.stack([each[rows] for each in lengths], dim=-1).flatten(0, 1)
         return Counts(values[:, None] if each_reference else values, both)

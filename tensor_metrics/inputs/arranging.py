@@ -1,4 +1,4 @@
-"""From rows that lie end to end to the same number for each sample, which the kernels need."""
+"""Gives every sample the same number of rows, as the kernels need."""
 
 import numpy as np
 import torch
@@ -12,16 +12,16 @@ _SPARE_ENTRIES = 20_000
 _SPARE_FACTOR = 4
 
 
-def arranged(rows: Rows, side: Argument) -> Rows:
-    if rows.bounds is None or side.per_sample == 1:
+def arranged(rows: Rows, argument: Argument) -> Rows:
+    if rows.bounds is None or argument.per_sample == 1:
         return rows
-    if side.counts is None:
-        return rows._replace(samples=side.samples, per_sample=side.per_sample)
-    return with_empty_rows(rows, side.counts)
+    if argument.counts is None:
+        return rows._replace(samples=argument.samples, per_sample=argument.per_sample)
+    return with_empty_rows(rows, argument.counts)
 
 
 def with_empty_rows(rows: Rows, counts: Ints) -> Rows:
-    """Samples of `counts` rows each, filled up to the fullest."""
+    """Sample `i` has `counts[i]` rows. Add empty rows until every sample has as many as the largest."""
     bounds, most = rows.row_bounds(), int(counts.max())
     starts = (counts.cumsum() - counts)[:, None] + np.minimum(np.arange(most), counts[:, None])
     return rows._replace(samples=len(counts), per_sample=most, bounds=np.append(bounds[starts], bounds[-1]))
@@ -41,7 +41,7 @@ def similar_sizes(*sizes: Ints) -> list[Ints]:
 
 
 def taken(rows: Rows, samples: Ints) -> Rows:
-    """Those samples alone. Ragged rows must still be one for each sample."""
+    """The rows of `samples` only. Ragged `rows` must not yet be grouped by `arranged`."""
     if rows.bounds is None:
         index, shape = samples, rows._replace(samples=len(samples))
     else:

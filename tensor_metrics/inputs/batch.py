@@ -25,7 +25,7 @@ _shared: ContextVar[dict[tuple[int, ...], "Batch"] | None] = ContextVar("shared_
 class sharing_batches:
     """In this context, `Batch.of` reads the same objects only once, so a collection's members share work.
 
-    It is a class and not a generator, which an interrupt could leave to be finished in another context.
+    Not a `@contextmanager`: after an interrupt, its generator could be closed in another context.
     """
 
     def __enter__(self) -> None:
@@ -53,9 +53,9 @@ class Batch:
     ) -> None:
         self.tokenization = tokenization
         self._given = {"preds": (preds, preds_mask), "target": (target, target_mask)}
-        # By name and by whether strings were read as text. Batches of the same input share this dict.
+        # Keyed by name and by whether strings were read as text. Batches of one input share this dict.
         self._arguments: dict[tuple[str, bool], Argument] = {}
-        # Whatever has been worked out under this tokenization, by its name.
+        # A cache of the tokens and counts under this tokenization.
         self._known: dict[Any, Any] = {}
         # Two plain matrices go straight to the kernels, which spares a small call a fifth of its time.
         self._plain = plain_sides(tokenization, preds, target) if preds_mask is target_mask is None else None
@@ -66,7 +66,7 @@ class Batch:
         shared = _shared.get()
         if shared is None:
             return Batch(tokenization, *inputs)
-        # A batch holds its inputs, so no other object can take their place in memory.
+        # A batch holds its inputs, so their `id`s cannot be reused while it is cached.
         key = tuple(map(id, inputs))
         if key not in shared:
             shared[key] = Batch(tokenization, *inputs)
@@ -194,7 +194,7 @@ class Batch:
     def by_row(self, measure: Callable[["Batch"], Tensor]) -> Tensor:
         """`measure(batch)`, which must give a result for each row.
 
-        Kernels give every sample as many references as the fullest has. Where that would cost much,
+        Kernels give every sample as many references as any sample has. Where that would cost much,
         samples with similar numbers of references are measured apart.
         """
         counts = None if self._plain else self.argument("target").counts

@@ -54,11 +54,11 @@ def answer_or_whole(reference: str) -> str:
 
 
 def as_ids(preds: list[str], target: list[list[str]], tokenizer: Any, rule: TokenRule) -> tuple[Any, Any]:
-    """Both sides as the tokenizer's IDs. Each distinct text is encoded once."""
+    """Predictions and references as the tokenizer's IDs. Each distinct text is encoded once."""
     if tokenizer is None:
         raise ValueError("References arrived as text, and there is no tokenizer to encode them.")
     texts = {*preds, *(text for each in target for text in each)}
-    # Text that spells an EOS ends nothing, or a policy could hide junk behind one.
+    # An EOS spelled out in the text must not end the row, or a policy could hide junk after it.
     ends = set(rule.ids_of(END)).intersection(special_ids(tokenizer).flagged)
     # Tokenizers refuse a lone surrogate.
     rows = encoded(tokenizer, [text.encode("utf-8", "replace").decode() for text in texts])
@@ -70,7 +70,7 @@ def as_ids(preds: list[str], target: list[list[str]], tokenizer: Any, rule: Toke
 
 
 def as_texts(preds: Any, target: Any, tokenization: FromText) -> tuple[list[str], list[list[str]]]:
-    """Both sides' token IDs, decoded. A completion past the limit on a row's length is empty."""
+    """Predictions and references, decoded. A completion longer than `MAX_LENGTH` becomes empty."""
     references = read(target, None, "target", "references", text=True)
     refuse_transcripts(references, tokenization.rule)
     decoded = iter(tokenization.texts(references).strings())
@@ -80,7 +80,7 @@ def as_texts(preds: Any, target: Any, tokenization: FromText) -> tuple[list[str]
 
 
 def refuse_several_turns(completions: Sequence[Any], ids: Any, rule: TokenRule) -> None:
-    """The messages tell how many turns a completion has. Without them, its IDs must."""
+    """Turns are counted in the completions' messages or, if none were passed, in their IDs."""
     if completions:
         found = bool(rule.ids_of(END)) and any(map(_has_turns, completions))
     else:

@@ -17,9 +17,9 @@ def ngram_order(value: Any, name: str = "n_gram") -> int:
 
 
 class TooLongError(ValueError):
-    def __init__(self, message: str, side: str = "") -> None:
+    def __init__(self, message: str, argument: str = "") -> None:
         super().__init__(message)
-        self.side = side
+        self.argument = argument
 
 
 def check_width(width: int, name: str, limit: int = MAX_LENGTH, metric: str = "a row") -> int:

@@ -20,7 +20,7 @@ class Nesting(NamedTuple):
     rows: Sequence[Any]
     """All the samples' rows, end to end. A missing reference is None."""
     counts: list[int] | None
-    """The rows that each sample brought, or None if no sample was a list of rows."""
+    """How many rows each sample has, or None if no sample was a list of rows."""
 
 
 def _checked(value: Any, name: str, text: bool, optional: bool) -> Any:
@@ -56,7 +56,7 @@ def _holds_rows(sample: Any, text: bool) -> bool:
 
 
 def rows_of(sample: Any, name: str, text: bool, optional: bool = True) -> tuple[list[Any], bool]:
-    """One sample's rows, and whether they came as a list of rows. This is where references are found."""
+    """One sample's rows, and whether they came as a list of rows, as several references do."""
     sample = _checked(sample, name, text, optional)
     if _holds_rows(sample, text):
         return [_checked(row, name, text, optional) for row in sample], True
@@ -88,7 +88,7 @@ def nesting(value: Any, name: str, text: bool, optional: bool) -> Nesting:
 
 
 def plain_nesting(value: Sequence[Any], text: bool) -> Nesting | None:
-    """The layout, if all samples are built alike of Python's own types: that needs no call for each."""
+    """A fast path for samples that are all nested alike, in built-in types. None for any other input."""
     types = set(map(type, value))
     if not types or (text and types == {str}):
         return Nesting(value, None)

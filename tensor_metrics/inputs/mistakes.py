@@ -15,7 +15,7 @@ _checked_on_a_gpu: set[TokenRule] = set()
 
 
 def check_every_batch(batch: Batch, first: bool = False) -> None:
-    """Refuse references that are whole chat transcripts. A GPU is read back only for a first batch."""
+    """Refuse references that are whole chat transcripts. On a GPU, only a first batch is checked."""
     rule = batch.tokenization.rule
     if rule.turn_gaps is None:
         return
@@ -30,7 +30,7 @@ def check_auto_splitter(batch: Batch) -> bool:
     """Refuse data that the splitter behind `tokenize="auto"` does not suit. False if there is no text yet."""
     (preds, target), tokenization = batch.arguments(), batch.tokenization
     assert isinstance(tokenization, FromText)
-    if not len(tokenization.texts(target).units):
+    if not len(tokenization.texts(target).codes):
         return False
     _refuse_lists_of_words(preds, target, tokenization)
     _refuse_unspaced(target, tokenization)

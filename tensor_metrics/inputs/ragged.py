@@ -30,9 +30,9 @@ class Seams(NamedTuple):
     """Where rows were cut into parts, so that the results for the parts can be joined again."""
 
     first: Ints
-    """Each row's first part, and then the number of parts."""
+    """The index of each row's first part, followed by the total number of parts."""
     after: Ints
-    """The part that follows each cut."""
+    """The index of the part that follows each cut."""
 
     @classmethod
     def between(cls, rows: Sequence[Sized]) -> "Seams":

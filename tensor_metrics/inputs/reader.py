@@ -1,4 +1,4 @@
-"""The one reader: from an argument as the user passed it to a `Argument`."""
+"""Turns `preds` or `target`, in whatever form the user passed it, into an `Argument`."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -41,11 +41,11 @@ class Argument:
     grouped: bool = False
     """Whether a sample was a list of rows, or the tensor had a dimension for that."""
     counts: Ints | None = None
-    """The rows of each sample, if they differ."""
+    """How many rows each sample has, if the samples differ in that."""
     absent: Ints | None = None
-    """The sample of each missing reference, if there is any. An empty row holds its place."""
+    """For each missing reference, the index of its sample. An empty row stands in for the reference."""
     mask: Tensor | None = None
-    """The mask of words. IDs carry theirs."""
+    """The mask, if `content` is words. The mask of token IDs is inside their `Rows`."""
     device: torch.device | None = None
     """Where the user's tensors lay."""
     ended: Any = True
@@ -65,7 +65,7 @@ class Argument:
         return np.full(self.samples, self.per_sample) if self.counts is None else self.counts
 
     def present_counts(self) -> Ints:
-        """The rows of each sample that are not missing."""
+        """How many rows each sample has, not counting missing references."""
         absent = 0 if self.absent is None else np.bincount(self.absent, minlength=self.samples)
         return self.row_counts() - absent
 
@@ -90,14 +90,14 @@ def plain_rows(value: Any) -> Rows | None:
 def read(value: Any, mask: Any, name: str, form: Form = "rows", text: bool = False) -> Argument:
     """With `text`, a string is a row. Otherwise it is a word."""
     value = unwrap(value)
-    side = _tensor(value, name, form) if isinstance(value, Tensor) else _lists(value, name, form, text)
+    argument = _tensor(value, name, form) if isinstance(value, Tensor) else _lists(value, name, form, text)
     if mask is not None:
-        _attach_mask(side, unwrap(mask), form)
-    if isinstance(rows := side.content, Rows):
-        side.device = device = rows.ids.device
+        _attach_mask(argument, unwrap(mask), form)
+    if isinstance(rows := argument.content, Rows):
+        argument.device = device = rows.ids.device
         if not rows.ids.is_cpu:
-            side.content = rows.to(counting_device(device))
-    return side
+            argument.content = rows.to(counting_device(device))
+    return argument
 
 
 def _tensor(ids: Tensor, name: str, form: Form) -> Argument:
@@ -124,9 +124,9 @@ def _tensor(ids: Tensor, name: str, form: Form) -> Argument:
 
 def _lists(value: Any, name: str, form: Form, text: bool) -> Argument:
     rows, counts = nesting(value, name, text, optional=form == "references")
-    side = Argument(name, None, None, len(value))
+    argument = Argument(name, None, None, len(value))
     if counts:
-        _note_counts(side, counts, form, text)
+        _note_counts(argument, counts, form, text)
     types = set(map(type, rows))
     others = {each for each in types if not issubclass(each, str)}
     as_text = others != types
@@ -135,58 +135,65 @@ def _lists(value: Any, name: str, form: Form, text: bool) -> Argument:
         lacking = np.array(
             [row is None or (as_text and type(row) in others and not len(row)) for row in rows]
         )
-        side.absent = np.repeat(np.arange(side.samples), side.row_counts())[lacking]
+        argument.absent = np.repeat(np.arange(argument.samples), argument.row_counts())[lacking]
         rows = [("" if as_text else ()) if lacks else row for row, lacks in zip(rows, lacking, strict=True)]
 
     if as_text:
         if others and not all(isinstance(row, str) for row in rows):
             raise TypeError(f"{name} mixes strings with lists of tokens; pass all its rows in one form.")
-        side.kind, side.content = "text", rows
+        argument.kind, argument.content = "text", rows
     elif isinstance(first_token(rows), str):
         if text:
             raise TypeError(f"{name} holds lists of words where sentences belong. Join them with ' '.join.")
-        side.kind, side.content = "words", rows
+        argument.kind, argument.content = "words", rows
     else:
         bounds = bounds_of(rows)
-        side.kind = "token IDs" if _checked_width(bounds, name) else None
-        side.content = ragged_rows(pack_ids(rows, int(bounds[-1]), name), bounds, name)
-    return side
+        argument.kind = "token IDs" if _checked_width(bounds, name) else None
+        argument.content = ragged_rows(pack_ids(rows, int(bounds[-1]), name), bounds, name)
+    return argument
 
 
-def _note_counts(side: Argument, counts: list[int], form: Form, text: bool) -> None:
+def _note_counts(argument: Argument, counts: list[int], form: Form, text: bool) -> None:
     if form == "rows":
         fix = "Join words with ' '.join. " if text else ""
         raise ValueError(
-            f"{side.name} holds lists of rows; expected one row for each sample, {_SHAPES[form]}. "
+            f"{argument.name} holds lists of rows; expected one row for each sample, {_SHAPES[form]}. "
             f"{fix}Are the predictions and the references swapped?"
         )
     fewest, most = min(counts), max(counts)
     if form == "groups" and fewest != most:
-        raise ValueError(f"{side.name} has groups of {fewest} to {most} rows; groups must be of one size.")
-    side.per_sample, side.grouped = check_rows_per_sample(most, side.name, form == "references"), True
-    side.counts = None if fewest == most else np.array(counts)
+        raise ValueError(
+            f"{argument.name} has groups of {fewest} to {most} rows; groups must be of one size."
+        )
+    argument.per_sample, argument.grouped = (
+        check_rows_per_sample(most, argument.name, form == "references"),
+        True,
+    )
+    argument.counts = None if fewest == most else np.array(counts)
 
 
-def _attach_mask(side: Argument, mask: Any, form: Form) -> None:
+def _attach_mask(argument: Argument, mask: Any, form: Form) -> None:
     """Lay the mask out like the tokens, on their device."""
-    name, rows = f"{side.name}_mask", side.content
-    if side.kind == "text" and any(rows):
+    name, rows = f"{argument.name}_mask", argument.content
+    if argument.kind == "text" and any(rows):
         raise TypeError(f"{name} arrived with text, which has no padding to mask. Leave it out.")
     if not isinstance(rows, Rows):
         bounds = bounds_of(rows)
-        rows = ragged_rows(torch.empty(bounds[-1], dtype=torch.bool, device="cpu"), bounds, side.name)
+        rows = ragged_rows(torch.empty(bounds[-1], dtype=torch.bool, device="cpu"), bounds, argument.name)
     if isinstance(mask, Tensor):
         arrived = describe(mask)
         if rows.bounds is None:
             fits = mask.shape == rows.ids.shape
         else:
-            fits = mask.ndim > 1 and (len(mask), mask.shape[-1]) == (side.samples, rows.width)
-            fits = fits and mask.numel() == side.samples * side.per_sample * rows.width
+            fits = mask.ndim > 1 and (len(mask), mask.shape[-1]) == (argument.samples, rows.width)
+            fits = fits and mask.numel() == argument.samples * argument.per_sample * rows.width
     else:
         masks = [() if row is None else row for row in nesting(mask, name, False, form == "references").rows]
         bounds = bounds_of(masks)
         arrived = f"has {len(mask)} entries, with rows of lengths {np.diff(bounds[:9]).tolist()}"
-        fits = len(mask) == side.samples and np.array_equal(np.unique(bounds), np.unique(rows.row_bounds()))
+        fits = len(mask) == argument.samples and np.array_equal(
+            np.unique(bounds), np.unique(rows.row_bounds())
+        )
         try:
             parts = [torch.as_tensor(row, device=rows.ids.device) for row in masks if len(row)]
         except (RuntimeError, TypeError, ValueError) as error:
@@ -195,10 +202,12 @@ def _attach_mask(side: Argument, mask: Any, form: Form) -> None:
     if not fits or mask.numel() != rows.ids.numel():
         lengths = np.diff(rows.row_bounds()[:9]).tolist()
         wanted = describe(rows.ids) if rows.bounds is None else f"has rows of lengths {lengths}"
-        raise ValueError(f"{name} {arrived}, but {side.name} {wanted}. A mask must be shaped like its input.")
+        raise ValueError(
+            f"{name} {arrived}, but {argument.name} {wanted}. A mask must be shaped like its input."
+        )
     mask = checked_mask(mask, name).to(rows.ids.device)
     mask = mask if mask.shape == rows.ids.shape else mask.reshape(rows.ids.shape)
-    if isinstance(side.content, Rows):
-        side.content = rows._replace(mask=mask)
+    if isinstance(argument.content, Rows):
+        argument.content = rows._replace(mask=mask)
     else:
-        side.mask = mask
+        argument.mask = mask

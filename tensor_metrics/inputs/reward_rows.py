@@ -60,7 +60,7 @@ def sorted_by_form(
             raise TypeError("A row has references as text and as token IDs; give all of a row's in one form.")
         if True in form or (empty_is_text and not form):
             (rows, target), listed = in_text, [each.strip() for each in listed if isinstance(each, str)]
-            # An empty list of texts is an empty reference, unless that could earn a reward.
+            # `[]` counts as the reference "", unless the score would reward matching "".
             listed = listed or [""] * (bool(samples[row]) and not scores_silence)
         else:
             (rows, target), listed = in_ids, [each if len(each) else [] for each in listed]
@@ -71,7 +71,7 @@ def sorted_by_form(
 
 
 def _all_ids(references: Any) -> bool:
-    """Whether every row plainly has references in token IDs, so that they need no look one by one."""
+    """A quick test that all references are token IDs, which spares inspecting each row."""
     if isinstance(references, Tensor):
         return True
     found = plain_nesting(references, text=True)

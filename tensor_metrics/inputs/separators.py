@@ -26,7 +26,10 @@ def read_separators(role: int, token_ids: Any, words: tuple[str, ...], tokenizer
 
 @lru_cache(maxsize=8)
 def _tokens_with(separator: str, tokenizer: Any, size: int) -> list[int]:
-    """Those that hold it and no other letter or digit. `size` renews the cache when tokens are added."""
+    """The IDs whose text has `separator` and no other letter or digit.
+
+    `size` is only a cache key, which changes when tokens are added.
+    """
     found = [
         token
         for token, text in enumerate(token_texts(tokenizer))

@@ -18,13 +18,13 @@ class SpecialIds(NamedTuple):
     flagged: tuple[int, ...]
     """The IDs that are flagged as special, which `decode(skip_special_tokens=True)` skips."""
     silent: tuple[int, ...]
-    """Others that it skips, such as Whisper's timestamps."""
+    """The IDs that decoding skips although they are not flagged, such as Whisper's timestamps."""
     turn_gaps: tuple[int, ...] | None
     """The line breaks that a chat template puts after an EOS, or None without a template."""
 
 
 def loaded(tokenizer: Any) -> Any:
-    """A tokenizer, from itself, its name on the Hugging Face Hub or its folder."""
+    """Load a tokenizer from its Hugging Face Hub name or its folder. An instance is only checked."""
     if isinstance(tokenizer, str) and tokenizer in SPLITTER_NAMES:
         raise ValueError(
             f"tokenizer={tokenizer!r} names a way to split text; pass tokenize={tokenizer!r}. "
@@ -46,7 +46,7 @@ def loaded(tokenizer: Any) -> Any:
 
 @lru_cache(maxsize=8)
 def _from_pretrained(name: str, changed_at: int) -> Any:
-    """`changed_at` renews the cache when a folder is written again."""
+    """`changed_at` is only a cache key, so that a rewritten folder is loaded again."""
     from transformers import AutoTokenizer
 
     try:
@@ -98,7 +98,7 @@ def encoded(tokenizer: Any, texts: list[str]) -> list[list[int]]:
 
 @lru_cache(maxsize=8)
 def _silent(tokenizer: Any, tokens: tuple[int, ...]) -> tuple[int, ...]:
-    """Those that leave no trace in the text. Each stands between two words, as ends may be stripped."""
+    """The `tokens` that decode to nothing. Each is tried between two words, as decoders strip the ends."""
     before, after = encoded(tokenizer, ["a", "b"])
     rows = [before + after, *([*before, token, *after] for token in tokens)]
     without, *texts = tokenizer.batch_decode(rows, skip_special_tokens=True)

@@ -26,7 +26,7 @@ class WordNumbers:
             raise TypeError(
                 f"{name} mixes words with {stray!r:.40}; pass only words or only token IDs."
             ) from None
-        # A word may hold a space, but a row of nothing else is a list of whole sentences.
+        # One word may contain a space, but if all in a row do, the row is a list of sentences.
         phrases = set(spaced)
         for row in rows if phrases else ():
             if len(row) and phrases.issuperset(row):

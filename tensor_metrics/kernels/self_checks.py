@@ -11,7 +11,7 @@ from .bleu_formula import BleuFormula, Coefficients
 from .contract import DROP, END, UNKNOWN, Roles, Rows, Sides, Stream
 from .protocol import Backend
 
-Proof = Callable[[Backend, torch.device], Iterator[tuple[Any, Any]]]
+SelfCheck = Callable[[Backend, torch.device], Iterator[tuple[Any, Any]]]
 
 _ROLES = Roles((0, 1, 2), (DROP, END, UNKNOWN))
 # One row of each side is short, and one is longer than a machine word has bits.
@@ -107,9 +107,9 @@ def _bleu_score(backend: Backend, device: torch.device) -> Iterator[tuple[Any, A
     yield backend.bleu_score(matches, lengths, _EXP_SMOOTHED, torch.float32), [0.3246679, 0.8725836]
 
 
-SELF_CHECKS: dict[str, Proof] = {
-    proof.__name__.removeprefix("_"): proof
-    for proof in (
+SELF_CHECKS: dict[str, SelfCheck] = {
+    check.__name__.removeprefix("_"): check
+    for check in (
         _compile_for_host,
         _count_ngrams,
         _lcs,

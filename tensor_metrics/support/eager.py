@@ -1,4 +1,4 @@
-"""What every public call passes through, to stay clear of `torch.compile` and of threads lost in a fork."""
+"""The decorator of every public call: no tracing by `torch.compile`, and no hang after a fork."""
 
 import os
 import threading
@@ -37,9 +37,9 @@ if hasattr(os, "register_at_fork"):
 
 
 def eager(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Like `torch.compiler.disable`, which would load the compiler at import, and safe in a forked child.
+    """Like `torch.compiler.disable`, but without loading the compiler at import, and safe after a fork.
 
-    The main thread of such a child inherits PyTorch's OpenMP pool without the threads in it, and would
+    A forked child's main thread inherits PyTorch's OpenMP pool without the threads in it, and would
     wait for them for ever. So there the call runs on one thread.
     """
 

@@ -20,7 +20,7 @@ _BLOCK = 64
 
 
 def _moves(kind: CharacterClass) -> int:
-    """`step` as one byte for each state: 8 times the next state, plus 1 more than the words that start."""
+    """`step` packed into one byte for each state: 8 × the next state + the change in word count + 1."""
     steps = (step(state, kind) for state in State)
     return sum((8 * following + started + 1) << 8 * state for state, (following, started) in enumerate(steps))
 
@@ -29,11 +29,11 @@ _MOVES = np.array([_moves(kind) for kind in CharacterClass], np.int64)
 
 
 class _Prepared(NamedTuple):
-    """Texts, of which Python has rewritten some. Keeping those apart spares a copy of all the rest."""
+    """Texts, and apart from them the few that `Scheme.prepare` rewrote, so the rest need no copy."""
 
-    units: NDArray[np.uint32]
+    codes: NDArray[np.uint32]
     bounds: Ints
-    new_units: NDArray[np.uint32]
+    new_codes: NDArray[np.uint32]
     new_bounds: Ints
     new_rows: Ints
     """Each text's place among the rewritten ones, or -1."""
@@ -41,19 +41,19 @@ class _Prepared(NamedTuple):
 
 # The loops index with np.uint64, which spares Numba its test for a negative index.
 @host_loop
-def _common_flags(units: NDArray[np.uint32], bounds: Ints, table: Ints, flags: Ints) -> None:
+def _common_flags(codes: NDArray[np.uint32], bounds: Ints, table: Ints, flags: Ints) -> None:
     for row in range(len(flags)):
         common = _KNOWN | _PLAIN
         for at in range(bounds[row], bounds[row + 1]):
-            common &= table[units[np.uint64(at)]]
+            common &= table[codes[np.uint64(at)]]
         flags[row] = common
 
 
 @host_loop
 def _spell_words(
-    units: NDArray[np.uint32],
+    codes: NDArray[np.uint32],
     bounds: Ints,
-    new_units: NDArray[np.uint32],
+    new_codes: NDArray[np.uint32],
     new_bounds: Ints,
     new_rows: Ints,
     table: Ints,
@@ -67,9 +67,9 @@ def _spell_words(
     for row in range(len(new_rows)):
         new = new_rows[row]
         text = (
-            units[bounds[row] : bounds[row + 1]]
+            codes[bounds[row] : bounds[row + 1]]
             if new < 0
-            else new_units[new_bounds[new] : new_bounds[new + 1]]
+            else new_codes[new_bounds[new] : new_bounds[new + 1]]
         )
         move = 0
         for at in range(len(text)):
@@ -86,9 +86,9 @@ def _spell_words(
 
 @host_loop
 def _list_characters(
-    units: NDArray[np.uint32],
+    codes: NDArray[np.uint32],
     bounds: Ints,
-    new_units: NDArray[np.uint32],
+    new_codes: NDArray[np.uint32],
     new_bounds: Ints,
     new_rows: Ints,
     table: Ints,
@@ -101,9 +101,9 @@ def _list_characters(
     for row in range(len(new_rows)):
         new = new_rows[row]
         text = (
-            units[bounds[row] : bounds[row + 1]]
+            codes[bounds[row] : bounds[row + 1]]
             if new < 0
-            else new_units[new_bounds[new] : new_bounds[new + 1]]
+            else new_codes[new_bounds[new] : new_bounds[new + 1]]
         )
         start, end = 0, len(text)
         while strip[row] and start < end and (table[text[start]] >> _SIZE) & 1 == 0:
@@ -123,13 +123,13 @@ class Alphabet:
 
     def __init__(self, name: str, lowercase: bool) -> None:
         self._scheme, self._lowercase = SCHEMES[name], lowercase
-        # The system gives memory only to the parts that are written.
+        # The table covers all of Unicode, but the OS allocates only the pages that are written.
         self._table = np.zeros(WRONG_MARK, np.int64)
 
     def spell_words(self, texts: Texts) -> tuple[Spellings, Ints]:
         """The words of all the texts, and the bounds of each text among them."""
         prepared = self._prepared(texts)
-        most = len(prepared.units) + len(prepared.new_units)
+        most = len(prepared.codes) + len(prepared.new_codes)
         data = np.empty(4 * most + SLACK, np.uint8)
         four_bytes: NDArray[np.uint32] = np.ndarray(len(data) - 3, np.uint32, data, strides=(1,))
         starts, word_bounds = np.empty(most + 1, np.int64), np.zeros(len(texts.bounds), np.int64)
@@ -139,16 +139,16 @@ class Alphabet:
     def list_characters(self, texts: Texts, keep_gaps: bool, strip: NDArray[np.bool_]) -> Split:
         """`strip` says, for each of the texts' bounds, whether the gaps on both sides of it are dropped."""
         prepared = self._prepared(texts)
-        most = len(prepared.units) + len(prepared.new_units)
+        most = len(prepared.codes) + len(prepared.new_codes)
         ids, id_bounds = np.empty(most, np.int64), np.zeros(len(texts.bounds), np.int64)
         count = _list_characters(*prepared, self._table, keep_gaps, strip, ids, id_bounds)
         return Split(ids[:count], id_bounds, None)
 
     def _prepared(self, texts: Texts) -> _Prepared:
-        """Python rewrites the texts that have a character whose fate depends on its neighbours."""
+        """Run `Scheme.prepare` on the texts with a character that the table cannot handle by itself."""
         rows, new_rows = self._rows_to_prepare(texts), np.full(len(texts.bounds) - 1, -1, np.int64)
         if not len(rows):
-            return _Prepared(*texts, texts.units[:0], texts.bounds[:1], new_rows)
+            return _Prepared(*texts, texts.codes[:0], texts.bounds[:1], new_rows)
         strings = texts.strings_at(rows)
         lowered = map(str.lower, strings) if self._lowercase else strings
         new = Texts.of(list(map(self._scheme.prepare, lowered)))
@@ -157,15 +157,15 @@ class Alphabet:
         return _Prepared(*texts, *new, new_rows)
 
     def _rows_to_prepare(self, texts: Texts) -> Ints:
-        """Also enters the texts' characters in the table."""
+        """The texts that need `Scheme.prepare`. Also adds any new characters to the table."""
         flags = np.empty(len(texts.bounds) - 1, np.int64)
         _common_flags(*texts, self._table, flags)
         rows = (flags != _KNOWN | _PLAIN).nonzero()[0]
         unknown = rows[flags[rows] == 0]
         if not len(unknown):
             return rows
-        units = texts.units[texts.bounds[unknown[0]] : texts.bounds[unknown[-1] + 1]]
-        for start in (np.unique(units[self._table[units] == 0] // _BLOCK) * _BLOCK).tolist():
+        codes = texts.codes[texts.bounds[unknown[0]] : texts.bounds[unknown[-1] + 1]]
+        for start in (np.unique(codes[self._table[codes] == 0] // _BLOCK) * _BLOCK).tolist():
             self._table[start : start + _BLOCK] = [self._entry(chr(start + i)) for i in range(_BLOCK)]
         return self._rows_to_prepare(texts)
 

@@ -40,7 +40,7 @@ def _runs_known_code(tokenizer: Any) -> bool:
 
 
 class DecodingSetup(NamedTuple):
-    """All that a tokenizer's decoding depends on. It is cheap to read, and differs once that changes."""
+    """All that a tokenizer's decoding depends on. Cheap to read and compare, to detect a change."""
 
     backend: Any
     size: int
@@ -97,8 +97,10 @@ class DecodingSetup(NamedTuple):
 
 
 def _raw_bytes_for(decoder: dict[str, Any] | None) -> Callable[[str], bytes | None] | None:
-    """How to read a token that is part of a character, if under this decoder a token's text depends only on
-    whether it comes first. None for any other decoder, such as CTC's, which merges repeats.
+    """A function that gives the raw bytes of a token that is only part of a character.
+
+    None if a table cannot replace the decoder, because a token's text depends on more than whether it
+    comes first. CTC's decoder, which merges repeats, is an example.
     """
     steps = decoder.get("decoders", [decoder]) if decoder else []
     kinds = [step["type"] for step in steps]

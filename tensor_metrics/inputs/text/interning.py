@@ -16,7 +16,7 @@ from .texts import Split
 SLACK = 24
 """The spare bytes that must follow the last word, since words are read 16 bytes at a time."""
 
-# Drawn anew in each process, so that no text can be made to collide. The IDs do not depend on them.
+# Random hash keys, so that no text can be crafted to collide. The word IDs do not depend on the keys.
 _KEYS = np.frombuffer(os.urandom(8 * 6), np.int64).copy()
 # Row n keeps the first n of 16 bytes.
 _MASKS = (np.tri(17, 16, -1, np.uint8) * np.uint8(0xFF)).view(np.int64)

@@ -45,7 +45,7 @@ def _concatenate(ids: Ints, bounds: Ints, starts: Ints, pieces: Ints, out: Ints,
     count = len(starts) // 2
     size = 0
     for row in range(len(bounds) - 1):
-        form = count  # Where the forms for a first token start; 0 once a token has not been skipped.
+        form = count  # The offset of the first-token forms in `starts`; 0 after the first kept token.
         for at in range(bounds[row], bounds[row + 1]):
             token = ids[np.uint64(at)]
             if 0 <= token < count:
@@ -68,8 +68,8 @@ def _read_utf8(
     data: NDArray[np.uint8],
     bounds: Ints,
     edited: NDArray[np.uint8],
-    units: NDArray[np.uint32],
-    unit_bounds: Ints,
+    codes: NDArray[np.uint32],
+    code_bounds: Ints,
     needs: Ints,
 ) -> int:
     count = 0
@@ -96,9 +96,9 @@ def _read_utf8(
                     break
                 at += more
                 previous = np.int64(0)
-            units[np.uint64(count)] = code
+            codes[np.uint64(count)] = code
             count += 1
-        needs[row], unit_bounds[row + 1] = need, count
+        needs[row], code_bounds[row + 1] = need, count
     return count
 
 
@@ -107,7 +107,7 @@ def _eight_bytes(data: NDArray[np.uint8]) -> Ints:
 
 
 class Pieces(NamedTuple):
-    """Each ID's bytes inside a row, and then each ID's as a row's first token. Skipped IDs have none."""
+    """The bytes of each ID in two forms: inside a row, then as its first token. Skipped IDs have none."""
 
     data: NDArray[np.uint8]
     starts: Ints
@@ -155,8 +155,8 @@ class Pieces(NamedTuple):
     def decode(self, ids: Ints, bounds: Ints) -> tuple[Texts, Ints]:
         """The texts, and what each still needs. One that is not valid UTF-8 needs the tokenizer."""
         data = np.empty(_size_bound(ids, self.sizes) + _SLACK, np.uint8)
-        byte_bounds, unit_bounds = np.zeros((2, len(bounds)), np.int64)
+        byte_bounds, code_bounds = np.zeros((2, len(bounds)), np.int64)
         _concatenate(ids, bounds, self.starts, _eight_bytes(self.data), _eight_bytes(data), byte_bounds)
-        units, needs = np.empty(byte_bounds[-1], np.uint32), np.empty(len(bounds) - 1, np.int64)
-        count = _read_utf8(data, byte_bounds, self.edited, units, unit_bounds, needs)
-        return Texts(units[:count], unit_bounds), needs
+        codes, needs = np.empty(byte_bounds[-1], np.uint32), np.empty(len(bounds) - 1, np.int64)
+        count = _read_utf8(data, byte_bounds, self.edited, codes, code_bounds, needs)
+        return Texts(codes[:count], code_bounds), needs

@@ -47,7 +47,7 @@ class State(IntEnum):
 
 
 def step(state: State, kind: CharacterClass) -> tuple[State, int]:
-    """The next state, and 1 if a word starts here, or -1 if the last two words self_check to be one."""
+    """The next state, and 1 if a word starts here, or -1 if the last two words merge, as in "3.5"."""
     in_word = state in (State.WORD, State.DIGIT)
     if kind == CharacterClass.GAP:
         return State.OUTSIDE, 0
@@ -147,7 +147,7 @@ class Scheme(NamedTuple):
     prepare: Callable[[str], str] = str
     """What is done to the whole text first."""
     needs_preparing: Callable[[str], bool] = lambda character: False
-    """A text without such a character can skip `prepare`."""
+    """Whether `prepare` may change a text with this character. Other texts skip `prepare`."""
 
 
 SCHEMES = {

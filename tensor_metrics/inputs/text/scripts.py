@@ -31,9 +31,11 @@ def is_unspaced(character: str) -> bool:
 
 def mostly_unspaced(texts: Texts) -> bool:
     """Whether over half of the letters are Han, Hiragana, Katakana, Thai, Lao, Khmer or Myanmar."""
-    units, _ = trimmed(*texts, np.uint32)
-    if not (np.searchsorted(_EDGES, units[units >= _EDGES[0]], "right") % 2).any():
+    codes, _ = trimmed(*texts, np.uint32)
+    if not (np.searchsorted(_EDGES, codes[codes >= _EDGES[0]], "right") % 2).any():
         return False
-    codes, counts = np.unique(units[units != WRONG_MARK], return_counts=True)
-    tally = zip(map(chr, codes.tolist()), counts.tolist(), strict=True)
-    return sum(count if is_unspaced(letter) else -count for letter, count in tally if letter.isalpha()) > 0
+    distinct, counts = np.unique(codes[codes != WRONG_MARK], return_counts=True)
+    frequencies = zip(map(chr, distinct.tolist()), counts.tolist(), strict=True)
+    return (
+        sum(count if is_unspaced(letter) else -count for letter, count in frequencies if letter.isalpha()) > 0
+    )

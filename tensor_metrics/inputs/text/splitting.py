@@ -41,7 +41,7 @@ SHORTEST_STEMMED = 4
 class Splitting:
     """How texts become words: sentences are found, then normalized, lowercased, tokenized and stemmed.
 
-    A wrong token cuts its text in two, and each side goes through these steps by itself.
+    A token that teacher forcing got wrong cuts its text in two, and each part is processed by itself.
     """
 
     tokenize: str | Callable[[str], list[str]]
@@ -72,14 +72,14 @@ class Splitting:
         return line_break_is_a_gap and self.normalize is None and not callable(self.sentences)
 
     def split(self, texts: Texts) -> Split:
-        units, bounds = trimmed(*texts, np.uint32)
+        codes, bounds = trimmed(*texts, np.uint32)
         by_line = self.sentences is True
-        if not by_line and units.max(initial=0) < WRONG_MARK:
-            return self._split_parts(Texts(units, bounds), bounds[:0])
-        at = ((units >= WRONG_MARK) | (by_line and units == _LINE_BREAK)).nonzero()[0]
-        wrong = units[at] != _LINE_BREAK
-        units, bounds, seams = cut(units, bounds, at)
-        ids, bounds, words = self._split_parts(Texts(units, bounds), seams.after[wrong])
+        if not by_line and codes.max(initial=0) < WRONG_MARK:
+            return self._split_parts(Texts(codes, bounds), bounds[:0])
+        at = ((codes >= WRONG_MARK) | (by_line and codes == _LINE_BREAK)).nonzero()[0]
+        wrong = codes[at] != _LINE_BREAK
+        codes, bounds, seams = cut(codes, bounds, at)
+        ids, bounds, words = self._split_parts(Texts(codes, bounds), seams.after[wrong])
         return Split(*seams.join(ids, bounds, np.where(wrong, WRONG_ID, BREAK_ID)), words)
 
     def _split_parts(self, parts: Texts, after_wrong: Ints) -> Split:
@@ -130,7 +130,7 @@ def _shed_punctuation(spellings: Spellings, bounds: Ints) -> tuple[Spellings, In
 
 @cache
 def _sacrebleu_tokenizer(name: str) -> Callable[[str], list[str]]:
-    """Held here and not by a `Splitting`, because some of them cannot be pickled."""
+    """Cached here and not in a `Splitting`, because some of sacreBLEU's tokenizers cannot be pickled."""
     try:
         from sacrebleu.metrics import BLEU
     except ImportError as error:

@@ -23,7 +23,7 @@ def porter() -> Callable[[str], str]:
 
 
 def _long_stem(word: str) -> str:
-    """NLTK takes quadratic time on a run of y. Eight of them act as any longer, even run does."""
+    """NLTK takes quadratic time on a run of y. A long run is cut to 8 or 9, which stems alike."""
     word = word.lower()
     head, tail = word[:-_LONGEST_SUFFIX], word[-_LONGEST_SUFFIX:]
     short_head = _RUN_OF_Y.sub("y" * 8, head)

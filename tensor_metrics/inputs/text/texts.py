@@ -14,74 +14,74 @@ WRONG_ID = 2**63 - 1
 BREAK_ID = 2**63 - 2
 """After splitting, the break between two sentences."""
 WRONG_MARK = 0x110000
-"""A wrong token inside a text. It lies just past Unicode, so that no string can hold it."""
+"""Stands for `WRONG_ID` inside a text. The value is just past Unicode, so no string can hold it."""
 _JOINED_AT_ONCE = 128  # Few enough to stay in the processor's cache.
 
 
 class Texts(NamedTuple):
-    """Text `i` is `units[bounds[i]:bounds[i + 1]]`.
+    """Text `i` is `codes[bounds[i]:bounds[i + 1]]`.
 
-    A unit is a Unicode code point, or `WRONG_MARK`. Metrics save units in their state, so this is fixed.
+    A code is a Unicode code point, or `WRONG_MARK`. Saved state holds codes, so they must never change.
     """
 
-    units: NDArray[np.uint32]
+    codes: NDArray[np.uint32]
     bounds: Ints
 
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Texts":
         try:
             bounds = bounds_of(strings)
-            units = np.empty(bounds[-1], np.uint32)
+            codes = np.empty(bounds[-1], np.uint32)
             for row in range(0, len(strings), _JOINED_AT_ONCE):
                 if joined := "".join(strings[row : row + _JOINED_AT_ONCE]):
                     # NumPy keeps a string as its code points.
-                    units[bounds[row] : bounds[row] + len(joined)].view(f"U{len(joined)}")[0] = joined
+                    codes[bounds[row] : bounds[row] + len(joined)].view(f"U{len(joined)}")[0] = joined
         except TypeError:
             for text in strings:
                 if not isinstance(text, str):
                     raise TypeError(f"Found {text!r:.40} where a string belongs.") from None
             raise
-        return cls(units, bounds)
+        return cls(codes, bounds)
 
     @classmethod
-    def restored(cls, units: Ints, bounds: Ints) -> "Texts":
-        """From units that were kept in another integer type."""
-        units, bounds = trimmed(units, bounds, np.int64)
-        in_range = 0 <= units.min(initial=0) <= units.max(initial=0) <= WRONG_MARK
-        if not in_range or bounds[-1] != len(units) or (np.diff(bounds) < 0).any():
+    def restored(cls, codes: Ints, bounds: Ints) -> "Texts":
+        """From the int64 codes that a metric's state holds."""
+        codes, bounds = trimmed(codes, bounds, np.int64)
+        in_range = 0 <= codes.min(initial=0) <= codes.max(initial=0) <= WRONG_MARK
+        if not in_range or bounds[-1] != len(codes) or (np.diff(bounds) < 0).any():
             raise ValueError("The saved text is damaged: it is not rows of Unicode code points.")
-        return cls(units.astype(np.uint32), bounds)
+        return cls(codes.astype(np.uint32), bounds)
 
     def joined(self, other: "Texts") -> "Texts":
         """These texts, and then the other's."""
-        (units, bounds), (more, more_bounds) = trimmed(*self, np.uint32), trimmed(*other, np.uint32)
-        return Texts(np.concatenate((units, more)), np.concatenate((bounds, more_bounds[1:] + len(units))))
+        (codes, bounds), (more, more_bounds) = trimmed(*self, np.uint32), trimmed(*other, np.uint32)
+        return Texts(np.concatenate((codes, more)), np.concatenate((bounds, more_bounds[1:] + len(codes))))
 
     def strings(self) -> list[str]:
         """A wrong token shows as U+FFFD."""
-        units, bounds = trimmed(*self, np.uint32)
-        whole = _string(np.where(units == WRONG_MARK, 0xFFFD, units))
+        codes, bounds = trimmed(*self, np.uint32)
+        whole = _string(np.where(codes == WRONG_MARK, 0xFFFD, codes))
         return [whole[start:end] for start, end in pairwise(bounds.tolist())]
 
     def strings_at(self, rows: Ints) -> list[str]:
         """For rows without wrong tokens."""
         spans = zip(self.bounds[rows].tolist(), self.bounds[rows + 1].tolist(), strict=True)
-        return [_string(self.units[start:end]) for start, end in spans]
+        return [_string(self.codes[start:end]) for start, end in spans]
 
     def replaced(self, rows: Ints, new: "Texts") -> "Texts":
         """With `new` in the place of the ascending `rows`."""
         starts, ends = self.bounds[rows].tolist(), self.bounds[rows + 1].tolist()
-        parts = [self.units[self.bounds[0] : self.bounds[-1]]] * (2 * len(rows) + 1)
+        parts = [self.codes[self.bounds[0] : self.bounds[-1]]] * (2 * len(rows) + 1)
         kept = zip([self.bounds[0], *ends], [*starts, self.bounds[-1]], strict=True)
-        parts[::2] = [self.units[start:end] for start, end in kept]
-        parts[1::2] = [new.units[start:end] for start, end in pairwise(new.bounds.tolist())]
+        parts[::2] = [self.codes[start:end] for start, end in kept]
+        parts[1::2] = [new.codes[start:end] for start, end in pairwise(new.bounds.tolist())]
         lengths = np.diff(self.bounds, prepend=self.bounds[0])
         lengths[rows + 1] = np.diff(new.bounds)
         return Texts(np.concatenate(parts), lengths.cumsum())
 
 
-def _string(units: NDArray[np.uint32]) -> str:
-    return str(units.data, "utf-32-le", "surrogatepass")
+def _string(codes: NDArray[np.uint32]) -> str:
+    return str(codes.data, "utf-32-le", "surrogatepass")
 
 
 class Split(NamedTuple):

@@ -93,7 +93,7 @@ class Vocabulary:
         if table.pieces is None:
             return False
         backend, generator = table.setup.backend, random.Random(0)
-        # Decoders treat spaces and punctuation apart.
+        # Decoders have special cases for spaces and punctuation, so such tokens are drawn often.
         tokens = (space + text for space in ("", "▁", "Ġ", "##") for text in ("", ".", ",", "'", "s", "-"))
         delicate = [token_id for token_id in map(backend.token_to_id, tokens) if token_id is not None]
         pools = [pool for pool in (delicate, list(table.setup.added), range(len(table.pieces.sizes))) if pool]

@@ -25,7 +25,7 @@ LOW_HALF = (1 << 32) - 1
 
 
 class Entries(NamedTuple):
-    """Each array has `room` places, and is used from index 1, as the table wants."""
+    """Each array has `room` places, and is used from index 1, since 0 marks an empty slot."""
 
     keys: Pointer
     places: Pointer
@@ -103,7 +103,7 @@ def enter(entries: Entries, shift: int, key: int, new_id: int) -> int:
 
 @helper
 def next_rank(entries: Entries, ngram: int, row: int) -> int:
-    """How often this has been asked before for that ID and row. Rows must not descend."""
+    """How many earlier calls had the same ID and row. Rows must not descend."""
     # An ID's latest row is in the high half and its rank in the low, so a later row is larger.
     again = entries.wide[ngram] + 1
     latest = entries.wide[ngram] = choose(again > row << 32, again, row << 32)
