@@ -129,7 +129,7 @@ def token_rule(
     unknown += id_option("tokenizer.unk_token_id", its.unknown, -MAX_ID)
     listed = (*first, (END, ends), (DROP, pads + its_pad), (unknown_role, unknown), (DROP, its.flagged))
     silent = its.silent and tuple(set(its.silent).difference(roles_by_priority(*listed).ids))
-    # A CTC decoder reads its pad, which keeps double letters apart. A SEPARATOR is kept, except at the start.
+    # CTC needs its pad to keep double letters apart. As a SEPARATOR the pad is kept, but starts no row.
     decoding = roles_by_priority(first[1], (END, ends), (SEPARATOR, its_pad), (DROP, pads))
     roles = roles_by_priority(*listed, (DROP, silent))
     return TokenRule(roles, True, separators, silent, its.turn_gaps, decoding)

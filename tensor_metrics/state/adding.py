@@ -28,7 +28,7 @@ class Counted(NamedTuple):
 
 
 def state_of_batch(counted: Counted, step: Step | None, metric: "StatefulMetric") -> MetricState:
-    """What `metric` would hold after this one batch. `step` is that of the evaluation loop, if one runs."""
+    """What `metric` would hold after this one batch. `step` is None outside an evaluation loop."""
     stats, tokens, ids, hashes = counted
     if not stats.is_cpu:
         stats = stats.to(counting_device(stats.device))

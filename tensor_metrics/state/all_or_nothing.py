@@ -37,8 +37,8 @@ class _Snapshot:
 def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: bool) -> Result:
     """Call `add` while other threads wait. If it raises, every metric in `metrics` is put back as it was.
 
-    `only_appends` promises that `add` only appends to list states. They then need no copy, whose time
-    would grow with every batch.
+    `only_appends` promises that `add` only appends to list states. The lists are then not copied,
+    which would take longer with every batch.
     """
     members = [each for each in metrics.modules() if isinstance(each, Metric)]
 

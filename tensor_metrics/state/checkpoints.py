@@ -1,4 +1,4 @@
-"""What a metric puts in a `state_dict`, and what it makes of the entry that it gets back."""
+"""Saves a metric's counts in a `state_dict`, and loads them again."""
 
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .module import StatefulMetric
 
 KEY = "tally"
-"""The key of the serialised totals in a `state_dict`."""
+"""The key of the serialised totals in a `state_dict`. Released checkpoints use it, so it cannot change."""
 
 
 def serialised(

@@ -44,7 +44,7 @@ def from_fixed_point(limbs: Tensor) -> Tensor:
 
 
 def summable(scores: Tensor, *, read_back: bool = False) -> Tensor:
-    """Returns a vector of `scores` whose magnitudes have a sum in range, and raises for any other.
+    """Return `scores` unchanged, or raise if the sum of their magnitudes is out of range.
 
     On a GPU, unless `read_back`, it does not raise but returns scores that sum to just over `LIMIT`.
     """
@@ -68,7 +68,7 @@ def in_range(sums: Tensor, signed: bool = True) -> bool:
 
 
 def refuse_sums_out_of_range(stats: Tensor) -> None:
-    """For a selection of rows, whose sums may be out of range though the other rows cancelled them."""
+    """A subset of rows needs its own check: with negative values, its sums can exceed the whole's."""
     if (stats.sum(0, dtype=torch.float64).abs() >= LIMIT).any():
         raise OutOfRangeError
 

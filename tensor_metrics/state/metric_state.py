@@ -50,14 +50,14 @@ def _is_finished(saved: Tensor) -> bool:
 
 
 class MetricState(NamedTuple):
-    """A value that never changes in place, as metrics share its tensors, and inference mode may make them."""
+    """Never changed in place: metrics share the tensors, and those made in inference mode are read-only."""
 
     own: Totals
     """What this rank has counted."""
     restored: Tensor
     """Empty, or serialised totals that every rank may hold too, as after loading a checkpoint.
 
-    They stay apart from `own` so that a sync adds them once, and not once for each rank. They stay
+    The totals stay apart from `own` so that a sync adds them once, and not once for each rank. They stay
     serialised so that unusable counts can be held, and refused at `compute` instead of at loading.
     """
     partial: Tensor
@@ -93,13 +93,13 @@ class MetricState(NamedTuple):
         )
 
     def _still_counting(self, restored: Sequence[Tensor]) -> list[Tensor]:
-        """Leaves out empty vectors, and finished totals once new rows have replaced them."""
+        """`restored` without empty vectors and, once `own` has rows, without totals flagged `FINISHED`."""
         return [
             saved for saved in restored if saved.numel() and not (_is_finished(saved) and self.own.sums[0])
         ]
 
     def folded(self, fingerprint: int, from_other_ranks: Sequence[Tensor] = ()) -> "MetricState":
-        """This state with its restored totals, and those of other ranks, added to `own`: equal ones once.
+        """Add this rank's and other ranks' restored totals to `own`. Identical totals are added only once.
 
         Totals that are unusable or finished cannot be added, so they become the result's `restored`.
         """

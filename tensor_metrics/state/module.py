@@ -227,7 +227,7 @@ class StatefulMetric(Metric):
     def compute(self) -> Tensor:
         """The score of all that every rank has seen. Under DDP, call it on every rank.
 
-        It is never cached: a rank that answered from a cache would leave the others waiting.
+        The result is never cached: a rank that answered from a cache would leave the others waiting.
         """
         totals = self._total()
         if not self._update_count and self._forward_state is None and not totals.sums[0]:

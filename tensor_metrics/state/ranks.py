@@ -37,7 +37,7 @@ def gather(values: Tensor, group: Any = None) -> list[Tensor]:
 
 
 def gather_within(patience: timedelta, key: str, values: Tensor, group: Any = None) -> list[Tensor]:
-    """Gathers int64 vectors where some rank may never come, and raises a `DistError` if one does not.
+    """Gather int64 vectors, or raise a `DistError` if a rank does not join within `patience`.
 
     The vectors go through the process group's key-value store, because a collective call that some rank
     misses would spoil all later ones. `key` must be new, and the same on every rank.

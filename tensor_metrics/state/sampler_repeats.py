@@ -56,8 +56,8 @@ def _steps(step_log: Log) -> Iterator[_StepUpdates]:
             stats=[value for each in updates for value in each.stats],
             hashes=[value for each in updates for value in each.hashes],
         )
-        # Updates that each have one output a row are likely rounds over the batch, so a row's outputs are
-        # not next to each other.
+        # Several updates, each with one output for each row, likely cover the whole batch each time.
+        # A row's outputs are then not next to each other.
         in_rounds = rows > 1 and len(outputs) > 1 and set(outputs) == {rows}
         per_row = -1 if not rows or step.outputs % rows or in_rounds else step.outputs // rows
         yield _StepUpdates(passes.setdefault(key[:-1], len(passes)), step, per_row)

@@ -54,7 +54,7 @@ _FIELDS_START = _SIZES_START + 4
 
 
 def share_flags(rank: int | None) -> int:
-    """The flags of one rank's share of the counts. They name the rank, if it is known."""
+    """The flags that mark counts as one rank's share, and name the rank if it is known."""
     return 0 if rank is None else (rank + 1) << _RANK_SHIFT
 
 

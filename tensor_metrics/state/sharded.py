@@ -13,7 +13,7 @@ _STATE_DICT_MODULE = "torch.distributed.checkpoint.state_dict"
 def every_rank_is_saving() -> bool:
     """Whether all ranks are calling `state_dict` now, so that it may gather their counts.
 
-    They are in `get_model_state_dict` of a sharded model, and when Lightning's spawned ranks hand their
+    True inside `get_model_state_dict` of a sharded model, and when Lightning's spawned ranks hand their
     model back to the main process.
     """
     if calling_frame("_collect_rank_zero_results", "launchers.multiprocessing"):
@@ -58,7 +58,7 @@ class AnyLength(Tensor):
 
 
 def placeholder() -> Tensor:
-    """The buffer that is listed for the counts. A metric is given it to load if the checkpoint has none."""
+    """Stands for the counts in `named_buffers`. A metric gets it back if the checkpoint has no counts."""
     return torch.zeros((), dtype=torch.int64, device="cpu").as_subclass(AnyLength)
 
 

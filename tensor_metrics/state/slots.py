@@ -15,7 +15,7 @@ _FIELDS = (*Totals._fields, *MetricState._fields[1:])
 
 
 class Slots:
-    """The names of those attributes, which end in the metric's fingerprint.
+    """The names of the attributes that hold a `MetricState`. Each ends in the metric's fingerprint.
 
     A collection lets metrics share counts (a compute group) when their states have equal names and, after
     the first batch, equal values. The fingerprint keeps metrics with other options out of the group.

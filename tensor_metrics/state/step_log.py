@@ -15,7 +15,7 @@ from torch import Tensor
 
 from .totals import Log, moved
 
-# Values that stand where a row's place in the data set would.
+# Special values of `Step.repeat` and `Step.original`, which otherwise hold a row's index in the data set.
 NO_ROW = -1
 ANY_ROW = -2
 
@@ -49,7 +49,7 @@ _loops: dict[int | None, Callable[[], Step | None]] = {}
 
 
 def publish(step: Callable[[], Step | None]) -> None:
-    """Tell metrics how to get the current step. It is worked out only when a metric is updated."""
+    """Tell metrics how to get the current step. `step` is called only when a metric is updated."""
     _loops[threading.get_ident()] = step
 
 
@@ -70,7 +70,7 @@ class Entry(NamedTuple):
     run: int
     loader: int
     merged: int = False
-    """Whether `merge_state` brought the update, so that its loader is meant to mix with others."""
+    """Whether the update came through `merge_state`, in which case mixing loaders is intended."""
     number: int = 0
     rows: int = 0
     """The number of the data set's rows in the step, or 0 if their places are unknown."""
@@ -140,6 +140,6 @@ def marked_as_merged(step_log: Log, device: torch.device) -> Log:
 
 
 def loaders_only(step_logs: Sequence[Log], device: torch.device) -> Log:
-    """The log of a synced state: only which loaders were counted, by the first rank that logged any."""
+    """The log of a synced state, which only names the loaders. The first rank with a log supplies them."""
     logged = entries(next(filter(None, step_logs), []))
     return _encoded(list(dict.fromkeys(Entry(each.run, each.loader, each.merged) for each in logged)), device)

@@ -36,7 +36,7 @@ def copy_loaded_states(metric: "StatefulMetric") -> None:
 
 
 def guarded_update(metric: "StatefulMetric", update: Callable[..., None]) -> Callable[..., None]:
-    """A user's `update` that counts as one update, and is undone if it raises. The package's own are safe."""
+    """Wrap a user's `update` to count as one update, and be undone if it raises. Ours need no wrapper."""
     if not is_users_class(type(metric)):
         return update
 
@@ -57,7 +57,7 @@ def guarded_update(metric: "StatefulMetric", update: Callable[..., None]) -> Cal
 
 
 def guarded_compute(metric: "StatefulMetric", compute: Callable[..., Any]) -> Callable[..., Any]:
-    """A user's `compute` that sees the subclass's states from all ranks, while other threads wait."""
+    """Wrap a user's `compute` to see the subclass's states from all ranks, while other threads wait."""
     if not is_users_class(type(metric)):
         return compute
 
@@ -75,7 +75,7 @@ def guarded_compute(metric: "StatefulMetric", compute: Callable[..., Any]) -> Ca
 
 
 def forward_through_update(metric: "StatefulMetric", args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """`forward` by way of `update` and `compute`. It also serves `dist_sync_on_step`, between those two."""
+    """`forward` by way of `update` and `compute`. `dist_sync_on_step` syncs between the two."""
     if not (metric._subclass_state_names or metric.dist_sync_on_step):
         return _forward(metric, args, kwargs)
     undone_on_error = partial(

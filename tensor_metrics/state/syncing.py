@@ -96,13 +96,13 @@ def refuse_unknown_order(metric: "StatefulMetric", totals: Totals, purpose: str)
 
 
 class StepSyncs:
-    """The syncs that one metric has made in `forward`. Undoing a batch leaves them: other ranks took part."""
+    """Counts a metric's syncs in `forward`. An undone batch still counts, as other ranks took part."""
 
     def __init__(self) -> None:
         self.count = 0
         """The number of syncs since the last `reset`."""
         self.failed = False
-        """Whether the latest sync raised. It then raised on every rank, so no rank is waiting."""
+        """Whether the latest sync raised. A sync raises on every rank alike, so no rank is left waiting."""
 
     def gathered(
         self, metric: "StatefulMetric", batch: MetricState, subclass_states: dict[str, Any]

@@ -120,7 +120,7 @@ class Totals(NamedTuple):
         return self._replace(sample_ids=as_log(ids.masked_fill(ids >= ID_IN_STEP_LOG, ID_UNORDERED)))
 
     def without_step_log(self) -> "Totals":
-        """These totals for a state that lacks their step log: the places that it told are now unknown."""
+        """For when the step log is dropped: rows whose place only the log gave become `ID_UNORDERED`."""
         return self._replace(
             sample_ids=[ids.masked_fill(ids == ID_IN_STEP_LOG, ID_UNORDERED) for ids in self.sample_ids]
         )
