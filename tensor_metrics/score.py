@@ -1,7 +1,9 @@
 """`Score`: a metric's own options, its count and its formula. Every metric here is written as one."""
 
+import inspect
 import re
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any, ClassVar
 
 import torch
@@ -27,23 +29,36 @@ class Score:
 
     A subclass is a frozen dataclass whose fields are the options. It sets `num_statistics`, and writes
     `count` and `score`. `sentence_function`, `ScoreMetric` and `Reward` then make its three forms.
+
+    Attributes:
+        name: Names the score in signatures, logs and saved state. By default, the class's, in snake case.
+        higher_is_better: If False, the reward is 1 − min(score, 1).
+        upper_bound: The highest score, for plots, or None.
+        reductions: The choices of a metric's `reduction`, with the default first.
+        splitter: What `tokenize="auto"` stands for.
+        reads_target: If False, no form needs references.
+        score_of_no_rows: What a metric returns before it has seen a row.
+        signed: Whether a statistic or a score may be negative. If none can, a GPU needs fewer launches.
+        formula_fields: The options that only `score` reads. Metrics that differ only in these share counts.
     """
 
     name: ClassVar[str]
-    """Names the score in signatures, logs and saved state. By default, the class's name in snake case."""
     higher_is_better: ClassVar[bool | None] = True
     upper_bound: ClassVar[float | None] = 1.0
-    """The highest score, for plots."""
     reductions: ClassVar[tuple[str, ...]] = ("corpus", "mean", "none")
-    """The choices of a metric's `reduction`, with the default first."""
     splitter: ClassVar[str] = "words"
-    """What `tokenize="auto"` stands for."""
     reads_target: ClassVar[bool] = True
     score_of_no_rows: ClassVar[float] = 0.0
     signed: ClassVar[bool] = True
-    """Whether a statistic or a score may be negative. If none can, a GPU adds a batch with fewer launches."""
+    formula_fields: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
+        for name, hint in inspect.get_annotations(cls).items():
+            if (name in Score.__annotations__ or hasattr(Score, name)) and "ClassVar" not in str(hint):
+                raise TypeError(
+                    f"{cls.__name__}.{name} has an annotation, which would make it an option, but Score "
+                    "uses that name. Remove the annotation, or rename the option."
+                )
         # A name is never inherited, or a subclass that counts differently would load its parent's state.
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
@@ -65,7 +80,8 @@ class Score:
 
     def corpus_score(self, sums: Tensor) -> Tensor:
         """The score of summed statistics, which may have any leading dimensions, or none."""
-        return self.score(sums.reshape(-1, sums.shape[-1])).reshape(sums.shape[:-1])
+        rows = sums.reshape(-1, sums.shape[-1])
+        return _checked_scores(self, self.score(rows), len(rows)).reshape(sums.shape[:-1])
 
     def sentence_scores(self, batch: Batch) -> Tensor:
         """The score of each row. Replace this where that is faster without the statistics in between."""
@@ -88,8 +104,9 @@ class Score:
         return tokenization.describe()
 
     def formula_options(self, corpus: bool) -> Described:
-        """The options that leave the statistics alone. Metrics that differ only in these share counts."""
-        return {}
+        """The options that leave the statistics alone, as a signature shows them."""
+        values = {name: getattr(self, name) for name in self.formula_fields}
+        return {name: each if isinstance(each, str) else lasting_name(each) for name, each in values.items()}
 
     @property
     def log_name(self) -> str:
@@ -119,7 +136,7 @@ class MeanScore(Score):
         raise NotImplementedError(f"{type(self).__name__} must define sentence_scores(batch).")
 
     def count(self, batch: Batch) -> Tensor:
-        scores = self.sentence_scores(batch).double()
+        scores = _scores_of_part(self, batch).double()
         return to_fixed_point(summable(scores) if self.signed or self.upper_bound is None else scores)
 
     def score(self, statistics: Tensor) -> Tensor:
@@ -169,7 +186,22 @@ def statistics_of(score: Score, batch: Batch) -> Tensor:
 
 def scores_of(score: Score, batch: Batch) -> Tensor:
     """The score of each row of a whole batch."""
-    return batch.by_row(score.sentence_scores) if score.reads_target else score.sentence_scores(batch)
+    measure = partial(_scores_of_part, score)
+    return batch.by_row(measure) if score.reads_target else measure(batch)
+
+
+def _scores_of_part(score: Score, batch: Batch) -> Tensor:
+    return _checked_scores(score, score.sentence_scores(batch), batch.size)
+
+
+def _checked_scores(score: Score, scores: Any, rows: int) -> Tensor:
+    scores = torch.tensor(scores, dtype=torch.float64, device="cpu") if type(scores) is list else scores
+    if not isinstance(scores, Tensor) or scores.shape != (rows,):
+        raise TypeError(
+            f"What {type(score).__name__} gave as the scores of {rows} row(s) {describe(scores)}; expected "
+            "one for each row. In score(), read a statistic as statistics[:, i]."
+        )
+    return scores
 
 
 def unlisted_options(score: Score) -> Described:

@@ -68,13 +68,18 @@ class Opaque:
     pass
 
 
+def constant(value):
+    return lambda: value
+
+
 LASTING = [
     (1, 2),
     (1, "1"),
     ({1, 2}, {1, 3}),
     (torch.zeros(5000), torch.zeros(5000).index_fill(0, torch.tensor(2500), 1)),
     (partial(max, 1), partial(max, 2)),
-    (re.compile("a"), re.compile("b")),
+    (re.compile("a" * 250), re.compile("a" * 251)),
+    (constant(0.1), constant(0.9)),
     (min, max),
 ]
 NAMELESS = [(lambda: 1, lambda: 2), (Opaque(), Opaque()), ((lambda: 1,), (lambda: 2,))]
@@ -123,12 +128,10 @@ def test_options_of_the_formula_alone_share_counts():
     @dataclass(frozen=True, kw_only=True)
     class Scaled(Novelty):
         scale: float = 1.0
+        formula_fields = ("scale",)
 
         def score(self, statistics):
             return self.scale * super().score(statistics)
-
-        def formula_options(self, corpus):
-            return {"scale": self.scale}
 
     mine = metric_of(Scaled)
     metrics = tm.MetricCollection(
@@ -155,9 +158,7 @@ def test_a_set_score():
 def test_rows_as_lists_with_uneven_references():
     class Found(tm.MeanScore):
         def sentence_scores(self, batch):
-            words = batch.words()
-            found = [words[row[0]] == "x" and row in references for row, references in batch.rows()]
-            return torch.tensor(found, dtype=torch.float64)
+            return [row[0] == "x" and row in references for row, references in batch.words()]
 
     # One row with many references makes the batch be measured in parts.
     target = [["x y"]] * 50 + [["x"] * 999 + ["x y"]] + [["y"]]
@@ -190,6 +191,11 @@ class Summed(Novelty):
         return super().count(batch).sum(0)
 
 
+class Transposed(Novelty):
+    def score(self, statistics):
+        return statistics[0] / statistics[0]
+
+
 class NoWidth(tm.Score): ...
 
 
@@ -205,6 +211,7 @@ class Clashing(Novelty):
         (OwnInit, "not a dataclass"),
         (Floats, r"float32; expected int64 of shape \(1, 2\).*MeanScore"),
         (Summed, r"shape \(2,\).*a row for each sample"),
+        (Transposed, r"statistics\[:, i\]"),
         (NoWidth, "must set num_statistics"),
         (Clashing, "'device' is a name that ScoreMetric uses"),
         (Novelty(), "expected a subclass of Score"),
@@ -212,4 +219,54 @@ class Clashing(Novelty):
 )
 def test_mistakes_name_their_fix(score_type, message):
     with pytest.raises((TypeError, NotImplementedError), match=message):
-        metric_of(score_type)(**RULE).update([[3]], [[3]])
+        metric_of(score_type)(**RULE)([[3]], [[3]])
+
+
+def test_an_annotated_setting_and_a_misspelt_default_raise():
+    with pytest.raises(TypeError, match="Remove the annotation"):
+        type("Mine", (tm.Score,), {"__annotations__": {"num_statistics": int}})
+    with pytest.raises(TypeError, match="Unknown option 'tokenise'"):
+        tm.sentence_function(Novelty, tokenise="words")
+
+
+def test_annotations_as_strings_are_checked():
+    @dataclass(frozen=True, kw_only=True)
+    class Strict(Novelty):
+        strict: "bool" = False
+
+    with pytest.raises(TypeError, match="True or False"):
+        metric_of(Strict)(strict="no")
+
+
+def test_an_option_is_not_changed_by_its_caller():
+    words = {"cat"}
+    metric = metric_of(Anything)(option=words, **RULE)
+    words.add("dog")
+    assert metric.option == {"cat"}
+
+
+def test_counts_that_are_changed_in_place_reach_no_other_member():
+    class Careless(Novelty):
+        def count(self, batch):
+            batch.ngrams(4).values.zero_()
+            return super().count(batch)
+
+    metrics = tm.MetricCollection({"a": metric_of(Careless)(**RULE), "b": tm.TensorGLEU(**RULE)})
+    assert metrics([[3, 4]], [[3, 4]])["b"] == 1
+
+
+class Ends(tm.MeanScore):
+    reads_target = False
+
+    def sentence_scores(self, batch):
+        return [row[-1:] == ["<end>"] or row[-1:] == ["z"] for row, _ in batch.words()]
+
+
+def test_a_score_of_words_without_references():
+    function, reward = tm.sentence_function(Ends), type("R", (tm.rewards.Reward,), {"score_type": Ends})
+    assert function(["a z", "az"], tokenize="words").tolist() == [1, 0]
+    assert function(["az", "za"], tokenize="characters").tolist() == [1, 0]
+    assert reward()(completions=["a z", "a"]) == [1, 0]
+    assert reward(score_eos=True, **RULE)(completions=["a", "a"], completion_ids=[[3, 1], [3]]) == [1, 0]
+    with pytest.raises(TypeError, match="reads words"):
+        function([[3]], **RULE)

@@ -221,3 +221,13 @@ def test_a_function_follows_changes_to_a_list():
     assert scores() == 1
     with pytest.raises(TypeError, match="an integer"):
         scores(ignore_token_ids=[9, 8.0])
+
+
+def test_an_index_is_not_remembered_with_a_function_that_has_state():
+    change = [str.strip]
+    options = {"corpus": ["A Cat", "a cat", "dog"], "tokenize": lambda text: change[0](text).split()}
+    functional.sentence_cider(["A"], ["A Cat"], **options)
+    change[0] = str.lower
+    assert functional.sentence_cider(["A"], ["A Cat"], **options) == text.TextCIDEr(**options)(
+        ["A"], ["A Cat"]
+    )

@@ -36,9 +36,8 @@ def with_parameters(
             key = key_of(options)
             resolved = remembered.get(key)
             if resolved is None:
-                # The cache must hold neither the inputs nor a list that the caller may later change.
-                own = {each: it.copy() if key and type(it) is list else it for each, it in options.items()}
-                resolved = resolve(parameters.bind(name, (None,) * len(leading), own))
+                # The cache must not hold the inputs.
+                resolved = resolve(parameters.bind(name, (None,) * len(leading), options))
                 remembered.put(key, resolved, options.get("tokenizer"))
             return body(resolved, *args)
 

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from ..inputs.batch import Batch
-from ..inputs.mistakes import check_auto_splitter, check_every_batch
+from ..inputs.chat_checks import check_every_batch
+from ..inputs.mistakes import check_first_batch
 from ..inputs.options import TextOptions, TokenOptions
 from ..inputs.tokenization import Tokenization
 from ..score import Score, SetScore, scores_of, statistics_of
@@ -94,8 +95,10 @@ def function_of(
         else ([_Preds], [_PredsMask])
     )
     shared = TextOptions if takes_text else TokenOptions
-    groups = [*data, score_type, shared, *masks, *[ResultOptions] * takes_dtype]
+    groups = [*data, score_type, shared, *masks, *([ResultOptions] if takes_dtype else [])]
     parameters = Parameters.of(*groups).with_defaults(defaults)
+    for name in defaults.keys() - parameters.by_name.keys():
+        raise TypeError(f"Unknown option {name!r}. Options: {', '.join(sorted(parameters.by_name))}.")
     inputs = tuple(name for name, owner in parameters.groups.items() if owner in data + masks)
 
     def resolve(values: Values) -> _Resolved:
@@ -116,10 +119,9 @@ def function_of(
             score, tokenization, dtype, is_auto = resolved
             batch = batch_type(tokenization, *(given if score.reads_target else (given[0], None, given[1])))
             with tokenization.counting():
-                if score.reads_target:
-                    check_every_batch(batch)
-                    if is_auto and batch_type is Batch:
-                        check_auto_splitter(batch)
+                check_every_batch(batch, score.reads_target)
+                if score.reads_target and batch_type is Batch:
+                    check_first_batch(batch, is_auto)
                 result = body(score, batch, dtype)
             return delivered(result, dtype, batch.device) if isinstance(result, Tensor) else result
 

@@ -9,12 +9,13 @@ from typing_extensions import Self
 
 from ..inputs.across_batches import reference_hashes
 from ..inputs.batch import Batch
+from ..inputs.chat_checks import check_every_batch
 from ..inputs.labels import checked_sample_ids, refuse_misspelt_keywords, rows_by_label
-from ..inputs.mistakes import check_auto_splitter, check_every_batch
+from ..inputs.mistakes import check_first_batch
 from ..inputs.options import TextOptions, Tokenize
-from ..inputs.tokenization import FromText, Tokenization
-from ..score import Described, Score, all_count_options, checked_statistics, unlisted_options
+from ..score import Score, all_count_options, checked_statistics, unlisted_options
 from ..state.module import Counted, StatefulMetric
+from ..state.subclasses import is_users_own
 from ..state.totals import Totals
 from ..support.checks import real_number
 from ..support.eager import eager
@@ -23,6 +24,7 @@ from ..support.resampling import DEFAULT_SEED, percentile_interval, resampled_su
 from ..support.tokens import Tokens
 from ..support.version import __version__
 from .classes import bound_arguments, declare, refuse_new_value
+from .earlier_options import earlier_options
 from .metric_options import TORCHMETRICS_OPTIONS, metric_parameters
 from .parameters import Parameters
 from .reducers import RowReducer, reducer_for
@@ -78,9 +80,10 @@ class ScoreMetric(StatefulMetric):
         vars(self).update(settled, reduction=reducer.reduction)
         self._score, self._tokenization, self._reducer = score, tokenization, reducer
         self._shown, self.log_name = parameters.shown(given, settled), self.log_name or score.log_name
+        self._is_built_in = not is_users_own(type(self))
         self._is_auto, self._awaits_first_batch = text_options.is_auto, True
         state_options = reducer.state_options()
-        super().__init__(state_options, layout, _in_format_1(state_options, tokenization), **passed_on)
+        super().__init__(state_options, layout, earlier_options(state_options, tokenization), **passed_on)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._parameters_of.by_name and name not in TORCHMETRICS_OPTIONS:
@@ -99,17 +102,16 @@ class ScoreMetric(StatefulMetric):
             value
             for name, value in self._option_values().items()
             if name != "tokenizer"
-            and (callable(value) or hasattr(value, "synsets") or (name in unlisted and not _is_scalar(value)))
-        ]
-        if not type(self).__module__.startswith("tensor_metrics."):
-            # A user's own `update` may read any attribute, so that metric shares its counts with no other.
-            objects.append(
-                self if not type(self).update.__module__.startswith("tensor_metrics.") else type(self)
+            and (
+                callable(value)
+                or hasattr(value, "synsets")
+                or (name in unlisted and not _is_plain_data(value))
             )
-        identity = " ".join(str(id(each)) for each in objects)
-        if isinstance(self._tokenization, FromText) and self._tokenization.vocabulary is not None:
-            return f"{identity} {id(self._tokenization.vocabulary)} {self._tokenization.rule.before_decoding}"
-        return identity
+        ]
+        if not self._is_built_in:
+            # A user's own `update` may read any attribute, so that metric shares its counts with no other.
+            objects.append(self if is_users_own(type(self).update) else type(self))
+        return " ".join(str(id(each)) for each in objects) + self._tokenization.identity()
 
     @property
     def signature(self) -> str:
@@ -132,19 +134,17 @@ class ScoreMetric(StatefulMetric):
         target_mask: Tokens | None = None,
         sample_ids: Tokens | None = None,
         *,
-        count: Callable[[Batch], Tensor] | None = None,
+        own_count: Callable[[Batch], Tensor] | None = None,
     ) -> Counted:
         score, tokenization, first = self._score, self._tokenization, self._awaits_first_batch
         batch = Batch.of(tokenization, preds, target, preds_mask, target_mask)
+        batch = batch if self._is_built_in else batch.unshared()
         with tokenization.counting():
-            if score.reads_target:
-                check_every_batch(batch, first)
-            counted = self._reducer.count(batch, count and checked_statistics(score, count(batch), batch))
+            check_every_batch(batch, score.reads_target, first)
+            statistics = None if own_count is None else checked_statistics(score, own_count(batch), batch)
+            counted = self._reducer.count(batch, statistics)
             if first and score.reads_target:
-                has_references = (
-                    check_auto_splitter(batch) if self._is_auto else batch.argument("target").kind
-                )
-                self._awaits_first_batch = not has_references
+                self._awaits_first_batch = not check_first_batch(batch, self._is_auto)
             if sample_ids is not None:
                 self._need_samples("sample_ids")
                 counted = counted._replace(sample_ids=checked_sample_ids(sample_ids, batch.size))
@@ -157,7 +157,7 @@ class ScoreMetric(StatefulMetric):
 
         Use it in a subclass whose `update` takes more arguments and hands them to its score.
         """
-        self._add(self._count(*inputs, count=count))
+        self._add(self._count(*inputs, own_count=count))
 
     def _check_keywords(self, keywords: Iterable[str]) -> None:
         refuse_misspelt_keywords(type(self).__name__, keywords)
@@ -253,13 +253,7 @@ class ScoreMetric(StatefulMetric):
         return clone
 
 
-def _is_scalar(value: Any) -> bool:
+def _is_plain_data(value: Any) -> bool:
+    if isinstance(value, list | tuple | set | frozenset):
+        return all(map(_is_plain_data, value))
     return value is None or isinstance(value, str | int | float)
-
-
-def _in_format_1(state_options: Described, tokenization: Tokenization) -> list[Described]:
-    """The options as saved format 1 wrote them, if different: its "drop" lacked `TokenRule.silent`."""
-    if not tokenization.rule.silent or tokenization.reads_text:
-        return []
-    earlier = state_options | {"drop": tokenization.rule.describe(with_silent=False).get("drop")}
-    return [{name: value for name, value in earlier.items() if name != "drop" or value}]

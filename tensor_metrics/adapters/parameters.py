@@ -8,10 +8,11 @@ import inspect
 import re
 import reprlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import MISSING, Field, dataclass, fields, replace
 from difflib import get_close_matches
 from inspect import Parameter, Signature
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from ..support.checks import flag, one_of
 
@@ -49,7 +50,10 @@ class Parameters:
                     declared[each.name] = each
         if positional is None:
             positional = tuple(name for name, each in declared.items() if not each.kw_only)
-        by_name = {name: _parameter(declared[name], name in positional) for name in (*positional, *declared)}
+        by_name = {
+            name: _parameter(declared[name], owners[name], name in positional)
+            for name in (*positional, *declared)
+        }
         return cls(by_name, owners, entries)
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> "Parameters":
@@ -86,7 +90,9 @@ class Parameters:
             raise TypeError(f"Unknown option {name!r}.{hint} Options: {', '.join(sorted(self.by_name))}.")
         values = {}
         for name, each in self.by_name.items():
-            value = values[name] = given.get(name, each.default)
+            value = given.get(name, each.default)
+            # The caller may change a container later, which must not change an option.
+            values[name] = value.copy() if type(value) in (list, set, dict) else value
             if value is Parameter.empty:
                 raise TypeError(f"{caller}() needs the argument {name!r}.")
             if each.annotation is bool:
@@ -138,6 +144,8 @@ class Parameters:
 
 def _option_fields(group: type) -> list[Field[Any]]:
     """A subclass's own options come before those that it inherits."""
+    if not isinstance(group, type):
+        raise TypeError(f"Expected a subclass of Score, not the instance {group!r:.60}.")
     _refuse_undeclared(group)
     by_name = {each.name: each for each in fields(group) if each.init and not each.name.startswith("_")}
     names = dict.fromkeys(name for base in group.__mro__ for name in inspect.get_annotations(base))
@@ -160,14 +168,22 @@ def _refuse_undeclared(group: type) -> None:
             )
 
 
-def _parameter(declared: Field[Any], positional: bool) -> Parameter:
+def _parameter(declared: Field[Any], group: type, positional: bool) -> Parameter:
     default = declared.default if declared.default_factory is MISSING else declared.default_factory()
     return Parameter(
         declared.name,
         Parameter.POSITIONAL_OR_KEYWORD if positional else Parameter.KEYWORD_ONLY,
         default=Parameter.empty if default is MISSING else default,
-        annotation=declared.type,
+        annotation=_annotation(declared, group),
     )
+
+
+def _annotation(declared: Field[Any], group: type) -> Any:
+    """`from __future__ import annotations` leaves a string, which may name a type that cannot be found."""
+    if isinstance(declared.type, str):
+        with suppress(NameError):
+            return get_type_hints(group)[declared.name]
+    return declared.type
 
 
 def _entries(*docstrings: str | None) -> dict[str, str]:

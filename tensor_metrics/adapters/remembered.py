@@ -1,7 +1,7 @@
 """Remembers a function's resolved options, which would otherwise cost more than scoring a small batch."""
 
 from collections.abc import Hashable
-from types import FunctionType, MethodDescriptorType
+from types import MethodDescriptorType
 from typing import Any
 
 import torch
@@ -9,9 +9,8 @@ import torch
 from ..inputs.tokenizer import TokenizerWatch, loaded
 from .parameters import Values
 
-_NEVER_CHANGE = frozenset(
-    {int, float, bool, str, type(None), torch.dtype, FunctionType, MethodDescriptorType}
-)
+# A function is not among these: it may read state, and a score may have built an index with it.
+_NEVER_CHANGE = frozenset({int, float, bool, str, type(None), torch.dtype, MethodDescriptorType})
 _LONGEST_LIST = 256
 _MOST_ENTRIES = 32
 

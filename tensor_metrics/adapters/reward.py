@@ -9,10 +9,10 @@ import numpy as np
 from torch import Tensor
 
 from ..inputs.batch import Batch
+from ..inputs.chat_checks import check_every_batch
 from ..inputs.completions import Endings, answer_of, answer_or_whole, as_ids, as_texts, refuse_several_turns
 from ..inputs.conversations import text_of
 from ..inputs.limits import TooLongError
-from ..inputs.mistakes import check_every_batch
 from ..inputs.options import TextOptions, Tokenize
 from ..inputs.reward_rows import Selection, one_entry_a_row, sorted_by_form
 from ..inputs.tokenization import FromText, Tokenization
@@ -114,6 +114,8 @@ class Reward:
         **columns: Any,
     ) -> list[float | None]:
         """The rewards, as TRL asks for them. `columns` are those of the data set."""
+        if not self._score.reads_target:
+            return self.score(completions, None, completion_ids)
         if self.column not in columns:
             fix = "Name the references' column with column=, and keep remove_unused_columns=False"
             if self.column in _WITHHELD_BY_TRL:
@@ -127,10 +129,12 @@ class Reward:
     def score(
         self,
         completions: Sequence[Any] | None,
-        references: Sequence[Any],
+        references: Sequence[Any] | None = None,
         completion_ids: Sequence[Sequence[int]] | None = None,
     ) -> list[float | None]:
         """The rewards, outside any trainer. Each argument has one entry for each row."""
+        if not self._score.reads_target:
+            references = [""] * len(one_entry_a_row(plain(completions), "completions"))
         references, knows_ids = one_entry_a_row(references, "references"), self._tokenization.rule.stated
         in_text, in_ids = sorted_by_form(
             references,
@@ -194,7 +198,7 @@ class Reward:
         batch = Batch(tokenization, preds, target)
         try:
             with tokenization.counting():
-                check_every_batch(batch)
+                check_every_batch(batch, score.reads_target)
                 if self._endings:
                     batch.argument("preds").ended = np.array(list(map(self._endings.has_ended, ids)), bool)
                 return self.from_scores(scores_of(score, batch)).to(self._options.score_dtype).tolist()

@@ -81,10 +81,10 @@ def reference_hashes(batch: Batch) -> Tensor:
     """A hash of each sample's kept references, whatever their order, their padding and their batch."""
 
     def measure(part: Batch) -> Tensor:
-        (_, target, roles), words = part.sides(), part.words()
+        (_, target, roles), words = part.sides(), part.tokens().words
         kept = stream(target, roles)
-        if words is not None:
-            kept = _renumbered(kept, [zlib.crc32(word.encode("utf-8", "surrogatepass")) for word in words])
+        if words:
+            kept = _renumbered(kept, [zlib.crc32(word.encode("utf-8", "surrogatepass")) for word in words()])
         # Each token is mixed with the one before it, so that their order matters.
         terms = _mixed(kept.ids.roll(1).mul_(_PREVIOUS).add_(kept.ids).add_(1)).masked_fill_(kept.ids < 0, 0)
         hashes = _mixed(pad(terms.cumsum_(0)[kept.spans.cumsum(0) - 1], (1, 0)).diff())

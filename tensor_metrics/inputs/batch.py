@@ -1,6 +1,6 @@
 """The user's input, read once, and counted once for each tokenization."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, ClassVar
 
@@ -14,11 +14,13 @@ from ..kernels.backend import HOST
 from ..kernels.contract import MAX_ORDER, Counts, Roles, Rows, Sides, Stream
 from ..kernels.lcs_union import lcs_union
 from .arranging import arranged, similar_sizes, taken, with_empty_rows
+from .ends import END_ID
 from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, check_width, ngram_order
 from .ragged import Ints, runs
 from .reader import Argument, Form, plain_rows, read
 from .tokenization import AsGiven, Tokenization, Tokenized
 
+_NOT_WORDS = {-1: "<unknown prediction>", -2: "<unknown reference>", END_ID: "<end>"}
 _shared: ContextVar[dict[tuple[int, ...], "Batch"] | None] = ContextVar("shared_batches", default=None)
 
 
@@ -78,6 +80,10 @@ class Batch:
             return self
         return self._known.get(tokenization) or self._known.setdefault(tokenization, self._like(tokenization))
 
+    def unshared(self) -> "Batch":
+        """The same input with counts of its own, for a score that might change them in place."""
+        return self._like(self.tokenization)
+
     def _like(self, tokenization: Tokenization) -> "Batch":
         (preds, preds_mask), (target, target_mask) = self._given.values()
         other = type(self)(tokenization, preds, target, preds_mask, target_mask)
@@ -131,17 +137,29 @@ class Batch:
     def rows(self) -> list[tuple[list[int], list[list[int]]]]:
         """Each prediction's tokens and those of its references, as lists of IDs.
 
-        An absent reference is empty. An unknown token is negative, and differs between the two sides.
+        An absent reference is empty, and without a target there are none. An unknown token is negative,
+        and differs between the two sides.
         """
+        if self._given["target"][0] is None:
+            return [(row, []) for row in _listed(self.preds_stream(), unknown=-1)]
         preds, target, roles = self.sides()
-        references, count = _listed(target, roles, unknown=-2), target.per_sample
-        listed = _listed(preds, roles, unknown=-1)
+        references, count = _listed(stream(target, roles), unknown=-2), target.per_sample
+        listed = _listed(stream(preds, roles), unknown=-1)
         return [(row, references[at * count : (at + 1) * count]) for at, row in enumerate(listed)]
 
-    def words(self) -> Sequence[str] | None:
-        """The word of each ID in `rows`. None where the IDs are the user's own, or code points."""
-        words = self.tokens().words
-        return words() if words else None
+    def words(self) -> list[tuple[list[str], list[list[str]]]]:
+        """The same as `rows`, with each token as its string. It needs text or lists of words."""
+        alone = self._given["target"][0] is None
+        tokens = self.tokenization.tokenized(self.argument("preds")) if alone else self.tokens()
+        if tokens.words is None and not self.tokenization.reads_text and self.argument("preds").kind:
+            raise TypeError("This score reads words, but token IDs arrived. Pass tokenizer= and tokenize=.")
+        # Without a list of words, the IDs are code points.
+        word_of = tokens.words().__getitem__ if tokens.words else chr
+
+        def spelt(row: list[int]) -> list[str]:
+            return [_NOT_WORDS[token] if token in _NOT_WORDS else word_of(token) for token in row]
+
+        return [(spelt(row), list(map(spelt, references))) for row, references in self.rows()]
 
     def preds_stream(self) -> Stream:
         """The kept tokens of the predictions alone, for a score that needs no target."""
@@ -165,6 +183,11 @@ class Batch:
         if preds.samples != target.samples:
             raise _unequal_sizes(preds, target)
         return preds, target
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the input is two matrices of IDs that go straight to the kernels."""
+        return self._plain is not None
 
     @property
     def device(self) -> torch.device:
@@ -257,8 +280,8 @@ def pair_up(preds: Rows, target: Rows, roles: Roles) -> Sides:
     return Sides(preds.never_empty(), target.never_empty(), roles)
 
 
-def _listed(rows: Rows, roles: Roles, unknown: int) -> list[list[int]]:
-    ids, lengths, spans = stream(rows, roles)
+def _listed(rows: Stream, unknown: int) -> list[list[int]]:
+    ids, lengths, spans = rows
     tokens, starts = ids.masked_fill(ids < 0, unknown).tolist(), (spans.cumsum(0) - spans).tolist()
     return [tokens[start : start + length] for start, length in zip(starts, lengths.tolist(), strict=True)]
 

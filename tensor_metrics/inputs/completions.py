@@ -7,9 +7,9 @@ from typing import Any
 
 from ..kernels.contract import DROP, END
 from ..support.checks import plain
+from .chat_checks import holds_two_turns, refuse_transcripts
 from .conversations import after_reasoning, is_conversation
 from .limits import MAX_LENGTH
-from .mistakes import holds_two_turns, refuse_transcripts
 from .options import TokenOptions
 from .reader import read
 from .rule import TokenRule, token_rule

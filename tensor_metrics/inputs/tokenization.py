@@ -70,6 +70,10 @@ class AsGiven:
         changes = {"lowercase": self.lowercase, "use_stemmer": self.use_stemmer}
         return {**self.rule.describe(), **{name: True for name, on in changes.items() if on}}
 
+    def identity(self) -> str:
+        """Whatever changes the tokens but is not in `describe`. It may hold addresses."""
+        return ""
+
     def counting(self) -> AbstractContextManager[None]:
         """The context to count in. Token IDs are counted on the device where they lie."""
         return _ANYWHERE
@@ -125,6 +129,10 @@ class FromText:
         only_if_set = {"normalize": name_of(how.normalize), "use_stemmer": how.use_stemmer}
         described = {"tokens": "text", "tokenize": name_of(how.tokenize), "lowercase": how.lowercase}
         return described | {name: value for name, value in only_if_set.items() if value}
+
+    def identity(self) -> str:
+        """Whatever changes the tokens but is not in `describe`. It may hold addresses."""
+        return "" if self.vocabulary is None else f" {id(self.vocabulary)} {self.rule.before_decoding}"
 
     def counting(self) -> AbstractContextManager[None]:
         """The context to count in. Text is counted on the host, wherever its IDs lay."""

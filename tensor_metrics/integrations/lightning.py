@@ -17,11 +17,11 @@ from torch.utils.data import BatchSampler, DistributedSampler
 from torchmetrics import MetricCollection
 
 from ..state import checkpoints, ranks, syncing
-from ..state.callers import calling_frame
 from ..state.metric_state import MetricState
 from ..state.module import StatefulMetric, share_states
 from ..state.sampler_repeats import ask_for_sample_ids
 from ..state.step_log import ANY_ROW, NO_ROW, Step, publish
+from ..support.callers import calling_frame
 
 _PATIENCE = timedelta(seconds=10)
 """How long a checkpoint after an exception or a signal waits for the other ranks."""

@@ -99,6 +99,7 @@ class Distinct(Diversity):
     n_gram: int = 2
 
     reductions = ("corpus",)
+    formula_fields = ("n_gram",)
 
     def __post_init__(self) -> None:
         settle(self, n_gram=ngram_order(self.n_gram))
@@ -106,9 +107,6 @@ class Distinct(Diversity):
     def set_score(self, rows: Stream) -> Tensor:
         distinct, total = count_distinct(rows, self.n_gram)
         return distinct.double() / total.clamp(min=1)
-
-    def formula_options(self, corpus: bool) -> Described:
-        return {"n_gram": self.n_gram}
 
 
 @function_of(Distinct)

@@ -178,6 +178,7 @@ class RougeMeasure(Rouge):
 
     name = "rouge"
     num_statistics = 6
+    formula_fields = ("measure",)
     signed = False
 
     def count(self, batch: Batch) -> Tensor:
@@ -189,9 +190,6 @@ class RougeMeasure(Rouge):
 
     def sentence_scores(self, batch: Batch) -> Tensor:
         return self.measures(batch)[:, RougeScore._fields.index(self.measure)]
-
-    def formula_options(self, corpus: bool) -> Described:
-        return {"measure": self.measure}
 
     @property
     def log_name(self) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .callers import calling_frame
+from ..support.callers import calling_frame
 
 _STATE_DICT_MODULE = "torch.distributed.checkpoint.state_dict"
 

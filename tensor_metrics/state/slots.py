@@ -8,7 +8,7 @@ from ..kernels.backend import HOST
 from ..support.fingerprint import digest
 from .metric_state import MetricState
 from .serialisation import Layout
-from .subclasses import is_users_class
+from .subclasses import is_users_own
 from .totals import Totals
 
 _FIELDS = (*Totals._fields, *MetricState._fields[1:])
@@ -23,7 +23,7 @@ class Slots:
 
     def __init__(self, fingerprint: int, metric_class: type) -> None:
         suffix = f"{fingerprint:015x}"
-        if is_users_class(metric_class):
+        if is_users_own(metric_class):
             # A user's subclass may count differently under the same options.
             suffix = digest(f"{suffix} {metric_class.__module__}.{metric_class.__qualname__}")
         self._name_of = {field: f"{field}_{suffix}" for field in _FIELDS}

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from .module import StatefulMetric
 
 
-def is_users_class(metric_class: type) -> bool:
-    return not metric_class.__module__.startswith("tensor_metrics.")
+def is_users_own(class_or_function: Any) -> bool:
+    return not class_or_function.__module__.startswith("tensor_metrics.")
 
 
 def states_of(metric: "StatefulMetric") -> dict[str, Any]:
@@ -37,7 +37,7 @@ def copy_loaded_states(metric: "StatefulMetric") -> None:
 
 def guarded_update(metric: "StatefulMetric", update: Callable[..., None]) -> Callable[..., None]:
     """Wrap a user's `update` to count as one update, and be undone if it raises. Ours need no wrapper."""
-    if not is_users_class(type(metric)):
+    if not is_users_own(type(metric)):
         return update
 
     def update_once(*args: Any, **kwargs: Any) -> None:
@@ -58,7 +58,7 @@ def guarded_update(metric: "StatefulMetric", update: Callable[..., None]) -> Cal
 
 def guarded_compute(metric: "StatefulMetric", compute: Callable[..., Any]) -> Callable[..., Any]:
     """Wrap a user's `compute` to see the subclass's states from all ranks, while other threads wait."""
-    if not is_users_class(type(metric)):
+    if not is_users_own(type(metric)):
         return compute
 
     @wraps(compute)

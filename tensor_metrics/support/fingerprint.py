@@ -1,9 +1,12 @@
 """Names for a metric's options. They identify saved state, so they must never change."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Set
 from dataclasses import fields, is_dataclass
 from functools import partial
+from numbers import Real
+from types import FunctionType
 from typing import Any
 
 from torch import Tensor
@@ -41,6 +44,12 @@ def _spelled_out(value: Any) -> str:
     value = value.tolist() if hasattr(value, "tolist") and not isinstance(value, type) else value
     if isinstance(value, partial):
         return name_of(value) + _spelled_out([value.args, value.keywords])
+    if isinstance(value, re.Pattern):
+        value = [value.pattern, value.flags]
+    if isinstance(value, FunctionType):
+        # Functions from one factory differ only in what they have captured.
+        captured = [*(cell.cell_contents for cell in value.__closure__ or ()), *(value.__defaults__ or ())]
+        return name_of(value) + _spelled_out([each for each in captured if isinstance(each, str | Real)])
     if isinstance(value, Mapping):
         value = [list(item) for item in value.items()]
     if isinstance(value, Set):
