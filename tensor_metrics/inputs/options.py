@@ -57,13 +57,16 @@ class TextOptions(TokenOptions):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "{splitter}", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
     """
 
     tokenize: Tokenize = None
-    normalize: Callable[[str], str] | None = None
+    normalize: str | Callable[[str], str] | None = None
     lowercase: bool = False
     use_stemmer: bool = False
     _marks_ends: bool = False

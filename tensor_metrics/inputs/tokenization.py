@@ -9,11 +9,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ..kernels.across_rows import stream
 from ..kernels.backend import HOST, on_host
 from ..kernels.contract import BREAK, SEPARATOR, UNKNOWN, Roles, Rows
 from ..support.fingerprint import name_of
+from .conversations import after_reasoning
 from .ends import with_end_tokens
 from .ragged import bounds_of
 from .reader import Argument, Content, ragged_rows
@@ -77,6 +79,10 @@ class AsGiven:
     def counting(self) -> AbstractContextManager[None]:
         """The context to count in. Token IDs are counted on the device where they lie."""
         return _ANYWHERE
+
+    def unanswered(self, preds: Argument) -> NDArray[np.bool_]:
+        """No row lacks an answer, since nothing is cut from IDs or from lists of words."""
+        return np.zeros(preds.rows, bool)
 
     def tokenized(self, *arguments: Argument) -> Tokenized:
         kinds, contents = [], []
@@ -145,6 +151,10 @@ class FromText:
         return argument.remember(
             (self.rule.before_decoding, self.vocabulary), lambda: self._decoded(argument)
         )
+
+    def unanswered(self, preds: Argument) -> NDArray[np.bool_]:
+        """Whether each prediction has no answer, as opposed to an empty one."""
+        return np.array([after_reasoning(text) is None for text in self.texts(preds).strings()], bool)
 
     def _decoded(self, argument: Argument) -> Texts:
         rows, roles = argument.content, self.rule.before_decoding
