@@ -13,6 +13,7 @@ from ...support.checks import flag, one_of, optional_callable
 from ..ragged import Ints, Seams, cut, trimmed
 from .alphabet import alphabet_of
 from .interning import Spellings, number_rows, number_spellings, number_words
+from .normalizers import NORMALIZERS
 from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, SCHEMES
 from .stems import porter, stems_of
 from .texts import BREAK_ID, WRONG_ID, WRONG_MARK, Split, Texts
@@ -45,7 +46,7 @@ class Splitting:
     """
 
     tokenize: str | Callable[[str], list[str]]
-    normalize: Callable[[str], str] | None = None
+    normalize: str | Callable[[str], str] | None = None
     lowercase: bool = False
     use_stemmer: bool = False
     """As in rouge-score: Porter's stem of each token of more than three characters."""
@@ -54,7 +55,10 @@ class Splitting:
 
     def __post_init__(self) -> None:
         _check_tokenize(self.tokenize)
-        optional_callable("normalize", self.normalize, "string to string")
+        if isinstance(self.normalize, str):
+            one_of("normalize", self.normalize, NORMALIZERS)
+        else:
+            optional_callable("normalize", self.normalize, "string to string")
         if not isinstance(self.sentences, bool):
             optional_callable("split_sentences", self.sentences, "text to sentences, such as sent_tokenize")
         flag("lowercase", self.lowercase)
@@ -93,7 +97,8 @@ class Splitting:
 
     def _split_sentences(self, texts: Texts, after_wrong: Ints) -> Split:
         if self.normalize is not None:
-            texts = Texts.of([_normalized(self.normalize(text)) for text in texts.strings()])
+            normalize = self.normalize if callable(self.normalize) else NORMALIZERS[self.normalize]
+            texts = Texts.of([_normalized(normalize(text)) for text in texts.strings()])
         if isinstance(self.tokenize, str) and self.tokenize in SCHEMES:
             split = _split_by_scheme(self.tokenize, self.lowercase, texts, after_wrong)
         else:
