@@ -261,6 +261,58 @@ def test_outputs_out_of_order_lose_the_repeat_but_match_no_labels(two_ranks):
         assert "sample_ids" in error
 
 
+def words(*rows):
+    return [row.split() for row in rows]
+
+
+# Seven rows, so rank 1 gets the rows 1, 3, 5 and a repeat of 0, which is not the shortest.
+SAID = words("a b c d e", "f", "g h", "i j k", "l m n o p q", "r s t u v w x", "y z y z")
+DISTINCT, SHARED = words(*"0123456"), words(*["a g l"] * 7)
+REORDERED = {
+    "length": (tm.TensorLength, SAID, None, True),
+    "self-BLEU": (tm.TensorSelfBLEU, [[3 + len(row) % 3] * len(row) for row in SAID], None, True),
+    "shared references": (tm.TensorErrorRate, SAID, SHARED, True),
+    "all alike": (tm.TensorErrorRate, [["a"]] * 7, SHARED, True),
+    "sampled, with references": (tm.TensorErrorRate, SAID, DISTINCT, True),
+    "sampled, with an ignored target": (tm.TensorLength, SAID, DISTINCT, True),
+    "sampled, with ignored strings": (
+        tm.TensorLength,
+        [[3] * len(row) for row in SAID],
+        list("0123456"),
+        True,
+    ),
+    "with an ignored target that is no tokens": (tm.TensorLength, SAID, [0.5] * 7, True),
+    "sampled, without references": (tm.TensorLength, SAID, None, False),
+    "sampled, with shared references": (tm.TensorErrorRate, SAID, SHARED, False),
+    "two could be the repeat": (tm.TensorErrorRate, [*SAID[:2], SAID[1], *SAID[3:]], SHARED, False),
+}
+
+
+def add_sorted(name, metric, rows, rank=0):
+    _, preds, target, _ = REORDERED[name]
+    rows = sorted(rows, key=lambda row: -len(preds[row]))
+    # Under sampling, the repeat's prediction is not the original's.
+    said = [preds[row] * (1 + (name.startswith("sampled") and (row, rank) == (0, 1))) for row in rows]
+    metric.update(said, target and [target[row] for row in rows])
+    return metric
+
+
+def reordered(rank, world, name):
+    metric, data = REORDERED[name][0](**RULE), loader(range(7), batch_size=4)
+    return evaluated(data, lambda metric, rows: add_sorted(name, metric, rows, rank), metric)
+
+
+@pytest.mark.parametrize("name", REORDERED)
+def test_a_row_is_dropped_only_if_it_is_shown_to_be_the_repeat(two_ranks, name):
+    kind, _, _, is_shown = REORDERED[name]
+    expected = add_sorted(name, kind(**RULE), range(7))
+    if not is_shown:
+        add_sorted(name, expected, [0], rank=1)
+    for rank, (score, warned) in enumerate(two_ranks.run(reordered, name)):
+        assert_same(score, expected.compute())
+        assert warned == (not is_shown and rank == 0)
+
+
 def own_ids(rank, world):
     def backwards(metric, rows):
         metric.update(*pairs(rows), sample_ids=[-row for row in rows])
@@ -439,7 +491,7 @@ def test_the_checkpoint_of_an_exception_on_every_rank_is_whole(two_ranks, tmp_pa
 
 def interrupted_on_rank_0(rank, world, folder):
     # Shortens the wait for the rank that never saves.
-    with mock.patch("tensor_metrics.integrations.lightning._PATIENCE", timedelta(seconds=0.2)):
+    with mock.patch("tensor_metrics.integrations.lightning_checkpoints._PATIENCE", timedelta(seconds=0.2)):
         return interrupted(rank, world, folder, [0])
 
 

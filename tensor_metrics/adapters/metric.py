@@ -13,8 +13,10 @@ from ..inputs.chat_checks import check_every_batch
 from ..inputs.labels import checked_sample_ids, refuse_misspelt_keywords, rows_by_label
 from ..inputs.mistakes import check_first_batch
 from ..inputs.options import TextOptions, Tokenize
+from ..inputs.row_identity import row_identities
 from ..score import Score, all_count_options, checked_statistics, unlisted_options
 from ..state.module import Counted, StatefulMetric
+from ..state.step_log import current_step
 from ..state.subclasses import is_users_own
 from ..state.totals import Totals
 from ..support.checks import real_number
@@ -148,8 +150,10 @@ class ScoreMetric(StatefulMetric):
             if sample_ids is not None:
                 self._need_samples("sample_ids")
                 counted = counted._replace(sample_ids=checked_sample_ids(sample_ids, batch.size))
-            if score.reads_target and self._needs_hashes():
+            if score.reads_target and self.keep_samples:
                 counted = counted._replace(reference_hashes=reference_hashes(batch))
+            if (step := current_step()) and step.needs_identities():
+                counted = counted._replace(identities=row_identities(batch, preds, target, preds_mask))
         return counted
 
     def update_with(self, count: Callable[[Batch], Tensor], *inputs: Any) -> None:

@@ -5,34 +5,20 @@ The callback in `tensor_metrics_lightning.py` passes Lightning's hooks on to a `
 
 import inspect
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import timedelta
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-import torch.distributed as dist
 from torch.nn import Module
 from torch.utils.data import BatchSampler, DistributedSampler
-from torchmetrics import MetricCollection
 
-from ..state import checkpoints, ranks, syncing
-from ..state.metric_state import MetricState
-from ..state.module import StatefulMetric, share_states
 from ..state.sampler_repeats import ask_for_sample_ids
 from ..state.step_log import ANY_ROW, NO_ROW, Step, publish
-from ..support.callers import calling_frame
+from ..support.callers import is_in_bootstrapper
+from . import lightning_internals as internals
+from .lightning_checkpoints import SavingAllRanks, metrics_in
 
-_PATIENCE = timedelta(seconds=10)
-"""How long a checkpoint after an exception or a signal waits for the other ranks."""
-_runs, _unplanned_saves = count(1), count()
-
-
-def _metrics(module: Module) -> list[StatefulMetric]:
-    return [each for each in module.modules() if isinstance(each, StatefulMetric)]
-
-
-# Evaluation loops
+_runs = count(1)
 
 
 class _Shard(NamedTuple):
@@ -61,18 +47,11 @@ def _mixed(shards: Iterable[_Shard]) -> _Shard:
 
 
 def _shard(loader: Any, one_batch_a_step: bool) -> _Shard:
-    batches = getattr(loader, "batch_sampler", None)
-    # Lightning's predict loop wraps the batch sampler.
-    batches = getattr(batches, "_batch_sampler", batches)
+    batches = internals.batch_sampler_of(loader)
     sampler = getattr(loader if batches is None else batches, "sampler", None)
     if not isinstance(sampler, DistributedSampler) or sampler.num_replicas == 1:
         return _Shard()
-    size, walk = len(sampler.dataset), type(sampler).__iter__  # type: ignore[arg-type]
-    is_plain = (
-        walk is DistributedSampler.__iter__
-        or walk.__qualname__ == "DistributedSamplerWrapper.__iter__"
-        or (walk.__qualname__ == "UnrepeatedDistributedSamplerWrapper.__iter__" and not sampler.shuffle)
-    )
+    size, is_plain = len(sampler.dataset), internals.shares_out_plainly(sampler)  # type: ignore[arg-type]
     in_order = batches is None or type(batches).__iter__ is BatchSampler.__iter__
     if not (is_plain and in_order and one_batch_a_step and getattr(loader, "in_order", True)):
         return _unknown(len(sampler) * sampler.num_replicas > size and sampler.total_size > size)
@@ -85,12 +64,12 @@ def _shard(loader: Any, one_batch_a_step: bool) -> _Shard:
     return _Shard(places, batch_size, places[-1] if repeats else NO_ROW, places[0] if is_repeated else NO_ROW)
 
 
-def _shards(loaders: Any, step: Callable[..., Any]) -> list[_Shard]:
+def _shards(loaders: list[Any], in_turn: bool, step: Callable[..., Any]) -> list[_Shard]:
     """A shard for each value of `dataloader_idx`."""
-    if loaders._mode != "sequential" and len(loaders.flattened) > 1:
-        return [_mixed(_shard(loader, False) for loader in loaders.flattened)]
+    if not in_turn and len(loaders) > 1:
+        return [_mixed(_shard(loader, False) for loader in loaders)]
     one_batch_a_step = "dataloader_iter" not in inspect.signature(step).parameters
-    return [_shard(loader, one_batch_a_step) for loader in loaders.flattened]
+    return [_shard(loader, one_batch_a_step) for loader in loaders]
 
 
 class _Run:
@@ -109,16 +88,15 @@ class _Run:
         trainer = self._trainer()
         if trainer is None or self.batch is None:
             return None
-        # Ask Lightning which hook is running: our callback hears of a hook only after the user's callbacks.
-        hook = trainer.lightning_module._current_fx_name
+        hook = internals.current_hook(trainer)
         if hook not in self._step_hooks and hook not in self._end_hooks:
             return None
         if not self._shards:
             step = getattr(trainer.lightning_module, self._step_hooks[0])
-            self._shards = _shards(trainer._active_loop._combined_loader, step)
+            self._shards = _shards(*internals.current_loaders(trainer), step)
         (loader, number), shards = self.batch, self._shards
         # One undivided loader needs no log, and a `BootStrapper` gives its copies rows drawn at random.
-        if shards == [_Shard()] or calling_frame("update", "wrappers.bootstrapping"):
+        if shards == [_Shard()] or is_in_bootstrapper():
             return None
         if hook in self._step_hooks:
             return Step(self._number, loader, number, *shards[loader].rows(number, number))
@@ -137,13 +115,13 @@ class Watcher:
 
     def start(self, trainer: Any, model: Module) -> None:
         self.stop()
-        if self._saving(trainer) is None and _metrics(model):
+        if self._saving(trainer) is None and metrics_in(model):
             # `Callback.on_save_checkpoint` is not called for weights-only checkpoints, or for DeepSpeed's.
-            trainer.save_checkpoint = _SavingAllRanks(trainer, trainer.save_checkpoint)
+            trainer.save_checkpoint = SavingAllRanks(trainer, trainer.save_checkpoint)
             ask_for_sample_ids.cache_clear()
 
-    def _saving(self, trainer: Any) -> "_SavingAllRanks | None":
-        return trainer.save_checkpoint if isinstance(trainer.save_checkpoint, _SavingAllRanks) else None
+    def _saving(self, trainer: Any) -> "SavingAllRanks | None":
+        return trainer.save_checkpoint if isinstance(trainer.save_checkpoint, SavingAllRanks) else None
 
     def train_batch_start(self, trainer: Any, model: Module, *unused: Any) -> None:
         if saving := self._saving(trainer):
@@ -152,7 +130,9 @@ class Watcher:
     def batch_start(
         self, trainer: Any, model: Module, batch: Any, number: int, dataloader_idx: int = 0
     ) -> None:
-        self._run = self._run or _Run(trainer)
+        if self._run is None:
+            internals.check_current_hook(trainer)
+            self._run = _Run(trainer)
         self._run.batch = dataloader_idx, number
         publish(self._run.step)
 
@@ -160,88 +140,3 @@ class Watcher:
         if self._run:
             self._run.batch = None
         self._run = None
-
-
-# Checkpoints
-
-
-def _about_to_be_reset(trainer: Any) -> Iterator[StatefulMetric]:
-    """The logged metrics whose loop has ended. Lightning resets them only after that loop's checkpoints."""
-    epoch = trainer.fit_loop.epoch_loop
-    loops, batches = [epoch.val_loop, trainer.validate_loop, trainer.test_loop], epoch.batch_progress
-    is_last = batches.is_last_batch or batches.current.ready >= trainer.num_training_batches
-    if is_last and batches.current.processed == batches.current.ready:
-        loops.append(epoch)
-    for loop in loops:
-        for logged in loop._results.values():
-            if not logged.is_tensor and not logged.has_reset:
-                yield from _metrics(logged.value)
-
-
-class _SavingAllRanks:
-    """A Trainer's `save_checkpoint`, during which each persistent metric saves all ranks' counts."""
-
-    def __init__(self, trainer: Any, save: Callable[..., None]) -> None:
-        self._trainer, self._save = trainer, save
-        self._owners: list[Module] = []
-        self._batch, self._before_batch = 0, dict[int, MetricState]()
-        """The number of the current training batch, and each metric's state before it, by `id`."""
-
-    def _to_be_saved(self, afresh: bool) -> list[StatefulMetric]:
-        """The model's persistent metrics, brought up to date. `afresh` searches the model for them again."""
-        if afresh:
-            model = self._trainer.lightning_module
-            modules = model.modules() if model is not None else ()
-            self._owners = [
-                each
-                for each in modules
-                if isinstance(each, StatefulMetric | MetricCollection)
-                and any(metric._persistent_names() for metric in _metrics(each))
-            ]
-        for each in self._owners:
-            if isinstance(each, MetricCollection):
-                share_states(each)
-        return [each for each in self._owners if isinstance(each, StatefulMetric)]
-
-    def note_batch_start(self) -> None:
-        """Note the states to save during this batch, since a resumed run does the whole batch again."""
-        batches = self._trainer.fit_loop.epoch_loop.batch_progress
-        metrics = self._to_be_saved(afresh=not self._batch or batches.current.ready == 1)
-        self._batch, self._before_batch = batches.total.ready, {id(each): each._state for each in metrics}
-
-    def __call__(self, *args: Any, **kwargs: Any) -> None:
-        metrics = self._to_be_saved(afresh=True)
-        try:
-            if metrics:
-                self._prepare(metrics)
-            self._save(*args, **kwargs)
-        finally:
-            for metric in metrics:
-                vars(metric).pop("_prepared_checkpoint", None)
-
-    def _prepare(self, metrics: list[StatefulMetric]) -> None:
-        """Gather each metric's counts now, because Lightning may call `state_dict` on one rank only."""
-        trainer = self._trainer
-        batches = trainer.fit_loop.epoch_loop.batch_progress
-        in_batch = batches.total.ready == self._batch and batches.current.processed < batches.current.ready
-        earlier = self._before_batch if in_batch else {}
-        finished = set(map(id, _about_to_be_reset(trainer)))
-        # After an exception or a signal, the other ranks may be anywhere, or gone.
-        planned = not (trainer.interrupted or calling_frame("_slurm_sigusr_handler_fn", "signal_connector"))
-        gathers = trainer.world_size > 1
-        name = next(_unplanned_saves) if gathers and not planned else None
-        for at, metric in enumerate(metrics):
-            key = f"tensor_metrics/{name}/{at}"
-            gather = (
-                syncing.gather_function(metric) if planned else partial(ranks.gather_within, _PATIENCE, key)
-            )
-            serialise = partial(
-                checkpoints.serialised, metric, finished=id(metric) in finished, state=earlier.get(id(metric))
-            )
-            try:
-                saved = serialise(gather if gathers else None)
-            except dist.DistError:
-                if planned:
-                    raise
-                saved, gathers = serialise(None), False
-            vars(metric)["_prepared_checkpoint"] = saved

@@ -25,11 +25,13 @@ class Counted(NamedTuple):
     """Each row's index in the data set, if the user gave it."""
     reference_hashes: Tensor | None = None
     """One for each row. Equal references have equal hashes."""
+    identities: Tensor | None = None
+    """`(rows, 2)` hashes of references and predictions, in a step that has a repeated row or its original."""
 
 
 def state_of_batch(counted: Counted, step: Step | None, metric: "StatefulMetric") -> MetricState:
     """What `metric` would hold after this one batch. `step` is None outside an evaluation loop."""
-    stats, tokens, ids, hashes = counted
+    stats, tokens, ids, hashes, identities = counted
     if not stats.is_cpu:
         stats = stats.to(counting_device(stats.device))
     empty, keeps_samples = metric._empty_state, metric._layout.keeps_samples
@@ -39,7 +41,7 @@ def state_of_batch(counted: Counted, step: Step | None, metric: "StatefulMetric"
             # Sample IDs already reveal a sampler's repeats, and a rank that scores alone has none. Such a
             # metric logs only which loader the batch is from.
             step = Step(step.run, step.loader, step.number)
-        step_log = log_of_update(step, stats, hashes, keeps_samples)
+        step_log = log_of_update(step, stats, identities, keeps_samples)
         if keeps_samples and step.places:
             ids = stats.new_full(stats.shape[:1], ID_IN_STEP_LOG)
     if keeps_samples:

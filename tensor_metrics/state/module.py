@@ -172,10 +172,6 @@ class StatefulMetric(Metric):
     ) -> Tensor:
         return self._add(self._count(preds, target, preds_mask, target_mask, sample_ids), with_score=True)
 
-    def _needs_hashes(self) -> bool:
-        """Whether `_count` must hash each row's references, to identify kept rows or a sampler's repeats."""
-        return self._layout.keeps_samples or ((step := current_step()) is not None and step.needs_hashes())
-
     def _add(self, counted: Counted, with_score: bool = False) -> Any:
         """Add a batch and, `with_score`, return its score. If anything raises, nothing is added."""
         held, stats, step, layout = self.__dict__, counted.stats, current_step(), self._layout

@@ -13,10 +13,14 @@ from typing import NamedTuple
 
 import torch
 
+from ..support.fingerprint import NO_REFERENCES
 from .fixed_point import in_range
 from .ranks import own_rank
 from .step_log import NO_ROW, Entry, entries
 from .totals import ID_IN_STEP_LOG, NOT_GIVEN, Log, Totals
+
+Identity = tuple[int, int]
+"""The hashes of an output's references and of its prediction."""
 
 
 @cache
@@ -27,7 +31,8 @@ def ask_for_sample_ids() -> None:
     warnings.warn(
         "The sampler repeats rows to even out the ranks, and they count twice, as the metric cannot tell "
         "which outputs are theirs. That takes a standard sampler, the same number of outputs from every "
-        "row, and with several loaders, updates in the step itself. Build the metric with "
+        "row, references or predictions that set a repeat apart, and with several loaders, updates in the "
+        "step itself. Build the metric with "
         "keep_samples=True, and pass each output's index in the data set as sample_ids.",
         stacklevel=2,
     )
@@ -54,7 +59,7 @@ def _steps(step_log: Log) -> Iterator[_StepUpdates]:
         step = updates[0]._replace(
             outputs=sum(outputs),
             stats=[value for each in updates for value in each.stats],
-            hashes=[value for each in updates for value in each.hashes],
+            identities=[value for each in updates for value in each.identities],
         )
         # Several updates, each with one output for each row, likely cover the whole batch each time.
         # A row's outputs are then not next to each other.
@@ -66,27 +71,51 @@ def _steps(step_log: Log) -> Iterator[_StepUpdates]:
 def _repeated_outputs(steps: list[_StepUpdates]) -> tuple[list[Sequence[int]], bool] | None:
     """For each step, the positions of a repeated row's outputs; and whether outputs are in their rows' order.
 
-    Returns None if the positions cannot be told. A repeat is a step's last row, and has the references of
-    its original. If the last outputs have other references, the model has reordered them, and the hashes
-    find them. A metric without references has no hashes, and assumes that its outputs are in order.
+    Returns None if the positions of any repeat cannot be shown.
     """
     # All steps of a pass must have the same, known number of outputs from each row.
     counts = {(loader_pass, per_row) for loader_pass, _, per_row in steps}
     if len(counts) != len(dict(counts)) or -1 in dict(counts).values():
         return None
-    originals = {(loader_pass, step.original): step.hashes for loader_pass, step, _ in steps}
+    originals = {(loader_pass, step.original): step for loader_pass, step, _ in steps if step.original >= 0}
     repeated: list[Sequence[int]] = []
     in_order = True
     for loader_pass, step, per_row in steps:
-        outputs: Sequence[int] = range(step.outputs - per_row, step.outputs) if step.repeat >= 0 else ()
-        original = originals.get((loader_pass, step.repeat), [])
-        if outputs and step.hashes and step.hashes[-per_row:] != original[:per_row]:
-            known, in_order = set(original), False
-            outputs = [at for at, each in enumerate(step.hashes) if each in known]
-            if len(outputs) != per_row:
+        positions: list[int] = []
+        if step.repeat >= 0 and per_row:
+            outputs, beside_original = (
+                _identities(step),
+                _identities(originals.get((loader_pass, step.repeat))),
+            )
+            positions = _shown_to_repeat(outputs, beside_original, per_row)
+            if not positions:
                 return None
-        repeated.append(outputs)
+            # The sampler puts a repeat last in its step, and the original first in its own.
+            is_last = positions[0] == len(outputs) - per_row
+            in_order &= is_last and outputs[-1][0] == beside_original[per_row - 1][0]
+        repeated.append(positions)
     return repeated, in_order
+
+
+def _identities(step: Entry | None) -> list[Identity]:
+    return list(zip(step.identities[::2], step.identities[1::2], strict=True)) if step else []
+
+
+def _shown_to_repeat(outputs: list[Identity], beside_original: list[Identity], count: int) -> list[int]:
+    """The positions of the repeat's `count` outputs, or none if they cannot be told from the others.
+
+    A collator or a model may reorder a batch, so a position proves nothing. The repeat's references must
+    also be in the original's step. Where other rows' are too, or there are none, so must its prediction.
+    """
+    known_references = {references for references, _ in beside_original} - {NO_REFERENCES}
+    found = [at for at, (references, _) in enumerate(outputs) if references in known_references]
+    if len(found) == count:
+        return found
+    known = set(beside_original)
+    found = [at for at, output in enumerate(outputs) if output in known]
+    # Among outputs that are all alike, it makes no difference which ones go.
+    are_alike = len({outputs[at] for at in found}) == 1
+    return found[-count:] if len(found) == count or (are_alike and len(found) > count) else []
 
 
 def as_in_one_process(total: Totals, step_logs: Sequence[Log]) -> Totals:

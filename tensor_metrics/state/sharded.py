@@ -5,9 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..support.callers import calling_frame
-
-_STATE_DICT_MODULE = "torch.distributed.checkpoint.state_dict"
+from ..support import callers
 
 
 def every_rank_is_saving() -> bool:
@@ -16,15 +14,14 @@ def every_rank_is_saving() -> bool:
     True inside `get_model_state_dict` of a sharded model, and when Lightning's spawned ranks hand their
     model back to the main process.
     """
-    if calling_frame("_collect_rank_zero_results", "launchers.multiprocessing"):
+    if callers.is_handing_back_a_spawned_model():
         return True
-    frame = calling_frame("_get_model_state_dict", _STATE_DICT_MODULE)
-    if frame is None:
+    model = callers.model_being_saved()
+    if model is None:
         return False
     from torch.distributed.fsdp import FullyShardedDataParallel
     from torch.distributed.tensor import DTensor
 
-    model = frame.f_locals["model"]
     return any(isinstance(each, DTensor) for each in model.parameters()) or any(
         isinstance(each, FullyShardedDataParallel) for each in model.modules()
     )
@@ -35,7 +32,7 @@ def is_listing_state() -> bool:
 
     `set_model_state_dict` restores the prefix of a wrapper, such as DDP's, only to keys that it finds there.
     """
-    return calling_frame("_iterate_valid_model_state", _STATE_DICT_MODULE) is not None
+    return callers.is_listing_model_state()
 
 
 class AnyLength(Tensor):

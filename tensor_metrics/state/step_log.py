@@ -39,8 +39,8 @@ class Step(NamedTuple):
     original: int = NO_ROW
     """The first row's place, if another rank repeats it."""
 
-    def needs_hashes(self) -> bool:
-        """Whether the step has a repeat or its original, which are matched by their references."""
+    def needs_identities(self) -> bool:
+        """Whether the step has a repeat or its original, which must be found among its outputs."""
         return max(self.repeat, self.original) >= 0
 
 
@@ -82,8 +82,8 @@ class Entry(NamedTuple):
     """`Step.places`, logged only if the metric keeps its rows."""
     stats: Any = ()
     """Every output's statistics, logged only if rows are not kept and a repeat must be subtracted."""
-    hashes: Any = ()
-    """A hash of each output's references, logged only in a step with a repeat or an original."""
+    identities: Any = ()
+    """Hashes of each output's references and prediction, only in a step with a repeat or an original."""
 
 
 _NUMBERS = Entry._fields.index("places")
@@ -93,7 +93,7 @@ def _encoded(updates: Sequence[Entry], device: torch.device) -> Log:
     """The log of these entries. Their lists may be tensors on a GPU, which are not read back."""
     parts: list[Any] = []
     for entry in updates:
-        lists = entry.places, entry.stats, entry.hashes
+        lists = entry.places, entry.stats, entry.identities
         parts += [[*entry[:_NUMBERS], *map(len, lists)], *filter(len, lists)]
     tensors = [
         part if isinstance(part, Tensor) else torch.tensor(part, dtype=torch.int64, device="cpu")
@@ -108,14 +108,14 @@ def entries(step_log: Log) -> Iterator[Entry]:
         yield Entry._make([*head[:_NUMBERS], *(list(islice(values, size)) for size in head[_NUMBERS:])])
 
 
-def log_of_update(step: Step, stats: Tensor, hashes: Tensor | None, keeps_samples: bool) -> Log:
+def log_of_update(step: Step, stats: Tensor, identities: Tensor | None, keeps_samples: bool) -> Log:
     """A log with one entry, for an update with these statistics."""
     entry = Entry(
         **{**step._asdict(), "places": step.places if keeps_samples else ()},
         rows=len(step.places),
         outputs=len(stats),
         stats=stats.flatten() if step.repeat >= 0 and not keeps_samples else (),
-        hashes=hashes if hashes is not None and step.needs_hashes() else (),
+        identities=identities.flatten() if identities is not None and step.needs_identities() else (),
     )
     return _encoded([entry], stats.device)
 

@@ -11,6 +11,9 @@ from typing import Any
 
 from torch import Tensor
 
+NO_REFERENCES = 2**63 - 1
+"""Stands for the hash of a row's references, where a metric was given none."""
+
 
 def spelled(options: Mapping[str, Any]) -> str:
     return "|".join(f"{name}:{value}" for name, value in options.items())
