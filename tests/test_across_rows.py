@@ -26,6 +26,7 @@ from tensor_metrics.kernels.across_rows import (
     stream,
     stream_both,
 )
+from tensor_metrics.kernels.backend import HOST
 from tensor_metrics.kernels.contract import MAX_ORDER, SEPARATOR, UNKNOWN, Roles, Rows, Sides, Stream
 from tensor_metrics.kernels.frequencies import index_frequencies, weighted_matches
 from tensor_metrics.kernels.lcs_union import lcs_union
@@ -111,7 +112,7 @@ def test_weighted_matches_give_pycocoevalcap_scores(device, two_threads):
         {image: [" ".join(map(str, row)) for row in rows] for image, rows in enumerate(side)}
         for side in (target, in_groups(preds, 1))
     ]
-    frequencies = pickle.loads(pickle.dumps(indexed(target))).to(torch.device(device))
+    frequencies = pickle.loads(pickle.dumps(indexed(target, device=device).to(HOST))).to(torch.device(device))
     products, pred_norms, norms = (part.cpu() for part in weigh(preds, target, frequencies))
     bigrams = [torch.tensor([max(len(row) - 1, 0.0) for row in rows]) for rows in (preds, flat(target))]
     penalty = torch.exp(-((bigrams[0][:, None] - bigrams[1].view(-1, 3)).double() ** 2) / 72)
@@ -121,10 +122,8 @@ def test_weighted_matches_give_pycocoevalcap_scores(device, two_threads):
 
 
 def test_a_weighted_row_ignores_its_batch_to_the_last_bit(device):
-    if device != "cpu":
-        pytest.skip("a GPU adds in any order")
     preds, target = sentences(60, 2, 50), in_groups(sentences(120, 3, 50), 2)
-    frequencies = indexed(target)
+    frequencies = indexed(target, device=device)
     together = weigh(preds, target, frequencies)
     for row in range(60):
         alone = weigh([preds[row]], [target[row]], frequencies)

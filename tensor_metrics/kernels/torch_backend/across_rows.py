@@ -92,9 +92,9 @@ def weighted_matches(
     row, wanted, order = rows.row_numbers(), rows.ids, len(keys)
     is_pred = row < samples
     sample = torch.where(is_pred, row, (row - samples) // max(per_sample, 1))
-    ends = rows.spans.cumsum(0) - rows.spans + rows.lengths
-    tokens_left = ends.take(row) - torch.arange(len(row), device=row.device)
-    products, norms = squares[0].new_zeros(2, order, len(rows.lengths))
+    bounds = pad(rows.spans.cumsum(0), (1, 0))
+    tokens_left = (bounds[:-1] + rows.lengths).take(row) - torch.arange(len(row), device=row.device)
+    terms = squares[0].new_empty(len(row), 2, order)
     for n, (ids, ranks) in enumerate(number_ngrams(number, rows.ids, row, order, sample)):
         known = locate(keys[n], wanted)
         square = squares[n].take(known.clamp(min=0)) * (tokens_left > n)
@@ -103,7 +103,10 @@ def weighted_matches(
         )
         # Each occurrence adds what it makes its n-gram's term grow by: (k + 1)² - k² is 2k + 1.
         growth = 2 * ranks.clamp(min=0) + 1
-        norms[n].index_add_(0, row, square * growth)
-        products[n].index_add_(0, row, square * torch.where(ranks.clamp(min=0) < in_pred, growth, in_pred))
+        terms[:, 0, n] = square * torch.where(ranks.clamp(min=0) < in_pred, growth, in_pred)
+        terms[:, 1, n] = square * growth
         wanted = next_order(known)
-    return products.T, norms.T
+    # Given several columns, this adds each row's terms from first to last on a GPU too, so the rounding
+    # depends on nothing but the row. `index_add_` would add them there in any order.
+    sums = torch.segment_reduce(terms, "sum", offsets=bounds, unsafe=True)
+    return sums[:, 0], sums[:, 1]
