@@ -69,6 +69,11 @@ def _start(forced: Name | None, device: torch.device, kernel: str) -> Backend:
     name = forced or _PREFERRED.get(device.type, "torch")
     if name == "torch":
         return PLAIN
+    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+        raise RuntimeError(
+            "A kernel's first use reads its answer back to check it, which a CUDA graph cannot capture. "
+            "Make the same call once before capturing."
+        )
     if (name, device) not in _failed:
         try:
             backend = cast(Backend, importlib.import_module(f".{name}_backend", __package__))

@@ -1,11 +1,10 @@
 """BLEU in plain PyTorch: the reference for the fused copies in the other back ends."""
 
-from functools import lru_cache
-
 import torch
 from torch import Tensor
 
 from ..bleu_formula import BleuFormula
+from .tables import constant_table
 
 
 def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
@@ -17,7 +16,7 @@ def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
     return torch.cat([matches, totals, totals == 0, length, closest], dim=1)
 
 
-@lru_cache(maxsize=64)
+@constant_table
 def formula_table(formula: BleuFormula, device: torch.device) -> Tensor:
     """The weights, then the coefficients."""
     return torch.tensor(formula.weights + formula.coefficients, dtype=torch.float64, device=device)

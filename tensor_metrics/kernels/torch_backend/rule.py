@@ -1,16 +1,16 @@
 """The token rule in plain PyTorch: the reference for the fused ones."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from ..contract import BREAK, DROP, END, PREDS_BLANK, SEPARATOR, UNKNOWN, Roles, Rows, Stream
+from .tables import constant_table
 
 
-@lru_cache(maxsize=64)
+@constant_table
 def rule_table(roles: Roles, device: torch.device) -> Tensor:
     """The special IDs over their roles. It opens with -1, so that it is never empty."""
     return torch.tensor([(-1, *roles.ids), (DROP, *roles.roles)], device=device)
