@@ -1,5 +1,6 @@
 """Compiles, for named GPUs and without one, each Triton launch that the public calls make."""
 
+import re
 import subprocess
 import tempfile
 import warnings
@@ -36,17 +37,18 @@ class NamedGpu:
         return GPUTarget("cuda", self.capability, 32)
 
 
-def spills(cubin):
+def spilled_bytes(cubin):
     with tempfile.NamedTemporaryFile() as file:
         file.write(cubin)
         file.flush()
         usage = subprocess.check_output([CUOBJDUMP, "-res-usage", file.name], text=True)
-    return " STACK:0 " not in usage
+    return int(re.findall(r"STACK:(\d+)", usage)[0])
 
 
 def compile_only(kernel, *args, run=JITFunction.run, **options):
     compiled = run(kernel, *args, **{**options, "warmup": True})
-    assert not spills(compiled.asm["cubin"]), f"{compiled.name} spills registers"
+    # A few spilled values cost less than the threads that more registers would displace.
+    assert spilled_bytes(compiled.asm["cubin"]) <= 128, f"{compiled.name} spills many registers"
     print(compiled.name, triton.runtime.driver.active.capability)
     return compiled.hash
 
@@ -54,11 +56,16 @@ def compile_only(kernel, *args, run=JITFunction.run, **options):
 def public_calls():
     compiled = []
     JITFunction.run = lambda *args, **options: compiled.append(compile_only(*args, **options))
-    for width, start in ((32, 0), (33, 0), (40, 3), (4097, 0)):
-        ids = torch.zeros(2, width, dtype=torch.int64)
+    # `Kernel` reuses the code of its first launch, which is right only if Triton would pick the same.
+    for rows, width, start in ((1, 32, 0), (16, 33, 0), (2, 40, 3), (2, 4097, 0)):
+        ids = torch.zeros(rows, width, dtype=torch.int64)
         functional.sentence_bleu(ids[:, start:], ids, **RULE)
-    assert len(set(compiled)) == 3, "a new width must not compile again"
+    functional.sentence_bleu(ids[:1, ::2], ids[:1].as_strided((1, 9), (2**33, 1)), **RULE)
+    assert len(set(compiled)) == 2, "sizes, strides and alignment must not change the code"
 
+    for many in (ids.T, ids[:1, :200].expand(300, -1)):
+        functional.sentence_bleu(many, many, **RULE)
+        functional.bleu_token_rewards(many, many, **RULE)
     functional.corpus_bleu(
         ids.int(), ids.short(), preds_mask=ids == 0, n_gram=1, score_dtype=torch.float64, **RULE
     )

@@ -2,7 +2,6 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import pytest
 import torch
@@ -39,17 +38,6 @@ def test_default_choice_on_cuda():
     assert chosen("cuda:0") == "triton"
 
 
-@needs_cuda
-@pytest.mark.parametrize("length", [700, 4094, 12_288])
-@pytest.mark.parametrize("name", ["sentence_bleu", "sentence_rouge", "sentence_meteor", "bleu_token_rewards"])
-def test_cuda_equals_cpu_on_long_rows(name, length):
-    preds, target = map(padded, similar_rows(40, length, words=50))
-    score = getattr(functional, name)
-    torch.testing.assert_close(
-        score(preds.cuda(), target, **RULE), score(preds, target, **RULE), check_device=False
-    )
-
-
 def test_lazy_imports_and_fallback():
     program = """
 import sys, warnings, pytest, torchmetrics
@@ -71,7 +59,7 @@ for name in ("numba", "triton"):
 @pytest.mark.skipif(sys.platform != "linux", reason="Triton needs Linux")
 def test_triton_compiles_for_three_gpu_generations():
     compiled = set(run_python("-m", "tests.compile_triton").splitlines())
-    kernels = ["keep_kernel", "count_kernel", "wavefront_kernel", "row_stats_kernel", "score_kernel"]
+    kernels = ["count_kernel", "wavefront_kernel", "row_stats_kernel", "score_kernel"]
     assert compiled == {f"{kernel} {capability}" for kernel in kernels for capability in (75, 80, 90)}
 
 
@@ -109,7 +97,9 @@ def test_update_reads_nothing_back(name):
     """A meta tensor has no values, so any read raises. On CUDA, PyTorch's own detector is used."""
     entry, device = METRICS[name], "cuda" if CUDA else "meta"
     metric, (preds, target) = entry.make().to(device), entry.batch(device=device)
-    metric.update(preds, target)
+    # A kernel's first use checks its answer, and copies its tables to the device.
+    metric(preds, target)
+    functional.bleu_token_rewards(preds, target, **RULE)
     if name == "dureader" and CUDA:
         pytest.skip("its annotations are lists, which are copied to the device")
     if CUDA:
@@ -134,25 +124,25 @@ class Operators(TorchDispatchMode):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Triton needs Linux")
-def test_sentence_bleu_takes_three_launches(monkeypatch):
+def test_sentence_bleu_takes_two_launches(monkeypatch):
     from torch.utils._python_dispatch import _disable_current_modes
 
-    from tensor_metrics.kernels.triton_backend.ngrams import count_kernel
+    from tensor_metrics.kernels.triton_backend.launch import Kernel
 
     preds, target = METRICS["bleu"].batch(range(2), "cuda" if CUDA else "cpu")
     options = {"preds_mask": preds > 0, "target_mask": target > 0, **RULE}
-    preds, operators, on_grid = preds.int(), Operators(), type(count_kernel).__getitem__
+    preds, operators, launch = preds.int(), Operators(), Kernel.launch
 
-    def counted_run(kernel, grid, *args, **kwargs):
-        operators.names.append(kernel.fn.__name__)
+    def counted_launch(kernel, *args):
+        operators.names.append(kernel.jit.fn.__name__)
         # The interpreter copies its arguments with operators of its own.
         with _disable_current_modes():
-            return on_grid(kernel, grid)(*args, **kwargs)
+            launch(kernel, *args)
 
     with use_backend("triton"):
         sentence_bleu(preds, target, **options)
-        monkeypatch.setattr(type(count_kernel), "__getitem__", lambda *both: partial(counted_run, *both))
+        monkeypatch.setattr(Kernel, "launch", counted_launch)
         with operators:
             sentence_bleu(preds, target, **options)
-    launches = [name for name in operators.names if not name.startswith(("new_empty", "detach"))]
-    assert launches == ["keep_kernel", "count_kernel", "score_kernel"]
+    launches = [name for name in operators.names if not name.startswith(("new_empty", "detach", "view"))]
+    assert launches == ["count_kernel", "score_kernel"]

@@ -91,24 +91,31 @@ def test_edits_of_empty_rows_and_unknown_tokens(device):
 
 
 # The Triton kernels' sizes, written out so that the other back ends' cases run without Triton.
-FLAG_BLOCK, SHORT_BLOCK, SHORT_ROW, LONG_BLOCK, RULE_BLOCK, STRIP = 64, 128, 384, 1024, 512, 1024
+FLAG_BLOCK, SMALL_BLOCK, LARGE_BLOCK, WAVEFRONT_BLOCK, SHORT_STRIP, STRIP = 64, 64, 1024, 128, 256, 1024
 
 
 def test_the_sizes_tested_are_tritons():
     pytest.importorskip("triton")
-    from tensor_metrics.kernels.triton_backend import ngrams, rule, wavefront
+    from tensor_metrics.kernels.triton_backend import ngrams, wavefront
 
-    sizes = ngrams.FLAG_BLOCK, ngrams.SHORT_BLOCK, ngrams.SHORT_ROW, ngrams.LONG_BLOCK
-    assert [size.value for size in sizes] == [FLAG_BLOCK, SHORT_BLOCK, SHORT_ROW, LONG_BLOCK]
-    assert [rule.BLOCK, 32 * wavefront.WORDS] == [RULE_BLOCK, STRIP]
+    blocks = ngrams.FLAG_BLOCK.value, ngrams.SMALL_BLOCK, ngrams.LARGE_BLOCK, wavefront.BLOCK.value
+    assert blocks == (FLAG_BLOCK, SMALL_BLOCK, LARGE_BLOCK, WAVEFRONT_BLOCK)
+    strips = [wavefront.WORDS.value * bits.value for bits in (wavefront.SHORT_WORD, wavefront.LONG_WORD)]
+    assert strips == [SHORT_STRIP, STRIP]
 
 
 @pytest.mark.parametrize("offset", [-1, 0, 1])
-@pytest.mark.parametrize("size", [FLAG_BLOCK, SHORT_BLOCK, SHORT_ROW, LONG_BLOCK])
+@pytest.mark.parametrize("size", [FLAG_BLOCK, LARGE_BLOCK])
 def test_counts_around_tile_sizes(device, size, offset):
     length = size + offset
     (row,), ((reference,),) = similar_rows(1, length, length, words=3, references=1, exact_length=True)
     check_counts([row], [[(reference + row)[:length]]], 4, device)
+
+
+def test_more_rows_than_columns(device):
+    """Triton takes these in small programs, and the longest rows in two blocks."""
+    preds, target = similar_rows(3, SMALL_BLOCK + 1, words=5, exact_length=True)
+    check_counts(preds + [[]] * 70, target + [[[]]] * 70, 3, device)
 
 
 def test_counts_of_many_distinct_tokens(device):
@@ -119,14 +126,19 @@ def test_counts_of_many_distinct_tokens(device):
 
 
 @pytest.mark.parametrize("offset", [-1, 0, 1])
-def test_rule_around_its_block_size(device, offset):
-    edge = RULE_BLOCK + offset
+@pytest.mark.parametrize("block", [WAVEFRONT_BLOCK, LARGE_BLOCK])
+def test_rule_around_its_block_size(device, block, offset):
+    edge = block + offset
     preds = [
         [1] * edge + [3, 4, 1, 3],
         [3] + [0] * (edge - 1) + [1, 4] + [0] * 600 + [3],
         [0] * (edge - 1) + [3, 4, 5],
     ]
-    check_counts(preds, [[row[::-1]] for row in preds], 2, device)
+    target = [[row[::-1]] for row in preds]
+    if block == LARGE_BLOCK:
+        check_counts(preds, target, 2, device)
+    else:
+        check_lcs(preds, target, device)
 
 
 def test_highest_order_and_one_repeated_token(device):
@@ -144,12 +156,22 @@ def test_edits_around_word_sizes(device, length):
     check_edits([row], [[reference, reference[::5]]], device)
 
 
-@pytest.mark.parametrize("offset", [0, 1, 1030])
+@pytest.mark.parametrize(
+    ("length", "shift"),
+    [(SHORT_STRIP, 0), (SHORT_STRIP + 1, 0), (STRIP, 0), (STRIP + 1, 0), (2 * STRIP + 6, 0), (600, 32)],
+)
 @pytest.mark.parametrize("check", [check_lcs, check_edits], ids=["lcs", "edits"])
-def test_carries_between_strips(device, check, offset):
+def test_carries_between_strips(device, check, length, shift):
     # Rare words, so that the subsequence is spread over the whole prediction.
-    (row,), _ = similar_rows(1, STRIP + offset, words=900, exact_length=True)
+    (row,), _ = similar_rows(1, length, words=900, exact_length=True)
+    row = [token << shift for token in row]
     check([row], [[row[::-90] + row[::70] + row[-3:]]], device)
+
+
+@pytest.mark.parametrize("check", [check_lcs, check_edits], ids=["lcs", "edits"])
+@pytest.mark.parametrize("wide", [2**32 + 3, 2**32 - 1, 2**32 - 2])
+def test_a_wide_id_on_one_side_equals_no_narrow_one(device, check, wide):
+    check([[3, 2, wide], [3, 2]], [[[3, 3, 2]], [[wide, 3]]], device)
 
 
 @given(entries=st.lists(st.tuples(st.integers(0, 3), st.sampled_from([-1, -5, 0, 7, 2**40, 2**63 - 1]))))

@@ -40,10 +40,8 @@ def triton_backend():
 @pytest.fixture
 def launches(triton_backend, monkeypatch):
     """Lists the launches and skips them, since the interpreter would take minutes over many rows."""
-    names, kind = [], type(triton_backend.ngrams.count_kernel)
-    monkeypatch.setattr(
-        kind, "__getitem__", lambda kernel, grid: lambda *args, **options: names.append(kernel.fn.__name__)
-    )
+    names, kind = [], triton_backend.launch.Kernel
+    monkeypatch.setattr(kind, "launch", lambda kernel, *args, **options: names.append(kernel.jit.fn.__name__))
     return names
 
 
@@ -159,10 +157,10 @@ def test_one_long_row_costs_triton_its_share_of_memory(triton_backend, launches,
     assert after < 1.3 * before
 
 
-def test_a_wide_padded_batch_takes_triton_two_launches(triton_backend, launches):
+def test_a_wide_padded_batch_takes_triton_one_launch(triton_backend, launches):
     rows = Rows(torch.zeros(128, 4097, dtype=torch.int64), 128, 1, 4097)
     triton_backend.count_ngrams(Sides(rows, rows, ROLES), 4, False, False)
-    assert launches == ["keep_kernel", "count_kernel"]
+    assert launches == ["count_kernel"]
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -95,8 +95,8 @@ def read(value: Any, mask: Any, name: str, form: Form = "rows", text: bool = Fal
         _attach_mask(argument, unwrap(mask), form)
     if isinstance(rows := argument.content, Rows):
         argument.device = device = rows.ids.device
-        if not rows.ids.is_cpu:
-            argument.content = rows.to(counting_device(device))
+        if not rows.ids.is_cpu and (counting := counting_device(device)) is not device:
+            argument.content = rows.to(counting)
     return argument
 
 

@@ -8,9 +8,9 @@ from torch import Tensor
 from .. import bleu_formula
 from ..bleu_formula import BleuFormula
 from ..torch_backend.bleu import formula_table
-from .launch import launch
+from .launch import Kernel
 
-BLOCK = 128
+BLOCK, WARPS = 128, 4
 NLTK = tl.constexpr(bleu_formula.NLTK)
 EFFECTIVE_ORDER = tl.constexpr(bleu_formula.EFFECTIVE_ORDER)
 ADD_K = tl.constexpr(bleu_formula.ADD_K)
@@ -35,13 +35,13 @@ def _closest(lengths: tl.tensor, sides: tl.tensor, inside: tl.tensor) -> tl.tupl
     return length, best
 
 
-@triton.jit(do_not_specialize=["rows", "sides"])
+@Kernel
 def row_stats_kernel(
     matches: tl.tensor,
     lengths: tl.tensor,
     stats: tl.tensor,
-    rows: tl.tensor,
-    sides: tl.tensor,
+    rows: tl.int64,
+    sides: tl.int32,
     ORDER: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
@@ -56,14 +56,14 @@ def row_stats_kernel(
     tl.store(out + 3 * ORDER + 1, closest, inside)
 
 
-@triton.jit(do_not_specialize=["rows", "sides"])
+@Kernel
 def score_kernel(
     values: tl.tensor,
     lengths: tl.tensor,
     table: tl.tensor,
     scores: tl.tensor,
-    rows: tl.tensor,
-    sides: tl.tensor,
+    rows: tl.int64,
+    sides: tl.int32,
     FROM_STATS: tl.constexpr,
     ORDER: tl.constexpr,
     BLOCK: tl.constexpr,
@@ -107,10 +107,8 @@ def score_kernel(
 def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
     rows, order = matches.shape
     stats = matches.new_empty(rows, 3 * order + 2)
-    launch(
-        row_stats_kernel, -(-rows // BLOCK),
-        matches.contiguous(), lengths.contiguous(), stats, rows, lengths.shape[1], order, BLOCK,
-    )  # fmt: skip
+    tensors = matches.contiguous(), lengths.contiguous(), stats
+    row_stats_kernel.launch(-(-rows // BLOCK), tensors, (rows, lengths.shape[1]), (order, BLOCK), WARPS)
     return stats
 
 
@@ -119,9 +117,6 @@ def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dty
     rows = shape.numel()
     lengths, sides = (None, 2) if lengths is None else (lengths.contiguous(), lengths.shape[1])
     scores = values.new_empty(shape, dtype=dtype if dtype is torch.float32 else torch.float64)
-    table = formula_table(formula, values.device)
-    launch(
-        score_kernel, -(-rows // BLOCK),
-        values.contiguous(), lengths, table, scores, rows, sides, from_stats, formula.order, BLOCK,
-    )  # fmt: skip
-    return scores.to(dtype)
+    tensors = values.contiguous(), lengths, formula_table(formula, values.device), scores
+    score_kernel.launch(-(-rows // BLOCK), tensors, (rows, sides), (from_stats, formula.order, BLOCK), WARPS)
+    return scores if scores.dtype is dtype else scores.to(dtype)

@@ -13,13 +13,11 @@ import triton
 import triton.language as tl
 
 from ..contract import Counts, Sides
-from .launch import launch
-from .rule import keep_tokens
+from .launch import Kernel
+from .rule import PREDS_BLANK, TARGET_BLANK, keep_row, rule_arguments, span
 
-# Positions taken at once. Long rows need many loads in flight, and short ones few idle threads.
-# The kernel picks by the kept lengths, so a new width compiles nothing.
-SHORT_BLOCK, LONG_BLOCK = tl.constexpr(128), tl.constexpr(1024)
-SHORT_ROW = tl.constexpr(384)
+# The positions that a program takes at once. It has a warp for every 64.
+SMALL_BLOCK, MEDIUM_BLOCK, LARGE_BLOCK = 64, 256, 1024
 FLAG_BLOCK = tl.constexpr(64)
 # For each token of the prediction, the scratch space has three counters and this many hash slots.
 SLOTS = tl.constexpr(4)
@@ -28,6 +26,8 @@ SCRATCH = tl.constexpr(3 + SLOTS.value)
 LAST_BASE = tl.constexpr(1 << 30)
 # 2**64 divided by the golden ratio, as an int64.
 MULTIPLIER = tl.constexpr(0x9E3779B97F4A7C15 - 2**64)
+# In place of an ID: the prediction lacks the key, or another key has won its slot.
+ABSENT, WAITING = tl.constexpr(-1), tl.constexpr(-2)
 
 
 @triton.jit
@@ -40,84 +40,69 @@ def _clear(out: tl.tensor, size: tl.tensor, BLOCK: tl.constexpr) -> None:
 
 
 @triton.jit
-def _unnumbered(
+def _waiting(
     keys: tl.tensor,
     ids: tl.tensor,
     position: tl.tensor,
-    length: tl.tensor,
-    again: tl.tensor,
+    size: tl.tensor,
     multiplier: tl.tensor,
     slots: tl.tensor,
+    FIRST: tl.constexpr,
 ) -> tl.tuple:
-    """The keys at some positions, which of them still need an ID, and their slots in this round."""
-    key = tl.load(keys + position, position < length, -1)
-    waiting = (key >= 0) & (tl.load(ids + position, (position < length) & again, -1) < 0)
+    """The keys at some positions, or -1 for those that need no ID, and their slots in this round."""
+    wanted = position < size
+    if not FIRST:
+        wanted = tl.load(ids + position, wanted, ABSENT) == WAITING
+    key = tl.load(keys + position, wanted, -1)
     hashed = ((key * multiplier) >> 32).to(tl.uint32)
-    return key, waiting, tl.umulhi(hashed, slots.to(tl.uint32)).to(tl.int32)
+    return key, tl.umulhi(hashed, slots.to(tl.uint32)).to(tl.int32)
 
 
 @triton.jit
-def _number(
-    tokens: tl.tensor,
-    all_ids: tl.tensor,
-    starts: tl.tensor,
-    lengths: tl.tensor,
-    references: tl.tensor,
-    table: tl.tensor,
-    base: tl.tensor,
+def _round(
+    keys: tl.tensor,
+    ids: tl.tensor,
+    length: tl.tensor,
+    size: tl.tensor,
     predicted: tl.tensor,
+    base: tl.tensor,
+    multiplier: tl.tensor,
+    FIRST: tl.constexpr,
     BLOCK: tl.constexpr,
-) -> tl.tensor:
-    """Give an ID to each key that the prediction holds, and -1 to the rest. Returns the next `base`.
+) -> tl.tuple:
+    """One round of giving IDs. Returns how many of the prediction's keys still wait, and the next `base`.
 
-    In a round, the prediction's keys bid for a slot with `base` plus their position, which beats
-    all bids of earlier rounds. A key that equals its slot's winner takes that position as its ID.
-    The losers, about a tenth, go on to a round with another hash, so two or three rounds are usual.
-    `predicted` gets each ID's count in the prediction.
+    The first `length` keys, the prediction's, bid for a slot with `base` plus their position, which beats
+    all bids of earlier rounds. Each of the `size` keys that equals its slot's winner takes that position
+    as its ID. `predicted` gets each ID's count in the prediction.
     """
-    first, length = tl.load(starts), tl.load(lengths).to(tl.int32)
-    slots, multiplier = length * SLOTS, tl.full([], MULTIPLIER, tl.int64)
-    losers, rounds = length, 0
-    while losers > 0:
-        if base >= LAST_BASE:
-            _clear(table, slots, BLOCK)
-            base = 1
-            tl.debug_barrier()
-        start = 0
-        while start < length:
-            position = start + tl.arange(0, BLOCK)
-            _key, bids, place = _unnumbered(
-                tokens + first, all_ids + first, position, length, rounds > 0, multiplier, slots
-            )
-            tl.atomic_max(table + place, base + position, bids, sem="relaxed", scope="cta")
-            start += BLOCK
+    table, slots = predicted + 3 * length, length * SLOTS
+    if base >= LAST_BASE:
+        _clear(table, slots, BLOCK)
+        base = 1
         tl.debug_barrier()
+    start = 0
+    while start < length:
+        bidder = start + tl.arange(0, BLOCK)
+        bid, place = _waiting(keys, ids, bidder, length, multiplier, slots, FIRST)
+        tl.atomic_max(table + place, base + bidder, bid >= 0, sem="relaxed", scope="cta")
+        start += BLOCK
+    tl.debug_barrier()
 
-        lost = tl.full([BLOCK], 0, tl.int32)
-        row = 0
-        while row <= references:
-            offset, size = tl.load(starts + row), tl.load(lengths + row).to(tl.int32)
-            start = 0
-            while start < size:
-                position = start + tl.arange(0, BLOCK)
-                key, waiting, slot = _unnumbered(
-                    tokens + offset, all_ids + offset, position, size, rounds > 0, multiplier, slots
-                )
-                winner = tl.load(table + slot, waiting, 0) - base
-                found = waiting & (tl.load(tokens + first + winner, winner >= 0, -1) == key)
-                changed = found | ((position < size) & (rounds == 0))
-                tl.store(all_ids + offset + position, tl.where(found, winner, -1), changed)
-                if row == 0:
-                    tl.atomic_add(predicted + winner, 1, found, sem="relaxed", scope="cta")
-                    lost += (waiting ^ found).to(tl.int32)
-                start += BLOCK
-            row += 1
-        tl.debug_barrier()
-        losers = tl.sum(lost, 0)
-        base += length
-        multiplier *= MULTIPLIER
-        rounds += 1
-    return base
+    losers = tl.full([BLOCK], 0, tl.int32)
+    start = 0
+    while start < size:
+        position = start + tl.arange(0, BLOCK)
+        key, slot = _waiting(keys, ids, position, size, multiplier, slots, FIRST)
+        winner = tl.load(table + slot, key >= 0, 0) - base
+        taken = winner >= 0
+        own = tl.where(taken, tl.where(tl.load(keys + winner, taken) == key, winner, WAITING), ABSENT)
+        tl.store(ids + position, own, (position < size) if FIRST else (key >= 0))
+        tl.atomic_add(predicted + own, 1, (own >= 0) & (position < length), sem="relaxed", scope="cta")
+        losers += ((own == WAITING) & (position < length)).to(tl.int32)
+        start += BLOCK
+    tl.debug_barrier()
+    return tl.sum(losers, 0), base + length
 
 
 @triton.jit
@@ -176,121 +161,139 @@ def _clip(
 
 
 @triton.jit
+def _next_keys(
+    keys: tl.tensor, ids: tl.tensor, length: tl.tensor, most: tl.tensor, BLOCK: tl.constexpr
+) -> None:
+    """The prediction's keys of the next order."""
+    start = 0
+    while start < length:
+        position = start + tl.arange(0, BLOCK)
+        own = tl.load(ids + position, position < length, -1)
+        following = tl.load(ids + 1 + position, position < length - 1, -1)
+        # Only an n-gram whose two parts are in a reference can be there itself.
+        shared = tl.minimum(tl.load(most + own, own >= 0, 0), tl.load(most + following, following >= 0, 0))
+        pair = tl.where(shared > 0, own.to(tl.int64) << 32 | following, -1)
+        tl.store(keys + position, pair, position < length)
+        start += BLOCK
+    tl.debug_barrier()
+
+
+@triton.jit
 def _count_sample(
-    tokens: tl.tensor,
+    keys: tl.tensor,
     ids: tl.tensor,
-    starts: tl.tensor,
+    length: tl.tensor,
+    size: tl.tensor,
     lengths: tl.tensor,
-    scratch: tl.tensor,
+    predicted: tl.tensor,
     values: tl.tensor,
     flags: tl.tensor,
-    references: tl.tensor,
     order: tl.tensor,
     each_reference: tl.tensor,
     BLOCK: tl.constexpr,
 ) -> None:
-    first, length = tl.load(starts), tl.load(lengths).to(tl.int32)
+    """`keys` starts as the `length` tokens of the prediction, followed by the references': `size` in all."""
     # By ID: the count in the prediction, the count in one reference, and the most matches in any.
-    predicted = scratch + first * SCRATCH
-    most, table = predicted + 2 * length, predicted + 3 * length
+    most = predicted + 2 * length
     base, n, matches = tl.full([], LAST_BASE, tl.int32), 0, length
     # An order without matches leaves none for the orders above it.
     while (n < order) & (matches > 0):
         _clear(predicted, 3 * length, BLOCK)
-        base = _number(tokens, ids, starts, lengths, references, table, base, predicted, BLOCK)
+        multiplier = tl.full([], MULTIPLIER, tl.int64)
+        losers, base = _round(keys, ids, length, size, predicted, base, multiplier, True, BLOCK)
+        # Under a tenth of the keys lose, so a second round with another hash is usually the last.
+        while losers > 0:
+            multiplier *= MULTIPLIER
+            losers, base = _round(keys, ids, length, size, predicted, base, multiplier, False, BLOCK)
 
-        matches, row = 0, 1
-        while row <= references:
-            offset, size = tl.load(starts + row), tl.load(lengths + row).to(tl.int32)
-            if size > 0:
-                gained = _clip(tokens + offset, ids + offset, size, predicted, length, each_reference, BLOCK)
+        matches, reference, start = 0, 0, length
+        while start < size:
+            held = tl.load(lengths + 1 + reference).to(tl.int32)
+            if held > 0:
+                gained = _clip(keys + start, ids + start, held, predicted, length, each_reference, BLOCK)
                 matches += gained
                 if each_reference != 0:
-                    tl.store(values + (row - 1) * order + n, gained)
-            row += 1
+                    tl.store(values + reference * order + n, gained)
+            start += held
+            reference += 1
         if each_reference == 0:
             tl.store(values + n, matches)
-
-        start = 0
-        while (start < length) & (n + 1 < order):
-            position = start + tl.arange(0, BLOCK)
-            own = tl.load(ids + first + position, position < length, -1)
-            following = tl.load(ids + first + 1 + position, position < length - 1, -1)
-            # Only an n-gram whose two parts are in a reference can be there itself.
-            shared = tl.minimum(
-                tl.load(most + own, own >= 0, 0), tl.load(most + following, following >= 0, 0)
-            )
-            pair = tl.where(shared > 0, own.to(tl.int64) << 32 | following, -1)
-            tl.store(tokens + first + position, pair, position < length)
-            start += BLOCK
-        tl.debug_barrier()
+        if n + 1 < order:
+            _next_keys(keys, ids, length, most, BLOCK)
         if flags is not None:
-            _flag(ids + first, length, most, flags, 1 << n)
+            _flag(ids, length, most, flags, 1 << n)
         n += 1
 
 
-@triton.jit(do_not_specialize=["references", "order", "each_reference", "width"])
+@Kernel
 def count_kernel(
-    tokens: tl.tensor,
-    starts: tl.tensor,
-    lengths: tl.tensor,
-    ids: tl.tensor,
-    scratch: tl.tensor,
-    values: tl.tensor,
-    flags: tl.tensor,
-    references: tl.tensor,
-    order: tl.tensor,
-    each_reference: tl.tensor,
-    width: tl.tensor,
-) -> None:
+    preds: tl.tensor, preds_mask: tl.tensor, preds_bounds: tl.tensor,
+    target: tl.tensor, target_mask: tl.tensor, target_bounds: tl.tensor,
+    table: tl.tensor, scratch: tl.tensor, values: tl.tensor, lengths: tl.tensor, flags: tl.tensor,
+    preds_stride: tl.int64, preds_step: tl.int64, preds_width: tl.int32,
+    target_stride: tl.int64, target_step: tl.int64, target_width: tl.int32,
+    specials: tl.int32, references: tl.int32, entries: tl.int64, order: tl.int32, each_reference: tl.int32,
+    BLOCK: tl.constexpr,
+) -> None:  # fmt: skip
     sample = tl.program_id(0).to(tl.int64)
-    starts, lengths = starts + sample * (1 + references), lengths + sample * (1 + references)
     outputs = tl.where(each_reference != 0, references, 1) * order
-    values += sample * outputs
-    _clear(values, outputs, SHORT_BLOCK)
+    values, lengths = values + sample * outputs, lengths + sample * (1 + references)
+    _clear(values, outputs, FLAG_BLOCK)
     if flags is not None:
-        flags += sample * width
-        _clear(flags, width, SHORT_BLOCK)
-    if tl.maximum(tl.load(lengths), tl.load(lengths + 1)) <= SHORT_ROW:
-        _count_sample(
-            tokens,
-            ids,
-            starts,
-            lengths,
-            scratch,
-            values,
-            flags,
-            references,
-            order,
-            each_reference,
-            SHORT_BLOCK,
-        )
-    else:
-        _count_sample(
-            tokens,
-            ids,
-            starts,
-            lengths,
-            scratch,
-            values,
-            flags,
-            references,
-            order,
-            each_reference,
-            LONG_BLOCK,
-        )
+        flags += sample * preds_width
+        _clear(flags, preds_width, BLOCK)
+
+    # The scratch space has an int64 key for each entry of the input, then as many IDs, then the counters.
+    preds_start = span(preds_bounds, sample, preds_width)[0]
+    start = preds_start + span(target_bounds, sample * references, target_width)[0]
+    keys, ids = scratch + start, (scratch + entries).to(tl.pointer_type(tl.int32))
+    length = keep_row(
+        preds, preds_mask, preds_bounds, preds_stride, preds_step, preds_width,
+        sample, table, specials, keys, PREDS_BLANK, BLOCK,
+    )  # fmt: skip
+    tl.store(lengths, length)
+    size, reference = length, 0
+    while reference < references:
+        held = keep_row(
+            target, target_mask, target_bounds, target_stride, target_step, target_width,
+            sample * references + reference, table, specials, keys + size, TARGET_BLANK, BLOCK,
+        )  # fmt: skip
+        tl.store(lengths + 1 + reference, held)
+        size += held
+        reference += 1
+    tl.debug_barrier()
+    counters = ids + entries + preds_start * SCRATCH
+    _count_sample(
+        keys, ids + start, length, size, lengths, counters, values, flags, order, each_reference, BLOCK
+    )
+
+
+def _block(samples: int, width: int) -> int:
+    """A few rows fill a GPU only with large programs. For many rows, smaller ones leave fewer threads idle.
+
+    Wide rows may be full or mostly padding, and the medium size is never far from the best for either.
+    """
+    if samples <= width:
+        return LARGE_BLOCK
+    return SMALL_BLOCK if width <= 2 * SMALL_BLOCK else MEDIUM_BLOCK
 
 
 def count_ngrams(sides: Sides, order: int, each_reference: bool, flags: bool) -> Counts:
-    preds, references = sides.preds, sides.target.per_sample
-    kept = keep_tokens(sides)
-    empty = kept.tokens.new_empty
-    values = empty(preds.samples, references, order) if each_reference else empty(preds.samples, order)
-    marks = empty(preds.samples, preds.width, dtype=torch.int32) if flags else None
-    ids = empty(kept.tokens.shape, dtype=torch.int32)
-    scratch = empty(SCRATCH.value * preds.ids.numel(), dtype=torch.int32)
-    launch(
-        count_kernel, preds.samples,
-        *kept, ids, scratch, values, marks, references, order, int(each_reference), preds.width,
-    )  # fmt: skip
-    return Counts(values, kept.lengths, marks)
+    preds, target, _ = sides
+    samples, references, predicted = preds.samples, target.per_sample, preds.ids.numel()
+    entries = predicted + target.ids.numel()
+    tensors, integers = rule_arguments(sides)
+    empty = tensors[-1].new_empty
+    scratch = empty(entries + (entries + SCRATCH.value * predicted + 1) // 2)
+    values = empty(samples, references, order) if each_reference else empty(samples, order)
+    lengths = empty(samples, 1 + references)
+    marks = empty(samples, preds.width, dtype=torch.int32) if flags else None
+    block = _block(samples, max(preds.width, target.width))
+    count_kernel.launch(
+        samples,
+        (*tensors, scratch, values, lengths, marks),
+        (*integers, references, entries, order, int(each_reference)),
+        (block,),
+        block // 64,
+    )
+    return Counts(values, lengths, marks)
