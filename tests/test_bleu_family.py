@@ -68,7 +68,9 @@ def test_pool(device, preds, pool, recipe):
     scores = pool_bleu(padded(preds, device), padded(pool, device), **recipe, **RULE)
     assert scores.tolist() == close(oracles.sentence_bleus(*clean, **recipe))
     metric = TensorPoolBLEU(padded(pool, device), reduction="corpus", **recipe, **RULE).to(device)
-    assert metric(preds).item() == close(oracles.bleu(*clean, corpus=True, **recipe))
+    # Lists are counted on the host, where a forced Triton cannot run beside a GPU.
+    rows = preds if device == "cpu" else padded(preds, device)
+    assert metric(rows).item() == close(oracles.bleu(*clean, corpus=True, **recipe))
 
 
 def test_pool_of_words():

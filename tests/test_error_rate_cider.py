@@ -94,7 +94,7 @@ def test_cider_on_each_back_end(device):
     assert metric(padded(preds, device), target).tolist() == close(
         oracles.coco_cider(*as_text(preds, target)), 1e-5
     )
-    assert metric([], []).shape == (0,)
+    assert metric(padded([], device), []).shape == (0,)
 
 
 def test_the_end_token_is_in_ciders_corpus_too():
