@@ -24,6 +24,8 @@ from .workloads import OPTIONS, PAD, Workload, unpadded
 SIZES = [(32, 32), (128, 256), (256, 1024), (8, 32768)]
 PAPER_GRID = [(batch, length) for length in (256, 1024) for batch in (16, 32, 64, 128, 256, 512)]
 DEVICES = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+# Some real sentences have under four tokens, where only NLTK's convention gives NLTK's number.
+ANY_LENGTH = {"convention": "nltk", "smoothing": "exp"}
 
 _FIRST_CALL = """
 import sys, time
@@ -61,7 +63,7 @@ def peers(preds: Tensor, target: Tensor) -> Iterator[Contender]:
 
     # Each peer is checked where its definition is NLTK's.
     scores, stats = torch.tensor(nltk.call()), bleu_stats(preds, target, **OPTIONS)
-    long_enough, all_orders_match = stats.preds_length >= 4, (stats.matches > 0).all(1)
+    long_enough = stats.preds_length >= 4
     yield Contender(
         "sacreBLEU",
         lambda: [scorer.sentence_score(*pair).score for pair in pairs],
@@ -82,23 +84,28 @@ def peers(preds: Tensor, target: Tensor) -> Iterator[Contender]:
     yield optional(
         "TorchMetrics", "torchmetrics", lambda: lambda: bleu_score(rows, nested), large, expected=corpus
     )
-    for device in DEVICES:
+    yield from (paper(preds, target, device) for device in DEVICES)
 
-        def paper(device: str = device) -> Callable[[], Any]:
-            from rxlm.metrics.tensorbleu import tensor_sentence_bleu
 
-            sides = preds.to(device), target[:, None].to(device)
-            return lambda: tensor_sentence_bleu(*sides, pad_token_id=PAD)
+def paper(preds: Tensor, target: Tensor, device: str) -> Contender:
+    """The TensorBLEU paper's code. It is checked on the rows that need no smoothing."""
 
-        yield optional(
-            f"TensorBLEU paper, {device}",
-            "rxlm",
-            paper,
-            (large and device == "cpu") or len(preds) > 1000,
-            device=device,
-            read=lambda result: result.cpu()[all_orders_match],
-            expected=scores[all_orders_match],
-        )
+    def make() -> Callable[[], Any]:
+        from rxlm.metrics.tensorbleu import tensor_sentence_bleu
+
+        sides = preds.to(device), target[:, None].to(device)
+        return lambda: tensor_sentence_bleu(*sides, pad_token_id=PAD)
+
+    all_orders_match = (bleu_stats(preds, target, **OPTIONS).matches > 0).all(1)
+    return optional(
+        f"TensorBLEU paper, {device}",
+        "rxlm",
+        make,
+        (preds.numel() > 300_000 and device == "cpu") or len(preds) > 1000,
+        device=device,
+        read=lambda result: result.cpu()[all_orders_match],
+        expected=sentence_bleu(preds, target, **OPTIONS)[all_orders_match],
+    )
 
 
 def first_call(device: str) -> Iterator[Row]:
@@ -123,8 +130,7 @@ def run(workload: Workload, sizes: list[tuple[int, int]] = SIZES) -> Iterator[Ro
     if sizes is SIZES:
         cases["3,000 sentences"] = workload.padded_sentences(3000)
     for case, sides in cases.items():
-        # Some real sentences have under four tokens, where only NLTK's convention gives NLTK's number.
-        options = {"convention": "nltk", "smoothing": "exp"} if "sentences" in case else {}
+        options = ANY_LENGTH if "sentences" in case else {}
         mine = [each for device in DEVICES for each in ours(*sides, device, **options)]
         yield from race(case, [*peers(*sides), *mine])
     for device in DEVICES:

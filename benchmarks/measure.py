@@ -133,4 +133,4 @@ def format_row(row: Row) -> str:
         figures += f"{row['speedup']:10.2f}×"
     if row.get("peak_mb") is not None:
         figures += f"{row['peak_mb']:9.1f} MB"
-    return f"{row['case']:34}{row['contender']:36}{figures}"
+    return f"{row['case']:38}{row['contender']:36}{figures}"
