@@ -1,5 +1,6 @@
 """The metrics as functions of one batch. They keep no state and never sync."""
 
+from .scores.alignments import Alignment, Alignments, align
 from .scores.bleu import corpus_bleu, pairwise_bleu, sentence_bleu
 from .scores.bleu_stats import BleuStats, bleu_from_stats, bleu_stats
 from .scores.chrf import corpus_chrf, pairwise_chrf, sentence_chrf
@@ -14,8 +15,11 @@ from .scores.teacher_forcing import teacher_forced
 from .scores.token_rewards import bleu_token_rewards
 
 __all__ = [
+    "Alignment",
+    "Alignments",
     "BleuStats",
     "RougeScore",
+    "align",
     "bleu_from_stats",
     "bleu_stats",
     "bleu_token_rewards",

@@ -21,13 +21,14 @@ class Entry:
     options: dict
     other: dict = field(default_factory=lambda: {"ignore_token_ids": [3]})
     """Options that change the state."""
+    first_reference_only: bool = False
 
     def make(self, **more):
         return self.metric(**{**self.options, **more})
 
     def batch(self, rows=range(ROWS), device="cpu"):
         preds, target = [PREDS[row] for row in rows], [TARGET[row] for row in rows]
-        if issubclass(self.metric, tm.TensorErrorRate):
+        if self.first_reference_only:
             target = [references[:1] for references in target]
         if self.metric.__name__.startswith("Text") or "tokenize" in self.options:
             return list(map(oracles.text, preds)), [list(map(oracles.text, each)) for each in target]
@@ -62,12 +63,14 @@ METRICS = {
     "text chrf": Entry(TextCHRF, {"word_order": 2, "reduction": "mean"}, {"beta": 1}),
     "gleu": Entry(tm.TensorGLEU, RULE),
     "length": Entry(tm.TensorLength, RULE),
-    "error rate": Entry(tm.TensorErrorRate, RULE),
+    "error rate": Entry(tm.TensorErrorRate, RULE, first_reference_only=True),
+    "match error rate": Entry(tm.TensorErrorRate, {**RULE, "measure": "mer"}, {"measure": "error_rate"}),
     "cider": Entry(tm.TensorCIDEr, {**RULE, "corpus": TARGET}, {"corpus": TARGET[1:]}),
     "text rougeLsum": Entry(TextROUGE, {"rouge_key": "rougeLsum", "separator_tokens": "5"}, {"beta": 1.2}),
     "text meteor": Entry(TextMETEOR, {}, {"use_stemmer": False}),
-    "text wer": Entry(TextWER, {"reduction": "mean"}, {"normalize": str.title}),
-    "text cer": Entry(TextCER, {}, {"tokenize": "char"}),
+    "text wer": Entry(TextWER, {"reduction": "mean"}, {"normalize": str.title}, first_reference_only=True),
+    "text wil": Entry(TextWER, {"measure": "wil", "reduction": "mean"}, {"measure": "deletions"}),
+    "text cer": Entry(TextCER, {}, {"tokenize": "char"}, first_reference_only=True),
     "text cider": Entry(TextCIDEr, {"corpus": TEXTS}, {"corpus": TEXTS[1:]}),
     "a user's": Entry(TensorNovelty, RULE, {"n_gram": 3}),
     "a user's, signed": Entry(TensorExcess, RULE, {"scale": 2.0}),

@@ -57,6 +57,7 @@ ORACLES = {
     **{name: sacrebleu_words(name) for name in ("13a", "none", "intl", "zh", "char")},
     "words": words,
     "multilingual": multilingual,
+    "unspaced": lambda text: regex.sub(rf"{UNSPACED}\p{{M}}*", r" \g<0> ", text).split(),
     "rouge-score": lambda text: rouge_tokenize.tokenize(text, None),
     "characters": lambda text: list(text.strip()),
     CHRF_CHARACTERS: lambda text: list("".join(text.split())),

@@ -1,7 +1,11 @@
-"""Word, character and token error rates, as jiwer defines them."""
+"""Word, character and token error rates and their relatives, as jiwer defines them."""
 
 import math
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, ClassVar, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -9,48 +13,145 @@ from ..adapters.function import corpus_function, sentence_function
 from ..adapters.metric import ScoreMetric
 from ..adapters.reward import Reward
 from ..inputs.batch import Batch
-from ..inputs.tokenization import FromText
-from ..score import Score
+from ..inputs.tokenization import Tokenization
+from ..kernels.contract import Counts
+from ..score import Described, Score
 from .best_reference import best_reference
+from .reference_checks import refuse_missing_references, refuse_words_as_references
 
 
+@dataclass(frozen=True, kw_only=True)
 class ErrorRate(Score):
-    """Insertions, deletions and substitutions over the reference's length. It can exceed 1."""
+    """Insertions, deletions and substitutions over the reference's length. It can exceed 1.
 
-    num_statistics = 2
+    Args:
+        measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+            reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+            the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
+    """
+
+    measure: Literal["error_rate", "substitutions", "deletions", "insertions", "mer", "wil"] = "error_rate"
+
     signed = False
     higher_is_better = False
     upper_bound = None
     splitter = "none"
     # Lower is better, so 0 would make an absence of data look perfect.
     score_of_no_rows = math.nan
+    short_name: ClassVar[str] = "error_rate"
+    refuses_words_as_references: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if self._aligns:
+            _levenshtein()
+
+    @property
+    def _aligns(self) -> bool:
+        """The error rate needs only the number of edits. The other measures need their kinds."""
+        return self.measure != "error_rate"
+
+    @property
+    def num_statistics(self) -> int:
+        return 4 if self._aligns else 2
+
+    def count_options(self, tokenization: Tokenization) -> Described:
+        return super().count_options(tokenization) | ({"edits": "by kind"} if self._aligns else {})
+
+    def formula_options(self, corpus: bool) -> Described:
+        return {"measure": self.measure} if self._aligns else {}
+
+    @property
+    def log_name(self) -> str:
+        return f"{self.short_name}_{self.measure}" if self._aligns else self.short_name
 
     def count(self, batch: Batch) -> Tensor:
-        """The edit distance from the reference, and the reference's length."""
-        _refuse_unless_one_reference(batch)
-        edits, lengths, _ = batch.edits()
-        # Empty rows hold the places of missing references, so the longest is the real one.
-        return best_reference(torch.cat([edits, lengths[:, 1:, None]], dim=-1), lambda: lengths[:, 1:])
+        """The edits and the reference's length; or the hits, substitutions, deletions and insertions."""
+        if self._aligns:
+            return kinds_of_edit(self.edit_operations(batch)[1]).to(batch.edits().values.device)
+        edits, lengths, _ = self._checked_edits(batch)
+        return best_reference(torch.cat([edits, lengths[:, 1:, None]], dim=-1), lambda: _closeness(batch))
+
+    def edit_operations(self, batch: Batch) -> tuple[list[int], list[Any]]:
+        """Each row's closest reference, and RapidFuzz's `Editops` that turn it into the prediction."""
+        self._checked_edits(batch)
+        chosen, editops = _closeness(batch).argmax(1).tolist(), _levenshtein().editops
+        return chosen, [
+            editops(*_renumbered(references[place], said))
+            for (said, references), place in zip(batch.rows(), chosen, strict=True)
+        ]
+
+    def _checked_edits(self, batch: Batch) -> Counts:
+        refuse_missing_references(batch, "nothing was said")
+        if self.refuses_words_as_references:
+            refuse_words_as_references(batch)
+        return batch.edits()
 
     def score(self, statistics: Tensor) -> Tensor:
-        return statistics[..., 0].double() / statistics[..., 1].clamp(min=1)
+        if not self._aligns:
+            return statistics[..., 0].double() / statistics[..., 1].clamp(min=1)
+        hits, substitutions, deletions, insertions = statistics.double().unbind(-1)
+        edits, length = substitutions + deletions + insertions, hits + substitutions + deletions
+        if self.measure == "mer":
+            return edits / (hits + edits).clamp(min=1)
+        if self.measure == "wil":
+            preserved = hits**2 / (length * (hits + substitutions + insertions)).clamp(min=1)
+            return (1 - preserved).where(edits > 0, 0)
+        parts = {"substitutions": substitutions, "deletions": deletions, "insertions": insertions}
+        return parts[self.measure] / length.clamp(min=1)
 
 
-def _refuse_unless_one_reference(batch: Batch) -> None:
-    (_, target), tokenization = batch.arguments(), batch.tokenization
-    # Without a tokenizer, lists that are all empty are no rows of IDs, but samples without references.
-    no_text = isinstance(tokenization, FromText) and tokenization.vocabulary is None and target.kind is None
-    counts = target.present_counts() * (not no_text)
-    if counts.min(initial=1) < 1:
-        raise ValueError(
-            f"Row {counts.argmin()} of target has no reference, and an error rate needs one. Leave the "
-            "row out, or pass an empty reference if nothing was said."
-        )
-    if counts.max(initial=1) > 1:
-        raise ValueError(
-            f"Row {counts.argmax()} of target has {counts.max()} references; an error rate takes one for "
-            "each row. If those are its words, join them into one string."
-        )
+def _closeness(batch: Batch) -> Tensor:
+    """Minus the error rate against each reference. An empty one ranks last, so beside others it is absent."""
+    edits, lengths, _ = batch.edits()
+    return (-edits[..., 0].double() / lengths[:, 1:]).where(lengths[:, 1:] > 0, -math.inf)
+
+
+def _renumbered(*rows: list[int]) -> list[list[int]]:
+    """The rows with small IDs. RapidFuzz compares integers by their hashes, which large ones share."""
+    numbers: dict[int, int] = {}
+    unused = count()
+    return [list(map(numbers.setdefault, row, unused)) for row in rows]
+
+
+def kinds_of_edit(operations: list[Any]) -> Tensor:
+    """The hits, substitutions, deletions and insertions of each of RapidFuzz's `Editops`, `(rows, 4)`."""
+    sizes = [
+        (len(row), row.src_len, row.dest_len, sum([block.size for block in row.as_matching_blocks()]))
+        for row in operations
+    ]
+    edits, reference, said, hits = np.array(sizes, np.int64).reshape(-1, 4).T
+    # A predicted token that is no hit is a substitution or an insertion, so the other edits are deletions.
+    deletions, insertions = edits - (said - hits), edits - (reference - hits)
+    return torch.from_numpy(np.stack([hits, edits - deletions - insertions, deletions, insertions], axis=1))
+
+
+def _levenshtein() -> Any:
+    try:
+        from rapidfuzz.distance import Levenshtein
+    except ImportError as error:
+        raise ImportError(
+            "align, and every measure but 'error_rate', need RapidFuzz: pip install rapidfuzz"
+        ) from error
+    return Levenshtein
+
+
+class WordErrorRate(ErrorRate):
+    name = ErrorRate.name
+    short_name = "wer"
+
+
+class CharacterErrorRate(ErrorRate):
+    name = ErrorRate.name
+    short_name = "cer"
+    splitter = "characters"
+
+
+class RewardedErrorRate(ErrorRate):
+    """A reward must not end a run over the script of a reference, or over what a model wrote."""
+
+    name = ErrorRate.name
+    splitter = "unspaced"
+    refuses_words_as_references = False
 
 
 sentence_error_rate = sentence_function(
@@ -75,20 +176,19 @@ class TensorErrorRate(ScoreMetric):
 class TextWER(TensorErrorRate):
     """jiwer's word error rate, of strings or of token IDs that `tokenizer` decodes."""
 
+    score_type = WordErrorRate
     tokenize = "auto"
-    log_name = "wer"
 
 
 class TextCER(TensorErrorRate):
     """jiwer's character error rate, of strings or of token IDs that `tokenizer` decodes."""
 
+    score_type = CharacterErrorRate
     tokenize = "auto"
-    splitter = "characters"
-    log_name = "cer"
 
 
 class ErrorRateReward(Reward):
     """1 − min(error rate, 1) as a reward, so silence that is answered by silence earns 1."""
 
-    score_type = ErrorRate
+    score_type = RewardedErrorRate
     scores_silence = True

@@ -155,6 +155,7 @@ SCHEMES = {
     "none": Scheme(_spaced_kind),
     "words": Scheme(_words_kind, lowercases=True, prepare=_composed, needs_preparing=_may_compose),
     "multilingual": Scheme(_multilingual_kind, prepare=_without_markup, needs_preparing=_in_markup),
+    "unspaced": Scheme(lambda character: _script_kind(character) or _spaced_kind(character)),
     "rouge-score": Scheme(_rouge_kind, lowercases=True, prepare=str.lower),
     "characters": Scheme(_spaced_kind, by_character=True),
     CHRF_CHARACTERS: Scheme(_spaced_kind, by_character=True),
