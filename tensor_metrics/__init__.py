@@ -20,6 +20,7 @@ from .scores.meteor import TensorMETEOR
 from .scores.pool import TensorPoolBLEU
 from .scores.rouge import TensorROUGE
 from .support.version import __version__
+from .text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETEOR, TextROUGE, TextWER
 
 __all__ = [
     "Batch",
@@ -40,6 +41,13 @@ __all__ = [
     "TensorPoolBLEU",
     "TensorROUGE",
     "TensorSelfBLEU",
+    "TextBLEU",
+    "TextCER",
+    "TextCHRF",
+    "TextCIDEr",
+    "TextMETEOR",
+    "TextROUGE",
+    "TextWER",
     "TrainerMetrics",
     "__version__",
     "compare",

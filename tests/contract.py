@@ -64,7 +64,7 @@ METRICS = {
     "gleu": Entry(tm.TensorGLEU, RULE),
     "length": Entry(tm.TensorLength, RULE),
     "error rate": Entry(tm.TensorErrorRate, RULE, first_reference_only=True),
-    "match error rate": Entry(tm.TensorErrorRate, {**RULE, "measure": "mer"}, {"measure": "error_rate"}),
+    "match error rate": Entry(tm.TensorErrorRate, {**RULE, "measure": "mer"}),
     "cider": Entry(tm.TensorCIDEr, {**RULE, "corpus": TARGET}, {"corpus": TARGET[1:]}),
     "text rougeLsum": Entry(TextROUGE, {"rouge_key": "rougeLsum", "separator_tokens": "5"}, {"beta": 1.2}),
     "text meteor": Entry(TextMETEOR, {}, {"use_stemmer": False}),

@@ -1,12 +1,13 @@
 """A collection that reads each batch once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextvars import copy_context
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 import torchmetrics
+from torch import Tensor
 
 from ..inputs.batch import sharing_batches
 from ..state.all_or_nothing import all_or_nothing
@@ -14,6 +15,9 @@ from ..state.locks import Lock
 from ..state.module import share_states
 from ..state.syncing import in_step_with_other_ranks
 from ..support.eager import eager
+from ..support.resampling import DEFAULT_SEED
+from .member_keys import member_keys
+from .metric import Interval, ScoreMetric
 
 Result = TypeVar("Result")
 
@@ -22,8 +26,29 @@ class MetricCollection(torchmetrics.MetricCollection):
     """TorchMetrics' collection, but a batch is read, decoded, split and counted once for all members.
 
     A batch that any member refuses is counted by none, and threads may share the collection. Other
-    libraries' metrics may be members too.
+    libraries' metrics may be members too. `signature`, `compute_rows`, `compute_by` and
+    `confidence_interval` leave those out, and give a dict of the other members' results.
+
+    In a list, a member's key is its class's name. Members of one class add the options that they differ
+    in, as in "TextROUGE_rouge1".
     """
+
+    __jit_unused_properties__: ClassVar[list[str]] = ["metric_state", "signature"]
+
+    def add_metrics(self, metrics: Any, *additional_metrics: torchmetrics.Metric) -> None:
+        """Add members. Those that are there keep their keys."""
+        metrics = [metrics] if isinstance(metrics, torchmetrics.Metric) else metrics
+        if isinstance(metrics, Sequence):
+            listed = [*metrics, *additional_metrics]
+            single = [each for each in listed if isinstance(each, torchmetrics.Metric)]
+            keys = member_keys(single, dict(self.items(keep_base=True, copy_state=False)))
+            if keys != [type(each).__name__ for each in single]:
+                # TorchMetrics would sort a dict of these members, so they are put in one by one.
+                for key, metric in zip(keys, single, strict=True):
+                    self[key] = metric
+                metrics = [each for each in listed if not isinstance(each, torchmetrics.Metric)]
+                additional_metrics = ()
+        super().add_metrics(metrics, *additional_metrics)
 
     def _lock(self) -> Lock:
         """Made at first use, so that the collection can keep TorchMetrics' constructor."""
@@ -64,3 +89,33 @@ class MetricCollection(torchmetrics.MetricCollection):
         """Reset every member."""
         with self._lock():
             super().reset()
+
+    def _of_our_members(self, result_of: Callable[[ScoreMetric], Result]) -> dict[str, Result]:
+        with self._lock():
+            members = self.items(copy_state=False)
+            return {key: result_of(each) for key, each in members if isinstance(each, ScoreMetric)}
+
+    @property
+    def signature(self) -> dict[str, str]:
+        """Each member's signature, under its key in `compute`."""
+        return self._of_our_members(lambda each: each.signature)
+
+    def compute_rows(self) -> dict[str, Tensor]:
+        """Each member's score of each row. Under DDP, call it on every rank."""
+        return self._of_our_members(lambda each: each.compute_rows())
+
+    def compute_by(self, labels: Iterable[Hashable]) -> dict[str, dict[Any, Tensor]]:
+        """Each member's score of the rows with each label, as `result[key][label]`.
+
+        Under DDP, call it on every rank, with all the labels.
+        """
+        labels = list(labels) if isinstance(labels, Iterator) else labels
+        return self._of_our_members(lambda each: each.compute_by(labels))
+
+    def confidence_interval(
+        self, *, confidence: float = 0.95, resamples: int = 1000, seed: int = DEFAULT_SEED
+    ) -> dict[str, Interval]:
+        """The ends of each member's percentile bootstrap interval. Under DDP, call it on every rank."""
+        return self._of_our_members(
+            lambda each: each.confidence_interval(confidence=confidence, resamples=resamples, seed=seed)
+        )
