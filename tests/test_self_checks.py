@@ -9,6 +9,8 @@ from tensor_metrics import functional, use_backend
 from tensor_metrics.kernels import backend, numba_backend, torch_backend
 from tensor_metrics.kernels.protocol import Backend
 from tensor_metrics.kernels.self_checks import SELF_CHECKS, self_check
+from tensor_metrics.scores.rouge import pairwise_rouge
+from tensor_metrics.scores.ter import sentence_ter
 
 from .inputs import RULE, similar_rows
 from .processes import run_python
@@ -25,6 +27,8 @@ def every_kernel():
         functional.self_bleu(PREDS, **RULE),
         functional.distinct_ngrams(PREDS, **RULE),
         functional.sentence_chrf(["a cat"], ["a hat"]),
+        pairwise_rouge(PREDS, flat, **RULE),
+        sentence_ter(["a cat"], ["a hat"]),
     ]
 
 

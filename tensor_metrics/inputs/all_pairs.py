@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from ..kernels.across_rows import match_pairs, stream_both
-from ..kernels.contract import Counts
+from ..kernels.across_rows import lcs_pairs, match_pairs, stream_both
+from ..kernels.contract import Counts, Stream
 from .batch import Batch
+from .limits import MAX_COMPARED, check_width
 from .reader import Form
-from .tokenization import Tokenization
+from .tokenization import Tokenization, Tokenized
 
 # Pairs × orders: 2 GiB of counts, which is 8,192 × 8,192 rows for BLEU-4.
 MAX_COUNTS = 2**28
@@ -50,26 +52,48 @@ class AllPairs(Groups):
         ]
         return torch.cat([measure(block) for block in blocks]).view(shape)
 
-    def pair_ngrams(self, order: int) -> tuple[Tensor, Tensor, Tensor]:
-        """The matches, `(order, predictions, targets in a group)`, and each pair's two lengths."""
+    def pair_ngrams(self, order: int) -> Tensor:
+        """The matches, `(order, predictions, targets in a group)`."""
         if ("pair ngrams", order) not in self._known:
-            self._known["pair ngrams", order] = self._count_pairs(order)
+            self._check_size(MAX_COUNTS // order, f"at order {order}")
+            self._known["pair ngrams", order] = match_pairs(*self._streams, order, self._groups)
         return self._known["pair ngrams", order]
 
-    def _count_pairs(self, order: int) -> tuple[Tensor, Tensor, Tensor]:
-        shape = self.shape()
-        if math.prod(shape) * order > MAX_COUNTS:
+    @cached_property
+    def pair_lcs(self) -> Tensor:
+        """The longest common subsequences, `(predictions, targets in a group)`."""
+        self._check_size(MAX_COUNTS, "for rougeL")
+        for name, rows in zip(("preds", "target"), self._tokens.rows, strict=False):
+            check_width(rows.width, name, MAX_COMPARED, "rougeL")
+        return lcs_pairs(*self._streams, self._groups)
+
+    @cached_property
+    def pair_lengths(self) -> list[Tensor]:
+        """Each pair's predicted length, and its target's. Both are `(predictions, targets in a group)`."""
+        left, right = (each.lengths.view(self._groups, -1) for each in self._streams)
+        return [each.flatten(0, 1) for each in torch.broadcast_tensors(left[..., None], right[:, None])]
+
+    def _check_size(self, limit: int, where: str) -> None:
+        if math.prod(self.shape()) > limit:
             raise ValueError(
-                f"A result of shape {shape} is too large: the limit at order {order} is "
-                f"{MAX_COUNTS // order:,} pairs. Score slices of preds in turn."
+                f"A result of shape {self.shape()} is too large: the limit {where} is {limit:,} pairs. "
+                "Score slices of preds in turn."
             )
+
+    @property
+    def _groups(self) -> int:
+        return math.prod(self.shape()[:-2])
+
+    @cached_property
+    def _tokens(self) -> Tokenized:
         # Minimum Bayes risk decoding compares the candidates with themselves, so they are read once.
         same = all(one is other for one, other in zip(*self._given.values(), strict=True))
-        rows, roles, _ = self.tokenization.tokenized(*map(self.argument, ("preds", "target")[: 2 - same]))
-        rows, groups = [each.never_empty() for each in rows], math.prod(shape[:-2])
-        left, right = stream_both(rows[0], rows[-1], roles, rows[0].ids.device)
-        lengths = torch.broadcast_tensors(left.lengths.view(groups, -1, 1), right.lengths.view(groups, 1, -1))
-        return match_pairs(left, right, order, groups), lengths[0].flatten(0, 1), lengths[1].flatten(0, 1)
+        return self.tokenization.tokenized(*map(self.argument, ("preds", "target")[: 2 - same]))
+
+    @cached_property
+    def _streams(self) -> tuple[Stream, Stream]:
+        rows = [each.never_empty() for each in self._tokens.rows]
+        return stream_both(rows[0], rows[-1], self._tokens.roles, rows[0].ids.device)
 
 
 class _Block(Batch):
@@ -89,7 +113,12 @@ class _Block(Batch):
         return (self._stop - self._start) * self._pairs.shape()[-1]
 
     def ngrams(self, order: int, *, each_reference: bool = False) -> Counts:
-        (matches, *lengths), rows = self._pairs.pair_ngrams(order), slice(self._start, self._stop)
-        values = matches[:, rows].flatten(1).T
-        both = torch.stack([each[rows] for each in lengths], dim=-1).flatten(0, 1)
-        return Counts(values[:, None] if each_reference else values, both)
+        values = self._pairs.pair_ngrams(order)[:, self._start : self._stop].flatten(1).T
+        return Counts(values[:, None] if each_reference else values, self._lengths())
+
+    def lcs(self) -> Counts:
+        return Counts(self._pairs.pair_lcs[self._start : self._stop].view(-1, 1, 1), self._lengths())
+
+    def _lengths(self) -> Tensor:
+        both = [each[self._start : self._stop] for each in self._pairs.pair_lengths]
+        return torch.stack(both, dim=-1).flatten(0, 1)

@@ -10,6 +10,8 @@ MAX_REFERENCES = 1024
 # The longest common subsequence and the edit distance cost the product of the two lengths.
 MAX_COMPARED = 65_536
 MAX_COMPARED_BY_SENTENCE = 32_768
+# TER tries up to 1,000 shifts of a row, and each may cost its whole length.
+MAX_SHIFTED = 16_384
 
 
 def ngram_order(value: Any, name: str = "n_gram") -> int:
@@ -36,6 +38,7 @@ def check_rows_per_sample(count: int, name: str, references: bool) -> int:
     if references and count > MAX_REFERENCES:
         raise ValueError(
             f"{name} has {count:,} references for one sample; the limit is {MAX_REFERENCES:,}. "
-            "For many references that all rows share, use pool_bleu."
+            "To score each row against each of many references, use pairwise_rouge or pairwise_bleu; "
+            "against all of them together, pool_bleu."
         )
     return count

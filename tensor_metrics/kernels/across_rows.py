@@ -77,6 +77,11 @@ def match_pairs(left: Stream, right: Stream, order: int, groups: int) -> Tensor:
     return select(rows.ids.device, "match_pairs").match_pairs(rows, order, groups, height, width)
 
 
+def lcs_pairs(left: Stream, right: Stream, groups: int) -> Tensor:
+    """int32 `(left rows, right rows in a group)`: the longest common subsequence of each pair in a group."""
+    return select(left.ids.device, "lcs_pairs").lcs_pairs(left, right, groups)
+
+
 def _argsort(keys: Tensor) -> Tensor:
     """On the host, PyTorch sorts a few thousand keys several times slower than NumPy."""
     return torch.from_numpy(keys.numpy().argsort()) if keys.is_cpu else keys.argsort()

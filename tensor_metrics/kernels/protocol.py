@@ -1,6 +1,6 @@
 """What a back end provides. Each is a package whose `__init__` gathers these names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol
 
 import torch
@@ -21,6 +21,12 @@ class Backend(Protocol):
     def compile_for_host(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """A loop over NumPy arrays, made as fast as this back end can."""
 
+    def map_on_threads(self, function: Callable[[Any], Any], tasks: Sequence[Any], tokens: int) -> list[Any]:
+        """The result of each task, for a function that spends its time in a host loop.
+
+        All the tasks together cost as much as counting the n-grams of that many `tokens`.
+        """
+
     def count_ngrams(self, sides: Sides, order: int, each_reference: bool, flags: bool) -> Counts: ...
 
     def lcs(self, sides: Sides) -> Counts: ...
@@ -39,6 +45,8 @@ class Backend(Protocol):
 
     def match_pairs(self, rows: Stream, order: int, groups: int, height: int, width: int) -> Tensor:
         """The first `groups * width` rows are the right side, and the last `groups * height` the left."""
+
+    def lcs_pairs(self, left: Stream, right: Stream, groups: int) -> Tensor: ...
 
     def match_pool(self, rows: Stream, keys: list[Tensor], most: list[Tensor]) -> Tensor: ...
 

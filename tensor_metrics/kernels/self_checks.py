@@ -43,6 +43,10 @@ def _compile_for_host(backend: Backend, device: torch.device) -> Iterator[tuple[
     yield torch.tensor(backend.compile_for_host(_total)(np.array([3, 4])), device=device), 7
 
 
+def _map_on_threads(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    yield torch.tensor(backend.map_on_threads(abs, [-3, 4], 2), device=device), [3, 4]
+
+
 def _count_ngrams(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
     yield from zip(backend.count_ngrams(_sides(device), 4, False, False), (_MATCHES, _LENGTHS), strict=False)
 
@@ -85,6 +89,11 @@ def _match_pairs(backend: Backend, device: torch.device) -> Iterator[tuple[Any, 
     yield backend.match_pairs(_two_rows(device), 2, 1, 2, 2), [[[4, 3], [3, 3]], [[3, 2], [2, 2]]]
 
 
+def _lcs_pairs(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    left, right = (backend.stream(rows, _ROLES) for rows in _sides(device)[:2])
+    yield backend.lcs_pairs(left, right, 1), [[4, 0], [1, 70]]
+
+
 def _match_pool(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
     keys, most = _tensors(device, [-1, 5, 6], [-1, 2**32 + 2]), _tensors(device, [0, 1, 2], [0, 2])
     yield backend.match_pool(_two_rows(device), keys, most), [[3, 2], [2, 1]]
@@ -111,6 +120,7 @@ SELF_CHECKS: dict[str, SelfCheck] = {
     check.__name__.removeprefix("_"): check
     for check in (
         _compile_for_host,
+        _map_on_threads,
         _count_ngrams,
         _lcs,
         _edits,
@@ -120,6 +130,7 @@ SELF_CHECKS: dict[str, SelfCheck] = {
         _count_distinct,
         _match_other_rows,
         _match_pairs,
+        _lcs_pairs,
         _match_pool,
         _weighted_matches,
         _bleu_stats,

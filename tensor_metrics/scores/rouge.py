@@ -13,6 +13,7 @@ from ..adapters.function import function_of
 from ..adapters.metric import ScoreMetric
 from ..adapters.results import delivered
 from ..adapters.reward import Reward
+from ..inputs.all_pairs import AllPairs
 from ..inputs.batch import Batch
 from ..inputs.options import TextOptions
 from ..inputs.reader import Content
@@ -27,6 +28,8 @@ from ..support.fingerprint import name_of
 from .best_reference import best_reference
 
 ROUGE_KEYS = (*(f"rouge{order}" for order in range(1, 10)), "rougeL", "rougeLsum")
+# The larger of this and an integer is a float64. On a GPU, a scalar on the host needs no copy.
+_ONE = torch.ones((), dtype=torch.float64, device="cpu")
 
 
 class RougeScore(NamedTuple):
@@ -141,19 +144,33 @@ class Rouge(MeanScore):
         return (batch.lcs if self.rouge_key == "rougeL" else batch.lcs_union)(), 1
 
     def measures(self, batch: Batch) -> Tensor:
-        """Precision, recall and F-measure, `(batch, 3)`."""
+        """Precision, recall and F-measure, `(3, batch)`. Each operator here is a launch on a GPU."""
         (hits, lengths, _), order = self._hits(batch)
-        hits, sizes = hits[..., -1].double(), (lengths - (order - 1)).clamp_(min=1)
-        precision, recall = hits / sizes[:, :1], hits / sizes[:, 1:]
+        sizes = (lengths - (order - 1) if order > 1 else lengths).maximum(_ONE)
+        if hits.shape[1] == 1:
+            return self._with_fmeasure(hits[:, 0, -1], sizes.T)
+        hits, sizes = hits[..., -1], torch.stack(torch.broadcast_tensors(sizes[:, :1], sizes[:, 1:]))
         if self.accumulate == "max":
-            precision, recall = precision.amax(1, keepdim=True), recall.amax(1, keepdim=True)
-        weight = self.beta**2
-        fmeasure = ((1 + weight) * precision * recall / (weight * precision + recall)).nan_to_num_()
-        scores = torch.stack([precision, recall, fmeasure], dim=-1)
-        if self.accumulate != "avg":
-            return best_reference(scores, lambda: fmeasure)
+            best = (hits / sizes).amax(-1)
+            return self._with_fmeasure(best, torch.ones_like(best))
+        scores = self._with_fmeasure(hits, sizes)
+        if self.accumulate == "best":
+            return best_reference(scores.permute(1, 2, 0), lambda: scores[2]).T
         # Added in order, so that absent references cannot change how the sum rounds.
-        return sum(scores.unbind(1)) / (lengths[:, 1:] > 0).sum(1, keepdim=True).clamp_(min=1)
+        return sum(scores.unbind(-1)) / (lengths[:, 1:] > 0).sum(1).clamp_(min=1)
+
+    def _with_fmeasure(self, hits: Tensor, sizes: Tensor) -> Tensor:
+        """`(3, ...)`: precision and recall, which are `hits` over the two rows of `sizes`, then F-measure."""
+        scores = sizes.new_empty((3, *sizes.shape[1:]))
+        ratios, (precision, recall, fmeasure) = torch.div(hits, sizes, out=scores[:2]), scores.unbind()
+        if self.beta == 1:
+            # Halving the sum rounds exactly as doubling the product does.
+            torch.mul(precision, recall, out=fmeasure).div_(ratios.mean(0))
+        else:
+            weight = self.beta**2
+            torch.div((1 + weight) * precision * recall, weight * precision + recall, out=fmeasure)
+        fmeasure.nan_to_num_()
+        return scores
 
 
 @function_of(Rouge)
@@ -163,7 +180,8 @@ def sentence_rouge(rouge: Rouge, batch: Batch, dtype: torch.dtype) -> RougeScore
     >>> sentence_rouge([["the", "cat", "sat"]], [["the", "cat"]], "rouge1").fmeasure
     tensor([0.8000])
     """
-    return RougeScore(*delivered(batch.by_row(rouge.measures).T, dtype, batch.device).contiguous())
+    scores = batch.by_row(lambda part: rouge.measures(part).T).T
+    return RougeScore(*delivered(scores, dtype, batch.device).contiguous().unbind())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,18 +200,48 @@ class RougeMeasure(Rouge):
     signed = False
 
     def count(self, batch: Batch) -> Tensor:
-        return to_fixed_point(self.measures(batch)).flatten(1)
+        return to_fixed_point(self.measures(batch).T).flatten(1)
 
     def score(self, statistics: Tensor) -> Tensor:
         column = 2 * RougeScore._fields.index(self.measure)
         return from_fixed_point(statistics[..., column : column + 2])
 
     def sentence_scores(self, batch: Batch) -> Tensor:
-        return self.measures(batch)[:, RougeScore._fields.index(self.measure)]
+        return self.measures(batch)[RougeScore._fields.index(self.measure)]
 
     @property
     def log_name(self) -> str:
         return self.rouge_key if self.measure == "fmeasure" else f"{self.rouge_key}_{self.measure}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairRouge(RougeMeasure):
+    """One measure of one pair of rows, which has no references to choose among.
+
+    Args:
+        rouge_key: "rouge1" to "rouge9", or "rougeL".
+    """
+
+    measure: Literal["precision", "recall", "fmeasure"] = field(default="fmeasure", kw_only=False)
+    accumulate: Literal["best"] = field(default="best", init=False)
+    split_sentences: None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        one_of("rouge_key", self.rouge_key, ROUGE_KEYS[:-1])
+        super().__post_init__()
+
+
+@function_of(PairRouge, AllPairs)
+def pairwise_rouge(rouge: PairRouge, pairs: AllPairs, dtype: torch.dtype) -> Tensor:
+    """`(p, t)`: the ROUGE of each of `p` predictions with each of `t` targets as its one reference.
+
+    Lists of groups, or `(groups, p, length)` against `(groups, t, length)`, pair rows within each group,
+    and give `(groups, p, t)`.
+
+    >>> pairwise_rouge(["name a colour"], ["name a fruit", "sing"], tokenize="words")
+    tensor([[0.6667, 0.0000]])
+    """
+    return pairs.by_row(lambda block: rouge.sentence_scores(block).to(dtype))
 
 
 class TensorROUGE(ScoreMetric):

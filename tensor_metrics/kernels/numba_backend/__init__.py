@@ -7,10 +7,12 @@ from .align import align
 from .bleu import bleu_score, bleu_stats
 from .jit import kernel as compile_for_host
 from .lcs import edits, lcs
+from .lcs_pairs import lcs_pairs
 from .look_up import match_pool, weighted_matches
 from .ngrams import count_ngrams
 from .pairs import match_pairs
 from .rule import stream
+from .tasks import map_on_threads
 
 __all__ = [
     "align",
@@ -22,6 +24,8 @@ __all__ = [
     "count_ngrams",
     "edits",
     "lcs",
+    "lcs_pairs",
+    "map_on_threads",
     "match_other_rows",
     "match_pairs",
     "match_pool",

@@ -1,6 +1,6 @@
 """The back end for any device, and the reference for the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -8,6 +8,7 @@ import torch
 from .across_rows import count_distinct, match_other_rows, match_pairs, match_pool, weighted_matches
 from .align import align
 from .bleu import bleu_score, bleu_stats
+from .lcs_pairs import lcs_pairs
 from .ngrams import count_ngrams
 from .numbering import number
 from .rule import stream
@@ -23,6 +24,8 @@ __all__ = [
     "count_ngrams",
     "edits",
     "lcs",
+    "lcs_pairs",
+    "map_on_threads",
     "match_other_rows",
     "match_pairs",
     "match_pool",
@@ -35,6 +38,11 @@ __all__ = [
 def compile_for_host(function: Callable[..., Any]) -> Callable[..., Any]:
     """Without a compiler, a host loop runs as the Python it is."""
     return function
+
+
+def map_on_threads(function: Callable[[Any], Any], tasks: Sequence[Any], tokens: int) -> list[Any]:
+    """A host loop that runs as Python holds the GIL, so more threads would gain nothing."""
+    return list(map(function, tasks))
 
 
 def check_device(device: torch.device) -> None:

@@ -1,10 +1,12 @@
 """The CUDA back end. Jobs that come down to sorting are left to PyTorch's own CUDA operators."""
 
 import os
+from functools import partial
 
 import torch
 
-from ..torch_backend import align, compile_for_host, number, stream
+from .. import torch_backend
+from ..torch_backend import align, compile_for_host, map_on_threads, number, stream
 from ..torch_backend.across_rows import (
     count_distinct,
     match_other_rows,
@@ -26,6 +28,8 @@ __all__ = [
     "count_ngrams",
     "edits",
     "lcs",
+    "lcs_pairs",
+    "map_on_threads",
     "match_other_rows",
     "match_pairs",
     "match_pool",
@@ -33,6 +37,8 @@ __all__ = [
     "stream",
     "weighted_matches",
 ]
+
+lcs_pairs = partial(torch_backend.lcs_pairs, lcs=lcs)
 
 
 def check_device(device: torch.device) -> None:

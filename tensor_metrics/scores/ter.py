@@ -1,0 +1,83 @@
+"""The translation edit rate, as sacreBLEU defines it."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..adapters.function import corpus_function, sentence_function
+from ..adapters.metric import ScoreMetric
+from ..inputs.batch import Batch
+from ..inputs.limits import MAX_SHIFTED, check_width
+from ..kernels.shifts import edits_with_shifts
+from ..score import Score
+from ..state.fixed_point import from_fixed_point, to_fixed_point
+from .best_reference import best_reference
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ter(Score):
+    """sacreBLEU's TER ÷ 100: edits over the reference's length, where moving a phrase is one edit."""
+
+    num_statistics = 3
+    signed = False
+    higher_is_better = False
+    upper_bound = None
+    splitter = "none"
+    # Lower is better, so 0 would make an absence of data look perfect.
+    score_of_no_rows = math.nan
+
+    def count(self, batch: Batch) -> Tensor:
+        """The fewest edits to any reference, then the references' mean length as two fixed-point integers."""
+        _refuse_rows_without_reference(batch)
+        sides = batch.sides()
+        check_width(sides.target.width, "target", MAX_SHIFTED, "TER")
+        check_width(sides.preds.width, "preds", MAX_SHIFTED, "TER")
+        edits, lengths, _ = edits_with_shifts(sides)
+        # An empty reference beside others holds the place of a missing one.
+        present = lengths[:, 1:] > 0
+        fewest = best_reference(edits, lambda: torch.where(present, -edits[..., 0], -math.inf))
+        mean_length = lengths[:, 1:].sum(1).double() / present.sum(1).clamp(min=1)
+        return torch.cat([fewest, to_fixed_point(mean_length)], dim=1)
+
+    def score(self, statistics: Tensor) -> Tensor:
+        """Against empty references, any word at all scores 1."""
+        edits, length = statistics[..., 0], from_fixed_point(statistics[..., 1:3])
+        return torch.where(length > 0, edits / length, edits > 0)
+
+
+def _refuse_rows_without_reference(batch: Batch) -> None:
+    counts = batch.argument("target").present_counts()
+    if counts.min(initial=1) < 1:
+        raise ValueError(
+            f"Row {counts.argmin()} of target has no reference, and TER needs one. Leave the row out."
+        )
+
+
+sentence_ter = sentence_function(
+    Ter,
+    """Each row's TER: its edits over its references' mean length. Moving a phrase is one edit.
+
+    For token IDs or lists of words as they are, pass `tokenize=None, lowercase=False`.
+
+    >>> sentence_ter(["On Monday we met"], ["We met on Monday"])
+    tensor([0.2500])
+    """,
+    tokenize="none",
+    lowercase=True,
+)
+corpus_ter = corpus_function(
+    Ter,
+    "sacreBLEU's TER ÷ 100: all the rows' edits over the sum of their references' mean lengths, as a scalar.",
+    tokenize="none",
+    lowercase=True,
+)
+
+
+class TextTER(ScoreMetric):
+    """sacreBLEU's TER ÷ 100, of strings or of token IDs that `tokenizer` decodes. Lower is better."""
+
+    score_type = Ter
+    tokenize = "auto"
+    lowercase = True
