@@ -17,6 +17,7 @@ from ..inputs.tokenization import Tokenization
 from ..score import Score, SetScore, scores_of, statistics_of
 from ..support.tokens import Tokens
 from .calls import with_parameters
+from .outputs import default_outputs, one_score
 from .parameters import Parameters, Values
 from .results import ResultOptions, delivered
 
@@ -83,11 +84,13 @@ def function_of(
     *,
     takes_text: bool = True,
     takes_dtype: bool = True,
+    outputs_of: Callable[[Values], Any] | None = None,
     **defaults: Any,
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Decorate `body(score, batch, dtype)`, to make a function of the inputs and all the options.
 
     A tensor that the body returns is put in `score_dtype`, on the device of the predictions.
+    `outputs_of` is for `torch.compile`, as in `with_parameters`. By default each row or pair gets a score.
     """
     data, masks = (
         ([_Preds, _Target], [_PredsMask, _TargetMask])
@@ -113,7 +116,9 @@ def function_of(
         )
 
     def decorate(body: Callable[..., Result]) -> Callable[..., Result]:
-        @with_parameters(parameters, inputs, resolve, score_type.splitter)
+        outputs = outputs_of or default_outputs(inspect.signature(body).return_annotation, batch_type)
+
+        @with_parameters(parameters, inputs, resolve, outputs, score_type.splitter)
         @wraps(body)
         def run(resolved: _Resolved, *given: Any) -> Any:
             score, tokenization, dtype, is_auto = resolved
@@ -130,11 +135,11 @@ def function_of(
     return decorate
 
 
-def _named_function(body: Any, score_type: type[Score], doc: str, defaults: Values) -> Callable[..., Tensor]:
+def _named_function(body: Any, score_type: type[Score], doc: str, **more: Any) -> Callable[..., Tensor]:
     body.__name__, body.__module__ = f"{body.__name__}_{score_type.name}", score_type.__module__
     about = inspect.cleandoc(score_type.__doc__ or "").partition("\n\n")[0]
     body.__doc__ = doc or f"{body.__doc__}\n\n{about}"
-    return function_of(score_type, **defaults)(body)
+    return function_of(score_type, **more)(body)
 
 
 def sentence_function(score_type: type[Score], doc: str = "", **defaults: Any) -> Callable[..., Tensor]:
@@ -150,7 +155,7 @@ def sentence_function(score_type: type[Score], doc: str = "", **defaults: Any) -
         """The score of each row, `(batch,)`."""
         return scores_of(score, batch)
 
-    return _named_function(sentence, score_type, doc, defaults)
+    return _named_function(sentence, score_type, doc, **defaults)
 
 
 def corpus_function(score_type: type[Score], doc: str = "", **defaults: Any) -> Callable[..., Tensor]:
@@ -172,4 +177,4 @@ def corpus_function(score_type: type[Score], doc: str = "", **defaults: Any) -> 
         result = score.corpus_score(statistics.sum(0))
         return result if len(statistics) else result.new_tensor(score.score_of_no_rows)
 
-    return _named_function(corpus, score_type, doc, defaults)
+    return _named_function(corpus, score_type, doc, outputs_of=one_score, **defaults)

@@ -83,6 +83,7 @@ class ScoreMetric(StatefulMetric):
         self._score, self._tokenization, self._reducer = score, tokenization, reducer
         self._shown, self.log_name = parameters.shown(given, settled), self.log_name or score.log_name
         self._is_built_in = not is_users_own(type(self))
+        self._has_users_methods = is_users_own(type(self).update) or is_users_own(type(self).compute)
         self._is_auto, self._awaits_first_batch = text_options.is_auto, True
         state_options = reducer.state_options()
         super().__init__(state_options, layout, earlier_options(state_options, tokenization), **passed_on)
@@ -111,8 +112,8 @@ class ScoreMetric(StatefulMetric):
             )
         ]
         if not self._is_built_in:
-            # A user's own `update` may read any attribute, so that metric shares its counts with no other.
-            objects.append(self if is_users_own(type(self).update) else type(self))
+            # A user's own method may read any attribute, so that metric shares its counts with no other.
+            objects.append(self if self._has_users_methods else type(self))
         return " ".join(str(id(each)) for each in objects) + self._tokenization.identity()
 
     @property
@@ -170,6 +171,13 @@ class ScoreMetric(StatefulMetric):
 
     def _result(self, totals: Totals) -> Tensor:
         return delivered(self._reducer.result(totals), self.score_dtype, self.device)
+
+    def _empty_result(self, rows: int) -> Tensor | None:
+        if self._has_users_methods:
+            return None
+        return torch.empty(
+            (rows,) if self.reduction == "none" else (), dtype=self.score_dtype, device=self.device
+        )
 
     def _gives_each_row(self) -> bool:
         return self.reduction == "none"

@@ -16,6 +16,7 @@ from ..inputs.tensors import describe
 from ..kernels.backend import counting_device
 from ..kernels.bleu import row_stats, score_stats
 from ..score import Score
+from ..support.checks import float_dtype
 from .bleu_options import BleuOptions
 
 
@@ -56,7 +57,13 @@ class _BleuCounts(Score):
         return row_stats(batch.ngrams(ngram_order(4 if self.n_gram is None else self.n_gram)))
 
 
-@function_of(_BleuCounts, takes_dtype=False)
+def _empty_stats(values: Values) -> BleuStats:
+    preds, order = values["preds"], 4 if values["n_gram"] is None else values["n_gram"]
+    shapes = [(preds.shape[0], order)] * 3 + [(preds.shape[0],)] * 2
+    return BleuStats(*[preds.new_empty(shape, dtype=torch.int64) for shape in shapes])
+
+
+@function_of(_BleuCounts, takes_dtype=False, outputs_of=_empty_stats)
 def bleu_stats(counts: _BleuCounts, batch: Batch, dtype: torch.dtype) -> BleuStats:
     """Each row's counts, for `bleu_from_stats` to score."""
     return unpacked(batch.by_row(counts.count), batch.device)
@@ -89,7 +96,12 @@ def _counted_order(stats: Any) -> int:
     return shape[-1]
 
 
-@with_parameters(_PARAMETERS, ("stats",), resolve=dict)
+def _empty_scores(values: Values) -> Tensor:
+    matches, dtype = values["stats"][0], float_dtype("score_dtype", values["score_dtype"])
+    return matches.new_empty(() if values["reduction"] == "corpus" else matches.shape[:-1], dtype=dtype)
+
+
+@with_parameters(_PARAMETERS, ("stats",), dict, _empty_scores)
 def bleu_from_stats(values: Values, stats: BleuStats) -> Tensor:
     """Score counts that are at hand, under any options.
 

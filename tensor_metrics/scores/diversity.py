@@ -10,6 +10,7 @@ from typing_extensions import Self
 
 from ..adapters.function import function_of
 from ..adapters.metric import ScoreMetric
+from ..adapters.outputs import one_score
 from ..inputs.all_pairs import Groups
 from ..inputs.batch import Batch
 from ..inputs.limits import ngram_order
@@ -109,7 +110,7 @@ class Distinct(Diversity):
         return distinct.double() / total.clamp(min=1)
 
 
-@function_of(Distinct)
+@function_of(Distinct, outputs_of=one_score)
 def distinct_ngrams(distinct: Distinct, batch: Batch, dtype: torch.dtype) -> Tensor:
     """Distinct n-grams over all n-grams of the rows, or 0 if there are none. Higher is more diverse.
 

@@ -6,6 +6,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ..adapters.function import function_of
+from ..adapters.outputs import empty_scores
 from ..inputs.arranging import similar_sizes
 from ..inputs.batch import Batch, Part
 from ..kernels.bleu import score_counts
@@ -42,7 +43,7 @@ def _rewards(bleu: Bleu, batch: Batch, width: int, dtype: torch.dtype) -> Tensor
     return pad(so_far.diff().to(dtype), (0, width - kept.shape[1]))
 
 
-@function_of(Bleu, takes_text=False)
+@function_of(Bleu, takes_text=False, outputs_of=lambda values: empty_scores(values, values["preds"].shape))
 def bleu_token_rewards(bleu: Bleu, batch: Batch, dtype: torch.dtype) -> Tensor:
     """What each token adds to the sentence BLEU of the prefix before it, shaped like `preds`.
 

@@ -18,8 +18,9 @@ from torchmetrics.utilities.exceptions import TorchMetricsUserError
 from typing_extensions import Self
 
 from ..kernels.backend import HOST, counting_device
-from ..support.eager import eager
+from ..support.eager import are_tensors, eager, traceable
 from ..support.fingerprint import digest, spelled
+from ..support.handles import new_handle
 from ..support.tokens import Tokens
 from . import checkpoints, merging, sharded, subclasses, syncing
 from .adding import Counted, state_of_batch
@@ -48,6 +49,22 @@ def share_states(collection: MetricCollection) -> None:
     """A collection updates only the first member of each compute group. Give the others its state."""
     if not collection._state_is_copy:
         collection._compute_groups_create_state_ref()
+
+
+def outputs_of_update(metric: Module, *args: Any, **kwargs: Any) -> tuple[()] | None:
+    """What `torch.compile` must know of an `update`: whether it can be traced."""
+    return () if _traced_preds(args, kwargs) is not None else None
+
+
+def outputs_of_forward(metric: Any, *args: Any, **kwargs: Any) -> Tensor | None:
+    """What `torch.compile` must know of a `forward`: the shape of its result, if it can be traced."""
+    preds = _traced_preds(args, kwargs)
+    return None if preds is None else metric._empty_result(preds.shape[0])
+
+
+def _traced_preds(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor | None:
+    preds = args[0] if args else kwargs.get("preds")
+    return preds if are_tensors(preds, *args, *kwargs.values()) else None
 
 
 class StatefulMetric(Metric):
@@ -94,6 +111,7 @@ class StatefulMetric(Metric):
         self._layout, self._state_lock = layout, Lock()
         self._id_guard, self._step_syncs = SampleIdGuard(), syncing.StepSyncs()
         self._subclass_state_names: tuple[str, ...] = ()
+        self._handle = new_handle(self)
         self._is_extended = any(
             getattr(type(self), name) is not getattr(StatefulMetric, name) for name in ("update", "compute")
         )
@@ -130,6 +148,10 @@ class StatefulMetric(Metric):
         """
         return ""
 
+    def _empty_result(self, rows: int) -> Tensor | None:
+        """For `torch.compile`: an empty tensor like the score of so many rows, or None if that is unknown."""
+        return None
+
     def _gives_each_row(self) -> bool:
         """Whether the result has an entry for each row."""
         return False
@@ -139,7 +161,7 @@ class StatefulMetric(Metric):
 
     # Counting and scoring
 
-    @eager
+    @traceable(outputs_of_update)
     def update(
         self,
         preds: Tokens,
@@ -155,7 +177,7 @@ class StatefulMetric(Metric):
         self._add(self._count(preds, target, preds_mask, target_mask, sample_ids))
 
     @torch.jit.unused
-    @eager
+    @traceable(outputs_of_forward)
     def forward(self, *args: Any, **kwargs: Any) -> Tensor:
         """Add a batch as `update` does, and return the score of that batch alone."""
         if self._is_extended or self.dist_sync_on_step:
@@ -389,6 +411,7 @@ class StatefulMetric(Metric):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
+        self._handle = new_handle(self)
         # An identity may hold addresses, which differ in a copy.
         self._declare_identity()
 

@@ -37,7 +37,7 @@ def copy_loaded_states(metric: "StatefulMetric") -> None:
 
 def guarded_update(metric: "StatefulMetric", update: Callable[..., None]) -> Callable[..., None]:
     """Wrap a user's `update` to count as one update, and be undone if it raises. Ours need no wrapper."""
-    if not is_users_own(type(metric)):
+    if not is_users_own(update):
         return update
 
     def update_once(*args: Any, **kwargs: Any) -> None:
@@ -48,10 +48,7 @@ def guarded_update(metric: "StatefulMetric", update: Callable[..., None]) -> Cal
 
     @wraps(update)
     def guarded(*args: Any, **kwargs: Any) -> None:
-        if metric._is_extended:
-            all_or_nothing(metric, partial(update_once, *args, **kwargs), only_appends=True)
-        else:
-            update(*args, **kwargs)
+        all_or_nothing(metric, partial(update_once, *args, **kwargs), only_appends=True)
 
     return eager(guarded)
 
