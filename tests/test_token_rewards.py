@@ -4,9 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tensor_metrics.functional import bleu_token_rewards, sentence_bleu
+from tensor_metrics.kernels.contract import Counts
+from tensor_metrics.scores import token_rewards
 
 from . import oracles
 from .inputs import RULE, batches, close, padded, similar_rows
+from .operators import Launches
 
 RECIPES = [{}, {"smoothing": "add-k", "n_gram": 2}, {"convention": "nltk", "smoothing": "method4"}]
 
@@ -37,3 +40,14 @@ def test_long_rows_sum_to_their_score(device):
 def test_empty_shapes(device, shape):
     preds = torch.zeros(shape, dtype=torch.int64, device=device)
     assert bleu_token_rewards(preds, preds, **RULE).shape == shape
+
+
+def test_few_operators_besides_the_kernels(monkeypatch):
+    ids = torch.empty(8, 20, dtype=torch.int64, device="meta")
+    counts = Counts(ids.new_empty(8, 4), ids.new_empty(8, 2), ids.int())
+    monkeypatch.setattr(token_rewards, "count_ngrams", lambda *args, **kwargs: counts)
+    monkeypatch.setattr(token_rewards, "score_counts", lambda *args: ids.new_empty(160, dtype=torch.float64))
+    bleu_token_rewards(ids, ids, **RULE)
+    with Launches() as launches:
+        bleu_token_rewards(ids, ids, **RULE)
+    assert len(launches.names) == 20, launches.names

@@ -4,10 +4,10 @@ from torch import Tensor
 
 from .backend import select
 from .contract import Counts, Sides
-from .torch_backend.rule import kept_positions, roles_of
+from .torch_backend.rule import roles_of
 
 # Questions about a token's original position have one answer, in PyTorch, on every device.
-__all__ = ["align", "count_ngrams", "edits", "kept_positions", "lcs", "roles_of"]
+__all__ = ["align", "count_ngrams", "edits", "lcs", "roles_of"]
 
 
 def count_ngrams(sides: Sides, order: int, *, each_reference: bool = False, flags: bool = False) -> Counts:

@@ -10,8 +10,8 @@ from ..adapters.outputs import empty_scores
 from ..inputs.arranging import similar_sizes
 from ..inputs.batch import Batch, Part
 from ..kernels.bleu import score_counts
-from ..kernels.contract import Counts
-from ..kernels.per_sample import count_ngrams, kept_positions, roles_of
+from ..kernels.contract import DROP, END, Counts
+from ..kernels.per_sample import count_ngrams, roles_of
 from .bleu import Bleu
 from .nearest_lengths import with_neighbours
 
@@ -19,10 +19,12 @@ from .nearest_lengths import with_neighbours
 def _prefix_counts(counts: Counts, flags: Tensor) -> Counts:
     """The counts of every prefix of every row, as if each were a row."""
     (samples, width), order = flags.shape, counts.values.shape[1]
-    matches = counts.values.new_zeros(samples, width, order)
-    for n in range(min(order, width)):
-        # A prefix holds an n-gram once it holds the n-gram's last token.
-        matches[:, n:, n] = ((flags[:, : width - n] >> n) & 1).cumsum(1)
+    orders = torch.arange(order, device=flags.device, dtype=flags.dtype)[:, None]
+    by_start = (pad(flags, (order, 0))[:, None] >> orders).bitwise_and_(1).cumsum(-1)
+    # A prefix holds an n-gram once it holds the n-gram's last token, so the sums of each order are read one
+    # position earlier than those of the order before.
+    strides = by_start.stride(0), 1, by_start.stride(1) - 1
+    matches = by_start.as_strided((samples, width, order), strides, order)
     prefixes = torch.arange(1, width + 1, device=flags.device).expand(samples, width)
     references = counts.lengths[:, 1:]
     if references.shape[1] == 1:
@@ -37,10 +39,12 @@ def _rewards(bleu: Bleu, batch: Batch, width: int, dtype: torch.dtype) -> Tensor
     counts = count_ngrams(sides, bleu.order, flags=True)
     assert counts.flags is not None
     scores = score_counts(_prefix_counts(counts, counts.flags), bleu.of_sentence)
-    kept = kept_positions(roles_of(sides.preds.padded()[:, 0], sides.roles))
-    # A dropped position has the prefix of the one before it, so its difference is 0.
-    so_far = pad(scores.view(kept.shape), (1, 0)).gather(1, pad(kept.cumsum(1), (1, 0)))
-    return pad(so_far.diff().to(dtype), (0, width - kept.shape[1]))
+    role = roles_of(sides.preds.padded()[:, 0], sides.roles)
+    # The kept tokens are the first that are not filler. A dropped position has the prefix of the one
+    # before it, so its difference is 0.
+    prefix_lengths = ((role != DROP) & (role != END)).cumsum(1).minimum(counts.lengths[:, :1])
+    so_far = pad(scores.view(role.shape), (1, 0)).gather(1, pad(prefix_lengths, (1, 0)))
+    return so_far.diff().to(dtype)[:, :width]
 
 
 @function_of(Bleu, takes_text=False, outputs_of=lambda values: empty_scores(values, values["preds"].shape))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..contract import BREAK, DROP, END, PREDS_BLANK, SEPARATOR, UNKNOWN, Roles, Rows, Stream
+from ..contract import BREAK, DROP, END, ORDINARY, PREDS_BLANK, SEPARATOR, UNKNOWN, Roles, Rows, Stream
 from .tables import constant_table
 
 
@@ -16,19 +16,25 @@ def rule_table(roles: Roles, device: torch.device) -> Tensor:
     return torch.tensor([(-1, *roles.ids), (DROP, *roles.roles)], device=device)
 
 
+@constant_table
+def _range_table(roles: Roles, device: torch.device) -> Tensor:
+    """Parts all IDs into ranges of one role: the last ID of each range, over its role."""
+    role_of = {-1: DROP, **dict(zip(roles.ids, roles.roles, strict=True))}
+    lasts = sorted({*role_of, *(token - 1 for token in roles.ids), torch.iinfo(torch.int64).max})
+    return torch.tensor([lasts, [role_of.get(last, ORDINARY) for last in lasts]], device=device)
+
+
 def roles_of(ids: Tensor, roles: Roles) -> Tensor:
     """The role of each int64 ID, or 0 for an ordinary token."""
-    special, role = rule_table(roles, ids.device)
-    ids = ids.clamp(min=-1).contiguous()
-    index = torch.searchsorted(special, ids, right=True) - 1
-    return role.take(index) * (special.take(index) == ids)
+    lasts, role = _range_table(roles, ids.device)
+    return role.take(torch.bucketize(ids.contiguous(), lasts))
 
 
 def _along_rows(flags: Tensor) -> Tensor:
     return flags.cumsum(-1)
 
 
-def kept_positions(role: Tensor, so_far: Callable[[Tensor], Tensor] = _along_rows) -> Tensor:
+def _kept_positions(role: Tensor, so_far: Callable[[Tensor], Tensor]) -> Tensor:
     """Which positions of each row count, given their roles. `so_far` is a running sum within rows."""
     ends = role == END
     candidates = ~ends & (role != DROP)
@@ -42,7 +48,7 @@ def _apply(
 ) -> tuple[Tensor, Tensor]:
     """What the rule writes for each position, and whether it keeps it."""
     role = roles_of(ids, roles)
-    kept = kept_positions(role, so_far)
+    kept = _kept_positions(role, so_far)
     ids = torch.where(kept & (role != UNKNOWN), ids, blank)
     if SEPARATOR in roles.roles:
         ids = torch.where(kept & (role == SEPARATOR), BREAK, ids)
