@@ -232,13 +232,14 @@ def test_padded_ids_earn_what_their_lists_do(t5_tokenizer, form, options, refere
         BLEUReward()(completion_ids=form(preds), reference=form(target))
 
 
-def test_ids_do_not_show_the_last_turn():
+def test_several_turns_against_references_in_ids():
     tokenizer = load_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
     eos, reward = tokenizer.eos_token_id, BLEUReward(tokenizer)
     assert reward.score(None, [[500]], [[500, eos, 198, eos]]) == [1]
-    for completions, ids in ((None, [[600, eos, 198, 500, eos]]), ([reply("a") * 2], [[600, eos, 500]])):
-        with pytest.raises(ValueError, match="references as text"):
-            reward.score(completions, [[500]], ids)
+    assert reward.score(None, [[600]], [[600, eos, 198, 500, eos]]) == [1]
+    turns, ids = [[*reply("Wait"), *reply("Paris")]], [[600, eos, 500, eos]]
+    assert reward.score(turns, [tokenizer.encode("Paris")], ids) == [1]
+    assert BLEUReward(pad_token_id=None, eos_token_id=eos).score(turns, [[500]], ids) == [1]
     assert BLEUReward(tokenizer, ignore_token_ids=eos).score(None, [[600, 500]], [[600, eos, 500, eos]]) == [
         1
     ]

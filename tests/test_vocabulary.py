@@ -174,8 +174,9 @@ def test_tokenizers_written_in_python(tmp_path):
     (tmp_path / "vocab.json").write_text(json.dumps({"<pad>": 0, "<unk>": 1, "|": 2, "A": 3, "B": 4}))
     ctc = transformers.Wav2Vec2CTCTokenizer(str(tmp_path / "vocab.json"))
     rows = random_rows([-1, 0, 2, 3, 4], count=100)
-    assert decode(ctc, rows).strings() == [ctc.decode([token for token in row if token >= 0]) for row in rows]
-    assert decode(ctc, [[3, 1, 3, 8, 3, 3]]).strings() == ["AAA"]
+    expected = [ctc.decode([token for token in row if token >= 0], group_tokens=False) for row in rows]
+    assert decode(ctc, rows).strings() == expected
+    assert decode(ctc, [[3, 1, 3, 8, 3, 3]]).strings() == ["AAAA"]
     assert decode(transformers.ByT5Tokenizer(), [[100, 5000, 101, 2**62, 1]]).strings() == ["ab"]
 
 

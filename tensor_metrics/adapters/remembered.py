@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ..inputs.tokenizer import TokenizerWatch, loaded
+from ..inputs.tokenizer import TokenizerWatch, instance_of
 from .parameters import Values
 
 # A function is not among these: it may read state, and a score may have built an index with it.
@@ -27,12 +27,12 @@ def key_of(options: Values) -> Hashable | None:
     for name, value in options.items():
         if name == "tokenizer" and value is not None:
             # The entry's `TokenizerWatch` holds the tokenizer, so its `id` cannot be reused.
-            value = id(loaded(value))
+            value = id(instance_of(value))
         elif type(value) in (list, tuple) and len(value) <= _LONGEST_LIST:
             if not _NEVER_CHANGE.issuperset(map(type, value)):
                 return None
             value = (*value, *map(type, value))
-        elif type(value) not in _NEVER_CHANGE:
+        elif type(value) not in _NEVER_CHANGE and value is not str:
             return None
         key.append((name, value))
     return tuple(key)
@@ -54,4 +54,4 @@ class Remembered:
             return
         if len(self._entries) >= _MOST_ENTRIES:
             self._entries.clear()
-        self._entries[key] = resolved, None if tokenizer is None else TokenizerWatch(loaded(tokenizer))
+        self._entries[key] = resolved, None if tokenizer is None else TokenizerWatch(tokenizer)

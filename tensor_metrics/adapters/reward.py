@@ -1,5 +1,6 @@
 """What makes a `Score` a reward, in the call shape of TRL's `reward_funcs`."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -8,14 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 from torch import Tensor
 
+from ..inputs.answers import answers_of
 from ..inputs.batch import Batch
 from ..inputs.chat_checks import check_every_batch
-from ..inputs.completions import Endings, answer_of, answer_or_whole, as_ids, as_texts, refuse_several_turns
-from ..inputs.conversations import text_of
+from ..inputs.completions import Endings, as_ids, completion_texts, has_turns, last_turn_ids, reference_texts
 from ..inputs.limits import TooLongError
 from ..inputs.options import TextOptions, Tokenize
-from ..inputs.reward_rows import Selection, one_entry_a_row, sorted_by_form
-from ..inputs.tokenization import FromText, Tokenization
+from ..inputs.reward_rows import Selection, holds_ids, one_entry_a_row, sorted_by_form
+from ..inputs.tokenization import Tokenization
 from ..score import Score, all_count_options, scores_of
 from ..support.checks import plain
 from ..support.eager import eager
@@ -56,13 +57,16 @@ class Reward:
         self._options = options = parameters.build(RewardOptions, given)
         text = parameters.build(TextOptions, given, _marks_ends=options.score_eos)
         score = parameters.build(self.score_type, given)
-        needs_text = text.normalize or text.lowercase or text.use_stemmer or options.extract
+        needs_text = text.normalize or text.lowercase or text.use_stemmer or text.extract
         # "auto" compares references in token IDs as they are, unless another option is about text.
         self._decodes_ids = bool(not text.is_auto or needs_text or score.needs == "text")
         self._text_options = text.resolving_auto(
             None if score.needs == "token IDs" else self.splitter or score.splitter
         )
-        self._score, self._tokenization = score.prepare(self._text_options)
+        # Under `tokenize=None`, answers are extracted from text before it is encoded.
+        as_encoded = {"extract": None} if self._text_options.tokenize is None else {}
+        self._score, self._tokenization = score.prepare(replace(self._text_options, **as_encoded))
+        self._reader = text.reader(self._tokenization.rule)
         if not self._tokenization.reads_text and not self._tokenization.rule.stated:
             raise ValueError(
                 "This reward compares token IDs, and does not know which are filler. Pass tokenizer=, or "
@@ -85,7 +89,7 @@ class Reward:
         return {
             "column": options.column,
             "score_eos": options.score_eos,
-            "extract": name_of(options.extract),
+            "extract": name_of(self._reader.extract),
             "code": [(code.co_firstlineno, code.co_code) for code in codes],
             "decodes": self._decodes_ids,
             **self._tokenization.rule.describe(),
@@ -115,7 +119,7 @@ class Reward:
     ) -> list[float | None]:
         """The rewards, as TRL asks for them. `columns` are those of the data set."""
         if not self._score.reads_target:
-            return self.score(completions, None, completion_ids)
+            return self.score(completions, None, completion_ids, prompts=prompts)
         if self.column not in columns:
             fix = "Name the references' column with column=, and keep remove_unused_columns=False"
             if self.column in _WITHHELD_BY_TRL:
@@ -123,7 +127,7 @@ class Reward:
             raise ValueError(
                 f"The column {self.column!r} did not arrive; these did: {sorted(columns)}. {fix}."
             )
-        return self.score(completions, columns[self.column], completion_ids)
+        return self.score(completions, columns[self.column], completion_ids, prompts=prompts)
 
     @eager
     def score(
@@ -131,14 +135,23 @@ class Reward:
         completions: Sequence[Any] | None,
         references: Sequence[Any] | None = None,
         completion_ids: Sequence[Sequence[int]] | None = None,
+        *,
+        prompts: Sequence[Any] | None = None,
     ) -> list[float | None]:
-        """The rewards, outside any trainer. Each argument has one entry for each row."""
+        """The rewards, outside any trainer. Each argument has one entry for each row.
+
+        `completions` are texts, conversations or token IDs. `prompts` show whether reasoning has been opened.
+        """
+        if holds_ids(completions):
+            completions, completion_ids = None, completions
+        can_decode = completion_ids is not None and self._reader.vocabulary is not None
         if not self._score.reads_target:
-            references = [""] * len(one_entry_a_row(plain(completions), "completions"))
+            rows = completion_ids if completions is None and can_decode else plain(completions)
+            references = [""] * len(one_entry_a_row(rows, "completions"))
         references, knows_ids = one_entry_a_row(references, "references"), self._tokenization.rule.stated
         in_text, in_ids = sorted_by_form(
             references,
-            has_text=completions is not None,
+            has_text=completions is not None or can_decode,
             has_ids=completion_ids is not None and knows_ids,
             scores_silence=self.scores_silence,
         )
@@ -149,41 +162,52 @@ class Reward:
                 "eos_token_id=."
             )
         count = len(references)
-        texts = one_entry_a_row(plain(completions), "completions", count, needed=bool(in_text.rows))
-        ids = one_entry_a_row(completion_ids, "completion_ids", count, self.score_eos or bool(in_ids.rows))
+        texts = one_entry_a_row(
+            plain(completions), "completions", count, bool(in_text.rows) and not can_decode
+        )
+        needs_ids = bool(in_ids.rows) and not (texts and self._for_ids[1].reads_text)
+        ids = one_entry_a_row(completion_ids, "completion_ids", count, self.score_eos or needs_ids)
+        # Only a prompt's end matters, so prompts that are not one for each row are passed over.
+        prompts = prompts if isinstance(prompts, list | tuple) and len(prompts) == count else ()
         rewards: list[float | None] = [None] * count
         for selection, on_form in ((in_text, self._on_text), (in_ids, self._on_ids)):
             if selection.rows:
-                own_texts, own_ids = _selected(texts, selection), _selected(ids, selection)
-                scores = on_form(own_texts, own_ids, selection.references)
+                own = (_selected(each, selection) for each in (texts, ids, prompts))
+                scores = on_form(selection.references, *own)
                 if len(scores) == count:
                     return scores  # type: ignore[return-value]
                 for row, value in zip(selection.rows, scores, strict=True):
                     rewards[row] = value
         return rewards
 
-    def _on_text(self, completions: Sequence[Any], ids: Any, target: Any) -> list[float]:
+    def _on_text(self, target: Any, completions: Any, ids: Any, prompts: Any) -> list[float]:
         """The rewards of rows whose references are text."""
-        extract, tokenization = self._options.extract, self._tokenization
-        answers = [answer_of(text_of(each), extract) for each in completions]
-        preds = [answer or "" for answer in answers]
-        if extract is None:
-            target = [list(map(answer_or_whole, each)) for each in target]
-        if not tokenization.reads_text:
-            preds, target = as_ids(preds, target, self._text_options.tokenizer, tokenization.rule)
-        rewards = self._compared(self._score, tokenization, preds, target, ids)
-        return [0.0 if answer is None else reward for answer, reward in zip(answers, rewards, strict=True)]
+        tokenization, rule = self._tokenization, self._tokenization.rule
+        preds = completion_texts(completions, ids, prompts, self._reader, rule)
+        if tokenization.reads_text:
+            return self._compared(self._score, tokenization, preds, target, ids)
+        extract = self._reader.extract
+        answers, unanswered = answers_of(preds, extract, predicted=True)
+        target = [answers_of(each, extract, predicted=False).texts for each in target]
+        preds, target = as_ids(answers, target, self._text_options.tokenizer, rule)
+        # Encoded text is not CTC frames.
+        tokenization = replace(tokenization, rule=rule._replace(ctc=rule.ctc._replace(option=False)))
+        return _zeroed(self._compared(self._score, tokenization, preds, target, ids), unanswered)
 
-    def _on_ids(self, completions: Sequence[Any], ids: Any, target: Any) -> list[float]:
+    def _on_ids(self, target: Any, completions: Any, ids: Any, prompts: Any) -> list[float]:
         """The rewards of rows whose references are token IDs."""
         score, tokenization = self._for_ids
-        refuse_several_turns(completions, ids, tokenization.rule)
-        if isinstance(tokenization, FromText):
-            said, target = as_texts(ids, target, tokenization)
-            return self._on_text(said, ids, target)
-        if self._options.extract is not None:
+        if tokenization.reads_text:
+            if len(ids):
+                # The IDs are decoded, as the references are. Only messages show where a last turn begins.
+                shows_turns = not tokenization.rule.scores_every_turn
+                completions = [each if shows_turns and has_turns(each) else None for each in completions]
+            target = reference_texts(target, self._reader, tokenization.rule)
+            return self._on_text(target, completions, ids, prompts)
+        if self._reader.extract is not None:
             raise ValueError("extract acts on text, but tokenize=None compares these references as IDs.")
-        return self._compared(score, tokenization, ids, target, ids)
+        preds = last_turn_ids(completions, ids, self._text_options.tokenizer, tokenization.rule)
+        return self._compared(score, tokenization, preds, target, ids)
 
     @cached_property
     def _for_ids(self) -> tuple[Score, Tokenization]:
@@ -195,17 +219,28 @@ class Reward:
     def _compared(
         self, score: Score, tokenization: Tokenization, preds: Any, target: Any, ids: Any
     ) -> list[float]:
-        batch = Batch(tokenization, preds, target)
+        """A completion that cannot be scored earns 0. Halving the batch finds it."""
+        batch, is_read = Batch(tokenization, preds, target), False
         try:
             with tokenization.counting():
-                check_every_batch(batch, score.reads_target)
+                argument = batch.argument("preds")
+                unanswered = tokenization.unanswered(argument).nonzero()[0].tolist()
+                if argument.kind == "token IDs":
+                    tokenization.rule.ctc.has_frames()  # Raises if the caller has yet to say.
+                check_every_batch(batch, score.reads_target, prompts=False)
                 if self._endings:
-                    batch.argument("preds").ended = np.array(list(map(self._endings.has_ended, ids)), bool)
-                return self.from_scores(scores_of(score, batch)).to(self._options.score_dtype).tolist()
-        except TooLongError as error:
-            if error.argument != "preds":
-                raise
-        # A completion past a limit earns 0. Halving the batch finds it.
+                    argument.ended = np.array(list(map(self._endings.has_ended, ids)), bool)
+                is_read = True
+                rewards = self.from_scores(scores_of(score, batch)).to(self._options.score_dtype)
+                return _zeroed(rewards.tolist(), unanswered)
+        except Exception as error:  # A splitter or a stemmer may raise anything on what a model wrote.
+            if not (isinstance(error, TooLongError) and error.argument == "preds"):
+                if not is_read or not any(map(len, preds)):
+                    raise
+                # If empty completions fail too, the fault lies in the options or in the references.
+                self._compared(score, tokenization, [row[:0] for row in preds], target, ids)
+                if len(preds) == 1:
+                    warnings.warn(f"A completion earns 0, as scoring it raised {error!r:.200}.", stacklevel=2)
         if len(preds) == 1:
             return [0.0]
         halves = slice(len(preds) // 2), slice(len(preds) // 2, None)
@@ -214,6 +249,12 @@ class Reward:
             for half in halves
             for reward in self._compared(score, tokenization, preds[half], target[half], ids[half])
         ]
+
+
+def _zeroed(rewards: list[float], rows: Sequence[int]) -> list[float]:
+    for row in rows:
+        rewards[row] = 0.0
+    return rewards
 
 
 def _selected(values: Any, selection: Selection) -> Any:

@@ -1,22 +1,21 @@
 """From a reward's completions and references to the rows that are compared."""
 
-import warnings
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from itertools import groupby, islice
 from typing import Any
 
 from ..kernels.contract import DROP, END
 from ..support.checks import plain
-from .chat_checks import holds_two_turns, refuse_transcripts
-from .conversations import after_reasoning, is_conversation
+from .answers import AnswerReader
+from .chat_checks import refuse_transcripts
+from .chat_template import encoded
+from .conversations import Reasoned, is_conversation, text_of
 from .limits import MAX_LENGTH
 from .options import TokenOptions
 from .reader import read
+from .reasoning import END_THINK, THINK, closes_reasoning, ends_by_opening
 from .rule import TokenRule, token_rule
-from .tokenization import FromText
-from .tokenizer import encoded, special_ids
-
-Extract = Callable[[str], str | None] | None
+from .tokenizer import special_ids
 
 
 class Endings:
@@ -24,7 +23,8 @@ class Endings:
 
     def __init__(self, options: TokenOptions) -> None:
         # An EOS that the caller ignores, to score several turns, still shows that a completion ended.
-        self._ends = set(token_rule(options.tokenizer, eos_token_id=options.eos_token_id).ids_of(END))
+        rule = token_rule(options.tokenizer, eos_token_id=options.eos_token_id, processor=options._processor)
+        self._ends = set(rule.ids_of(END))
         self._filler = set(options.rule().ids_of(DROP)) - self._ends
         if not self._ends:
             raise ValueError("score_eos=True needs an EOS. Pass a tokenizer that has one, or eos_token_id=.")
@@ -34,23 +34,56 @@ class Endings:
         return last in self._ends
 
 
-def answer_of(text: str, extract: Extract) -> str | None:
-    """None if the completion has no answer, and so earns 0."""
-    if extract is None:
-        return after_reasoning(text)
+def completion_texts(
+    completions: Sequence[Any], ids: Any, prompts: Sequence[Any], reader: AnswerReader, rule: TokenRule
+) -> list[str]:
+    """The text of each completion's last turn, with all that is known of where its reasoning lies.
+
+    An argument that did not arrive is empty. The text of a completion that is None comes from its IDs.
+    """
+    can_decode = len(ids) > 0 and reader.vocabulary is not None
+    # Without IDs, the end of reasoning that special tokens mark is gone from the text.
+    visible = {THINK, *(text for _, text in rule.markers if can_decode)}
+    opened = [row for row, prompt in enumerate(prompts) if _opens_reasoning(prompt, visible, rule)]
+    completions = completions or [None] * len(ids)
+    texts, lacks_text = list(map(_last_turn, completions)), type(None) in map(type, completions)
+    decoded = _decoded(ids, reader) if can_decode and (rule.markers or opened or lacks_text) else []
+    for row, text in enumerate(decoded):
+        shows_reasoning = rule.markers and (THINK in text or END_THINK in text)
+        if completions[row] is None or (shows_reasoning and not has_turns(completions[row])):
+            texts[row] = text.strip()
+    for row in opened:
+        if reader.extract is None:
+            # A parser leaves no trace of reasoning that was empty.
+            is_closed = closes_reasoning(texts[row]) or (decoded and closes_reasoning(decoded[row]))
+            texts[row] = texts[row] if is_closed else THINK + texts[row]
+        elif isinstance(texts[row], Reasoned):
+            texts[row] = texts[row].removeprefix(THINK)
+    return texts
+
+
+def _last_turn(completion: Any) -> str:
     try:
-        answer = extract(text)
-    except Exception as error:  # A model may write anything, and the other rows must still be scored.
-        warnings.warn(f"extract raised {type(error).__name__} on a completion, which earns 0.", stacklevel=2)
-        return None
-    if answer is not None and not isinstance(answer, str):
-        raise TypeError(f"extract returned {answer!r:.40}; expected the answer as a string, or None.")
-    return answer and answer.strip()
+        return "" if completion is None else text_of(completion)
+    except ValueError:  # No turn is the assistant's.
+        return ""
 
 
-def answer_or_whole(reference: str) -> str:
-    answer = after_reasoning(reference)
-    return reference if answer is None else answer
+def _decoded(ids: Any, reader: AnswerReader) -> list[str]:
+    """A completion longer than `MAX_LENGTH` becomes empty."""
+    within_limit: list[Any] = [row if len(row) <= MAX_LENGTH else [] for row in plain(ids)]
+    return reader.decoded(read(within_limit, None, "preds", text=True)).strings()
+
+
+def _opens_reasoning(prompt: Any, markers: set[str], rule: TokenRule) -> bool:
+    if isinstance(prompt, str):
+        return ends_by_opening(prompt, markers)
+    if not is_conversation(prompt):
+        return False
+    last = prompt if isinstance(prompt, Mapping) else prompt[-1]
+    if last.get("role") == "assistant":
+        return ends_by_opening(text_of(last), markers)
+    return rule.chat is not None and ends_by_opening(rule.chat.reasoning_prompt, markers)
 
 
 def as_ids(preds: list[str], target: list[list[str]], tokenizer: Any, rule: TokenRule) -> tuple[Any, Any]:
@@ -59,7 +92,9 @@ def as_ids(preds: list[str], target: list[list[str]], tokenizer: Any, rule: Toke
         raise ValueError("References arrived as text, and there is no tokenizer to encode them.")
     texts = {*preds, *(text for each in target for text in each)}
     # An EOS spelled out in the text must not end the row, or a policy could hide junk after it.
-    ends = set(rule.ids_of(END)).intersection(special_ids(tokenizer).flagged)
+    ends = set(rule.ids_of(END)).intersection(
+        special_ids(tokenizer).flagged + (rule.chat.end if rule.chat else ())
+    )
     # Tokenizers refuse a lone surrogate.
     rows = encoded(tokenizer, [text.encode("utf-8", "replace").decode() for text in texts])
     ids_of = {
@@ -69,29 +104,35 @@ def as_ids(preds: list[str], target: list[list[str]], tokenizer: Any, rule: Toke
     return [ids_of[text] for text in preds], [[ids_of[text] for text in each] for each in target]
 
 
-def as_texts(preds: Any, target: Any, tokenization: FromText) -> tuple[list[str], list[list[str]]]:
-    """Predictions and references, decoded. A completion longer than `MAX_LENGTH` becomes empty."""
+def reference_texts(target: Any, reader: AnswerReader, rule: TokenRule) -> list[list[str]]:
+    """References in token IDs, decoded."""
     references = read(target, None, "target", "references", text=True)
-    refuse_transcripts(references, tokenization.rule)
-    decoded = iter(tokenization.texts(references).strings())
-    within_limit: list[Any] = [row if len(row) <= MAX_LENGTH else [] for row in plain(preds)]
-    said = tokenization.texts(read(within_limit, None, "preds", text=True)).strings()
-    return said, [list(islice(decoded, count)) for count in references.row_counts().tolist()]
+    refuse_transcripts(references, rule)
+    decoded = map(str.strip, reader.decoded(references).strings())
+    return [list(islice(decoded, count)) for count in references.row_counts().tolist()]
 
 
-def refuse_several_turns(completions: Sequence[Any], ids: Any, rule: TokenRule) -> None:
-    """Turns are counted in the completions' messages or, if none were passed, in their IDs."""
-    if completions:
-        found = bool(rule.ids_of(END)) and any(map(_has_turns, completions))
-    else:
-        found = rule.turn_gaps is not None and holds_two_turns(read(ids, None, "preds"), rule)
-    if found:
-        raise ValueError(
-            "A completion has several turns, and its token IDs do not show where the last one begins. "
-            "Give the references as text. To score every turn, list the EOS in ignore_token_ids."
-        )
+def last_turn_ids(completions: Sequence[Any], ids: Any, tokenizer: Any, rule: TokenRule) -> Any:
+    """The completions' IDs. Of one that has several turns, such as tool calls, only the last turn's."""
+    rows = [row for row, completion in enumerate(completions) if has_turns(completion)]
+    if not rows or rule.scores_every_turn or not (ends := set(rule.ids_of(END))):
+        return ids
+    ids = list(plain(ids))
+    for row in rows:
+        if tokenizer is not None:
+            # The IDs do not show where the turn's header ends.
+            ids[row] = as_ids([_last_turn(completions[row])], [], tokenizer, rule)[0][0]
+        else:
+            ids[row] = _last_stretch(plain(ids[row]), ends, set(rule.ids_of(DROP)))
+    return ids
 
 
-def _has_turns(completion: Any) -> bool:
+def _last_stretch(ids: list[int], ends: set[int], dropped: set[int]) -> list[int]:
+    """The last tokens of a row that no EOS parts."""
+    stretches = groupby((token for token in ids if token >= 0 and token not in dropped), ends.__contains__)
+    return [[], *(list(stretch) for is_end, stretch in stretches if not is_end)][-1]
+
+
+def has_turns(completion: Any) -> bool:
     is_list = type(completion) is not str and isinstance(completion, Sequence)
     return is_list and len(completion) > 1 and is_conversation(completion)

@@ -1,9 +1,20 @@
-"""The answer in a completion or a reference, as trainers and data sets hold them."""
+"""The text of a completion or a reference, as trainers and data sets hold them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..support.checks import plain
+from .reasoning import END_THINK, THINK
+
+# Where a response parser puts the reasoning: keys of a message, or types of a part of its content.
+_REASONING = ("reasoning_content", "thinking", "reasoning")
+
+
+class Reasoned(str):
+    """A message's text, with the reasoning that a parser moved out of it put back in `<think>` tags."""
+
+    content: str
+    """The text without the reasoning, which is what counts in a reference."""
 
 
 def _content_text(content: Any) -> str:
@@ -11,19 +22,41 @@ def _content_text(content: Any) -> str:
     if isinstance(content, str | None):
         return content or ""
     if isinstance(content, Mapping):
-        return _content_text(content.get("text"))
+        return "" if content.get("type") in _REASONING else _content_text(content.get("text"))
     if isinstance(content, Sequence):
         return "".join(map(_content_text, content))
     raise TypeError(f"A message's content is {content!r:.60}; expected text or a list of parts.")
 
 
+def _moved_reasoning(message: Mapping[str, Any]) -> str | None:
+    for key in _REASONING:
+        if isinstance(message.get(key), str):
+            return message[key]
+    parts = message.get("content")
+    for part in parts if isinstance(parts, list) else ():
+        if isinstance(part, Mapping) and part.get("type") in _REASONING:
+            return _content_text(part.get(part["type"]) or part.get("text"))
+    return None
+
+
+def _message_text(message: Mapping[str, Any]) -> str:
+    content, reasoning = _content_text(message.get("content")).strip(), _moved_reasoning(message)
+    if reasoning is None:
+        return content
+    # A parser gives reasoning that was cut off as a message without content.
+    text = Reasoned(THINK + reasoning + (END_THINK + content if content or not reasoning else ""))
+    text.content = content
+    return text
+
+
 def text_of(value: Any) -> str:
-    """A string, or the last assistant message of a conversation, stripped."""
+    """A string, or the last assistant message of a conversation, stripped. See also `Reasoned`."""
     if isinstance(value, str):
         return value.strip()
     messages = [value] if isinstance(value, Mapping) else plain(value)
     if not isinstance(messages, Sequence) or not all(
-        isinstance(message, Mapping) and message.keys() & {"content", "tool_calls"} for message in messages
+        isinstance(message, Mapping) and message.keys() & {"content", "tool_calls", *_REASONING}
+        for message in messages
     ):
         raise TypeError(
             f"Expected text or a conversation of messages with 'role' and 'content', but got {value!r:.60}. "
@@ -32,16 +65,14 @@ def text_of(value: Any) -> str:
     replies = [message for message in messages if message.get("role", "assistant") == "assistant"]
     if messages and not replies:
         raise ValueError(f"The conversation {value!r:.60} has no assistant message to score.")
-    return _content_text(replies[-1].get("content")).strip() if replies else ""
+    return _message_text(replies[-1]) if replies else ""
+
+
+def without_moved_reasoning(text: str) -> str:
+    return text.content if isinstance(text, Reasoned) else text
 
 
 def is_conversation(value: Any) -> bool:
     """A message, or a list of them."""
     listed = isinstance(value, Sequence) and len(value) > 0
     return isinstance(value[0] if listed else value, Mapping)
-
-
-def after_reasoning(text: str) -> str | None:
-    """What follows the last `</think>`. None if a `<think>` never closes."""
-    answer = text.rpartition("</think>")[2]
-    return None if "<think>" in answer else answer.strip()

@@ -7,11 +7,13 @@ from typing import Any
 from typing_extensions import Self
 
 from ..kernels.contract import DROP, UNKNOWN
-from ..support.checks import settle
+from ..support.checks import flag, optional_callable, settle
+from .answers import AnswerReader, Extract
+from .decoder_spaces import decoder_spaces
 from .rule import NO_SEPARATORS, Separators, TokenRule, Unset, token_rule
-from .text import Splitting, vocabulary_of
+from .text import CHRF_CHARACTERS_AND_SPACES, Splitting, vocabulary_of
 from .tokenization import AsGiven, FromText, Tokenization, text_roles
-from .tokenizer import loaded
+from .tokenizer import is_processor, loaded
 
 Tokenize = str | Callable[[str], list[str]] | None
 
@@ -21,13 +23,15 @@ class TokenOptions:
     """Which token IDs count.
 
     Args:
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
     """
 
     tokenizer: Any = None
@@ -35,17 +39,30 @@ class TokenOptions:
     eos_token_id: int | Iterable[int] | Unset | None = "unset"
     unk_token_id: int | None = None
     ignore_token_ids: int | Iterable[int] | None = None
+    ctc: bool | None = None
+    _processor: Any = None
+    """The processor that was passed as `tokenizer`, which may hold the chat template."""
 
     def __post_init__(self) -> None:
+        if self.ctc is not None:
+            flag("ctc", self.ctc)
         if self.tokenizer is not None:
-            settle(self, tokenizer=loaded(self.tokenizer))
+            processor = self.tokenizer if is_processor(self.tokenizer) else self._processor
+            settle(self, tokenizer=loaded(self.tokenizer), _processor=processor)
         for name in ("eos_token_id", "ignore_token_ids"):
             if isinstance(ids := getattr(self, name), Iterator):
                 settle(self, **{name: tuple(ids)})
 
     def rule(self, separators: Separators = NO_SEPARATORS, unknown_role: int = UNKNOWN) -> TokenRule:
         ids = self.pad_token_id, self.eos_token_id, self.unk_token_id, self.ignore_token_ids
-        return token_rule(self.tokenizer, *ids, separators=separators, unknown_role=unknown_role)
+        return token_rule(
+            self.tokenizer,
+            *ids,
+            ctc=self.ctc,
+            processor=self._processor,
+            separators=separators,
+            unknown_role=unknown_role,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,14 +80,22 @@ class TextOptions(TokenOptions):
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
     """
 
     tokenize: Tokenize = None
     normalize: str | Callable[[str], str] | None = None
     lowercase: bool = False
     use_stemmer: bool = False
+    extract: Extract = None
     _marks_ends: bool = False
     """A reward's `score_eos`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        optional_callable("extract", self.extract, "a prediction's text to its answer")
 
     @property
     def is_auto(self) -> bool:
@@ -85,10 +110,14 @@ class TextOptions(TokenOptions):
         return self.from_text(unknown_role=unknown_role)
 
     def as_given(self, rule: TokenRule) -> AsGiven:
-        if self.normalize or (rule.stated and (self.lowercase or self.use_stemmer)):
+        if (
+            self.normalize
+            or self.extract not in (None, str)
+            or (rule.stated and (self.lowercase or self.use_stemmer))
+        ):
             raise ValueError(
-                "normalize, lowercase and use_stemmer act on text, and token IDs would be scored as they "
-                "are. Pass tokenize='words' or another splitter, or use a class of tensor_metrics.text."
+                "extract, normalize, lowercase and use_stemmer act on text, and token IDs would be scored as "
+                "they are. Pass tokenize='words' or another splitter, or use a class of tensor_metrics.text."
             )
         return AsGiven(rule, self.lowercase, self.use_stemmer, self._marks_ends)
 
@@ -98,6 +127,11 @@ class TextOptions(TokenOptions):
         """`sentences` is as in `Splitting`, and `break_role` is the role of a break between two."""
         assert self.tokenize is not None
         splitting = Splitting(self.tokenize, self.normalize, self.lowercase, self.use_stemmer, sentences)
+        rule, roles = self.rule(), text_roles(break_role, unknown_role)
+        counts_spaces = self.tokenize in ("characters", CHRF_CHARACTERS_AND_SPACES)
+        spaces = decoder_spaces(self.tokenizer) if counts_spaces and self.tokenizer is not None else None
+        return FromText(splitting, rule, self.reader(rule), roles, self._marks_ends, spaces)
+
+    def reader(self, rule: TokenRule) -> AnswerReader:
         vocabulary = None if self.tokenizer is None else vocabulary_of(self.tokenizer)
-        roles = text_roles(break_role, unknown_role)
-        return FromText(splitting, self.rule(), vocabulary, roles, self._marks_ends)
+        return AnswerReader(self.extract, vocabulary, rule.decoding, rule.ctc, rule.markers)

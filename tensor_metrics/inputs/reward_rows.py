@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from ..support.checks import missing, plain
-from .conversations import is_conversation, text_of
+from .conversations import is_conversation, text_of, without_moved_reasoning
 from .lists import plain_nesting, rows_of
 from .tensors import unwrap
 
@@ -37,6 +37,17 @@ def one_entry_a_row(value: Any, name: str, count: int | None = None, needed: boo
     if count is not None and len(value) != count:
         raise ValueError(f"{name} has {len(value)} rows but the references have {count}.")
     return value
+
+
+def holds_ids(completions: Any) -> bool:
+    """Whether the rows are token IDs, as opposed to texts or conversations."""
+    if isinstance(completions, Tensor):
+        return True
+    if not isinstance(completions, Sequence | np.ndarray) or not len(completions):
+        return False
+    first = next((row for row in completions if not isinstance(row, list) or row), None)
+    is_row = isinstance(first, list | tuple | Tensor | np.ndarray) and len(first := plain(first)) > 0
+    return is_row and isinstance(first[0], Integral)
 
 
 def sorted_by_form(
@@ -88,7 +99,7 @@ def _references_of(sample: Any) -> list[Any]:
 
 def _as_text(value: Any) -> Any:
     stays = missing(value) or (isinstance(value, Sequence) and not is_conversation(value))
-    return value if stays else text_of(value)
+    return value if stays else without_moved_reasoning(text_of(value))
 
 
 def _is_padded(value: Any) -> bool:

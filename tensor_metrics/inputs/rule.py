@@ -7,9 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 from ..kernels.contract import DROP, END, SEPARATOR, UNKNOWN, Roles
 from ..support.checks import plain, whole_number
+from .chat_template import ChatTurns
+from .ctc import Ctc
 from .tokenizer import special_ids
 
 MAX_ID = 2**63 - 1
+ROLE_NAMES = {END: "eos", UNKNOWN: "unk", DROP: "drop", SEPARATOR: "sep"}
 
 Ids = tuple[int, ...]
 # The default of `pad_token_id` and `eos_token_id`, where None says that there is no such token.
@@ -32,12 +35,22 @@ class TokenRule(NamedTuple):
     stated: bool
     """Whether the caller has said what padding and EOS are. Without that, IDs are refused."""
     separators: Separators = NO_SEPARATORS
-    silent: Ids = ()
-    """The IDs that are dropped only because decoding leaves no trace of them."""
-    turn_gaps: Ids | None = None
-    """With a chat tokenizer, the line breaks that may follow an EOS."""
-    before_decoding: Roles = Roles()
+    decoding: Roles = Roles()
     """The rule for rows that will be decoded, which leaves special IDs to the tokenizer."""
+    ctc: Ctc = Ctc()
+    chat: ChatTurns | None = None
+    """With a chat model's tokenizer, how its turns begin and end."""
+    scores_every_turn: bool = False
+    """Whether the caller ignores the EOS, so that whole chats are scored."""
+    markers: tuple[tuple[int, str], ...] = ()
+    """The ID and the text of each special token that marks reasoning."""
+    earlier_roles: tuple[Roles, ...] = ()
+    """The roles that earlier releases gave under the same options, by which they named their saved state."""
+
+    @property
+    def turn_gaps(self) -> Ids | None:
+        """With a chat model's tokenizer, the line breaks that may follow an EOS."""
+        return self.chat.gaps if self.chat else None
 
     def for_words(self, listed: Sequence[str]) -> Roles:
         """Words have no filler, so only the separators apply. `listed` has the word of each ID."""
@@ -60,22 +73,25 @@ class TokenRule(NamedTuple):
         return self.roles
 
     def ids_of(self, role: int) -> Ids:
-        return tuple(
-            token for token, its in zip(self.roles.ids, self.roles.roles, strict=True) if its == role
-        )
+        return _ids_of(self.roles, role)
 
-    def describe(self, with_silent: bool = True) -> dict[str, str]:
-        """The IDs of each role, as in `{"drop": "0,32000-32099"}`."""
-        names = {END: "eos", UNKNOWN: "unk", DROP: "drop", SEPARATOR: "sep"}
-        left_out = set(() if with_silent else self.silent)
-        listed = {name: sorted(set(self.ids_of(role)) - left_out) for role, name in names.items()}
-        described = {name: _ranges(ids) for name, ids in listed.items() if ids}
+    def describe(self) -> dict[str, Any]:
+        described = describe_roles(self.roles)
         if self.separators.words:
             described["sep_words"] = ",".join(map(ascii, self.separators.words))
-        return {"tokens": "ids", **described}
+        return {"tokens": "ids", **described, **self.ctc.describe()}
 
 
-def _ranges(ids: list[int]) -> str:
+def _ids_of(roles: Roles, role: int) -> Ids:
+    return tuple(token for token, its in zip(roles.ids, roles.roles, strict=True) if its == role)
+
+
+def describe_roles(roles: Roles) -> dict[str, str]:
+    """The IDs of each role, as in `{"drop": "0,32000-32099"}`."""
+    return {name: _ranges(ids) for role, name in ROLE_NAMES.items() if (ids := _ids_of(roles, role))}
+
+
+def _ranges(ids: Ids) -> str:
     runs = ([token for _, token in run] for _, run in groupby(enumerate(ids), lambda at: at[1] - at[0]))
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
@@ -111,25 +127,52 @@ def token_rule(
     unk_token_id: Any = None,
     ignore_token_ids: Any = None,
     *,
+    ctc: bool | None = None,
+    processor: Any = None,
     separators: Separators = NO_SEPARATORS,
     unknown_role: int = UNKNOWN,
 ) -> TokenRule:
     """The rule that the options state. The diversity metrics give the unknown ID the role ORDINARY."""
     ends, pads = id_option("eos_token_id", eos_token_id), id_option("pad_token_id", pad_token_id, -MAX_ID)
     unknown = id_option("unk_token_id", unk_token_id)
-    first = (separators[:2], (DROP, id_option("ignore_token_ids", ignore_token_ids, -MAX_ID)))
+    ignored = id_option("ignore_token_ids", ignore_token_ids, -MAX_ID)
+    first = (separators[:2], (DROP, ignored))
     if tokenizer is None:
         roles = roles_by_priority(*first, (END, ends), (DROP, pads), (unknown_role, unknown))
-        return TokenRule(roles, not unset(pad_token_id) and not unset(eos_token_id), separators)
+        # A CTC model has no EOS.
+        stated = not unset(pad_token_id) and (bool(ctc) or not unset(eos_token_id))
+        return TokenRule(roles, stated, separators, ctc=Ctc(ctc, False, _blanks(pads, ctc)))
 
-    its = special_ids(tokenizer)
+    its = special_ids(tokenizer, processor)
     ends += id_option("tokenizer.eos_token_id", its.eos, -MAX_ID)
-    its_pad = id_option("tokenizer.pad_token_id", its.pad, -MAX_ID)
-    pads += id_option("tokenizer.bos_token_id", its.bos, -MAX_ID)
+    pads += id_option("tokenizer.pad_token_id", its.pad, -MAX_ID)
+    filler = pads + id_option("tokenizer.bos_token_id", its.bos, -MAX_ID)
     unknown += id_option("tokenizer.unk_token_id", its.unknown, -MAX_ID)
-    listed = (*first, (END, ends), (DROP, pads + its_pad), (unknown_role, unknown), (DROP, its.flagged))
-    silent = its.silent and tuple(set(its.silent).difference(roles_by_priority(*listed).ids))
-    # CTC needs its pad to keep double letters apart. As a SEPARATOR the pad is kept, but starts no row.
-    decoding = roles_by_priority(first[1], (END, ends), (SEPARATOR, its_pad), (DROP, pads))
-    roles = roles_by_priority(*listed, (DROP, silent))
-    return TokenRule(roles, True, separators, silent, its.turn_gaps, decoding)
+    turn_end = its.chat.end if its.chat else ()
+    # Ignoring the EOS is how a caller asks for every turn, so the end of a turn is then dropped too.
+    scores_every_turn = not set(ignored).isdisjoint(ends + turn_end)
+    row_ends = ends if scores_every_turn else ends + turn_end
+
+    def roles_with(ends: Ids, dropped: Ids) -> Roles:
+        return roles_by_priority(
+            *first, (END, ends), (DROP, filler), (unknown_role, unknown), (DROP, dropped)
+        )
+
+    skipped = tuple(token for token in its.flagged if token != its.word_delimiter) + its.silent
+    return TokenRule(
+        roles_with(row_ends, skipped),
+        True,
+        separators,
+        roles_by_priority(first[1], (END, row_ends), (DROP, filler)),
+        Ctc(ctc, its.gives_frames, _blanks(pads, ctc), its.word_delimiter),
+        its.chat,
+        scores_every_turn,
+        its.markers,
+        (roles_with(ends, its.flagged), roles_with(ends, its.flagged + its.silent)),
+    )
+
+
+def _blanks(pads: Ids, ctc: bool | None) -> Roles:
+    if ctc and not any(token >= 0 for token in pads):
+        raise ValueError("ctc=True needs the blank, which is the pad ID. Pass tokenizer= or pad_token_id=.")
+    return roles_by_priority((DROP, pads))

@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..kernels.across_rows import stream
-from ..kernels.backend import HOST, on_host
-from ..kernels.contract import BREAK, SEPARATOR, UNKNOWN, Roles, Rows
+from ..kernels.backend import on_host
+from ..kernels.contract import SEPARATOR, UNKNOWN, Roles, Rows
 from ..support.fingerprint import name_of
-from .conversations import after_reasoning
+from .answers import AnswerReader
+from .decoder_spaces import DecoderSpaces
 from .ends import with_end_tokens
 from .ragged import bounds_of
 from .reader import Argument, Content, ragged_rows
@@ -74,7 +74,8 @@ class AsGiven:
 
     def identity(self) -> str:
         """Whatever changes the tokens but is not in `describe`. It may hold addresses."""
-        return ""
+        # In a Trainer, the model decides for None but not for False.
+        return " no frames" if self.rule.ctc.option is False else ""
 
     def counting(self) -> AbstractContextManager[None]:
         """The context to count in. Token IDs are counted on the device where they lie."""
@@ -93,7 +94,16 @@ class AsGiven:
             tokens = self._numbered_words(arguments)
         else:
             tokens = Tokenized(contents, self.rule.for_ids() if "token IDs" in kinds else self.rule.roles)
+            if self.rule.ctc.may_change_ids():
+                tokens = tokens._replace(rows=list(map(self._speech_tokens, arguments)))
         return _with_ends(tokens, arguments) if self.marks_ends else tokens
+
+    def _speech_tokens(self, argument: Argument) -> Rows:
+        rows, ctc = argument.content, self.rule.ctc
+        if argument.kind is None:
+            return rows
+        rows = ctc.collapsed(rows) if argument.name == "preds" and ctc.has_frames() else rows
+        return ctc.stripped(rows, self.rule.roles)
 
     def _numbered_words(self, arguments: Sequence[Argument]) -> Tokenized:
         refuse_mixed_kinds(*((each.name, each.kind) for each in arguments))
@@ -121,62 +131,56 @@ class FromText:
 
     splitting: Splitting
     rule: TokenRule
-    vocabulary: Vocabulary | None
+    reader: AnswerReader
     roles: Roles
     """The roles of the IDs that splitting gives."""
     marks_ends: bool = False
     """Whether the end of a row is a token too."""
+    decoder_spaces: DecoderSpaces | None = None
+    """Set where spaces count as characters, and the tokenizer's decoder adds some."""
 
     reads_text: ClassVar[bool] = True
+
+    @property
+    def vocabulary(self) -> Vocabulary | None:
+        return self.reader.vocabulary
 
     def describe(self) -> dict[str, Any]:
         """The tokenizer is left out: it does not change the score of a text."""
         how = self.splitting
         only_if_set = {"normalize": name_of(how.normalize), "use_stemmer": how.use_stemmer}
+        only_if_set |= {"extract": name_of(self.reader.extract), **self.rule.ctc.describe()}
         described = {"tokens": "text", "tokenize": name_of(how.tokenize), "lowercase": how.lowercase}
         return described | {name: value for name, value in only_if_set.items() if value}
 
     def identity(self) -> str:
         """Whatever changes the tokens but is not in `describe`. It may hold addresses."""
-        return "" if self.vocabulary is None else f" {id(self.vocabulary)} {self.rule.before_decoding}"
+        return (
+            "" if self.vocabulary is None else f" {id(self.vocabulary)} {self.rule.decoding} {self.rule.ctc}"
+        )
 
     def counting(self) -> AbstractContextManager[None]:
         """The context to count in. Text is counted on the host, wherever its IDs lay."""
         return on_host()
 
     def texts(self, argument: Argument) -> Texts:
-        """The text of each row of an argument."""
-        if argument.kind == "text":
-            return argument.remember("texts", lambda: Texts.of(argument.content))
-        return argument.remember(
-            (self.rule.before_decoding, self.vocabulary), lambda: self._decoded(argument)
-        )
+        """The answer in each row of an argument."""
+        texts = self.reader.answers(argument).texts
+        if isinstance(texts, Texts):
+            return texts
+        return argument.remember(("texts", self.reader), lambda: Texts.of(texts))
 
     def unanswered(self, preds: Argument) -> NDArray[np.bool_]:
         """Whether each prediction has no answer, as opposed to an empty one."""
-        return np.array([after_reasoning(text) is None for text in self.texts(preds).strings()], bool)
-
-    def _decoded(self, argument: Argument) -> Texts:
-        rows, roles = argument.content, self.rule.before_decoding
-        if argument.kind is None:
-            return Texts.of([""] * argument.rows)
-        if self.vocabulary is None:
-            raise TypeError(
-                f"{argument.name} holds token IDs, and there is no tokenizer to turn them into text. Pass "
-                "tokenizer=, or score the IDs as they are, with a class such as TensorBLEU."
-            )
-        kept = stream(rows.to(HOST), roles)
-        ids = kept.ids.numpy()
-        if SEPARATOR in roles.roles:
-            ids[ids == BREAK] = roles.ids[roles.roles.index(SEPARATOR)]
-        return self.vocabulary.decode(
-            ids, np.append(0, kept.spans.numpy().cumsum()), argument.name != "preds"
-        )
+        flags = np.zeros(preds.rows, bool)
+        flags[list(self.reader.answers(preds).unanswered)] = True
+        return flags
 
     def tokenized(self, *arguments: Argument) -> Tokenized:
         def joined() -> Texts:
             if all(each.kind == "text" for each in arguments):
-                return Texts.of(list(chain.from_iterable(each.content for each in arguments)))
+                answers: list[Any] = [self.reader.answers(each).texts for each in arguments]
+                return Texts.of(list(chain.from_iterable(answers)))
             return reduce(Texts.joined, map(self.texts, arguments))
 
         def split() -> Tokenized:
@@ -184,12 +188,13 @@ class FromText:
             return self.split(texts, {each.name: each.rows for each in arguments})
 
         # Tokenizations that differ only in later steps share the joined text, or the split too.
-        source = (self.rule.before_decoding, self.vocabulary, arguments[1:])
+        source = (self.reader, arguments[1:])
         tokens = arguments[0].remember((self.splitting, source), split)._replace(roles=self.roles)
         return _with_ends(tokens, arguments) if self.marks_ends else tokens
 
     def split(self, texts: Texts, rows_by_argument: Mapping[str, int]) -> Tokenized:
         """Split the texts of several arguments at once, so that equal words get equal IDs in all."""
+        texts = self.decoder_spaces.removed(texts) if self.decoder_spaces else texts
         ids, bounds, words = self.splitting.split(texts)
         rows = []
         for name, count in rows_by_argument.items():

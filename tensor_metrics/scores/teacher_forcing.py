@@ -1,24 +1,23 @@
 """Predictions and references from the logits of a training step."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..adapters.calls import with_parameters
 from ..adapters.parameters import Parameters, Values
+from ..inputs.forced_pairs import BLANK, declare_forced
 from ..inputs.options import TokenOptions
 from ..inputs.reader import read
-from ..inputs.rule import TokenRule
+from ..inputs.rule import Ids, TokenRule
 from ..inputs.tensors import describe
 from ..inputs.text import WRONG_ID
-from ..inputs.tokenization import AsGiven
 from ..kernels.backend import counting_device
-from ..kernels.contract import DROP, END
-from ..kernels.per_sample import roles_of
+from ..kernels.contract import DROP, END, Roles
+from ..kernels.torch_backend.tables import constant_table
 from ..support.tokens import Tokens
-
-BLANK = -100
 
 
 def argmax(logits: Tensor) -> Tensor:
@@ -28,39 +27,79 @@ def argmax(logits: Tensor) -> Tensor:
     return logits.argmax(-1)
 
 
-def _latest(flags: Tensor) -> Tensor:
-    """For each position, the last one up to it that is flagged, counted from 1; or 0."""
-    return (flags * torch.arange(1, flags.shape[1] + 1, device=flags.device)).cummax(1).values
+class _Special(NamedTuple):
+    """The IDs that teacher forcing treats apart."""
+
+    roles: Roles
+    breaks: Ids | None
+    """With a chat model's tokenizer, its line breaks."""
+    markers: Ids
+    """The special tokens that mark reasoning."""
+
+    def edges(self) -> list[int]:
+        """Parts all IDs into ranges of one kind: each edge ends a range, and one more follows."""
+        named = {-1, *self.roles.ids, *(self.breaks or ()), *self.markers}
+        return sorted(named | {token - 1 for token in named if token > 0})
 
 
-def _scored_labels(labels: Tensor, rule: TokenRule) -> Tensor:
+@constant_table
+def _edges(special: _Special, device: torch.device) -> Tensor:
+    return torch.tensor(special.edges(), device=device)
+
+
+@constant_table
+def _flags(special: _Special, device: torch.device) -> Tensor:
+    """For each range of IDs, whether it is: a stop to a turn, an EOS, a word, a break, a marker, filler."""
+    (roles, breaks, markers), columns = special, []
+    role_of = {-1: DROP, **dict(zip(roles.ids, roles.roles, strict=True))}
+    edges = special.edges()
+    for token in (*edges, edges[-1] + 1):
+        role, is_break = role_of.get(token), token in (breaks or ())
+        is_word = role not in (DROP, END)
+        stops = token == -1 or (breaks is not None and is_word and not is_break)
+        columns.append(
+            (stops, role == END, is_word, is_break, token in markers and role == DROP, not is_word)
+        )
+    return torch.tensor(columns, device=device).T.contiguous()
+
+
+def _scored_labels(flags: Tensor, is_chat: bool) -> Tensor:
     """The positions of every labelled turn. Labels that are negative part a row into stretches."""
-    role = roles_of(labels, rule.roles)
-    words, ends, gaps = (role != DROP) & (role != END), role == END, labels < 0
-    if not labels.shape[1]:
-        return words
-    if rule.turn_gaps is not None:
-        # A chat template puts a line break after each EOS.
-        is_break = torch.isin(labels, labels.new_tensor(rule.turn_gaps))
-        return words & ~(is_break & (_latest(ends) > _latest(gaps | (words & ~is_break))))
+    _, is_end, is_word, is_break, _, _ = flags
+    if not is_word.shape[1]:
+        return is_word
+    # The running maximum of flags times positions is the last position so far that is flagged, or 0.
+    positions = torch.arange(1, is_word.shape[1] + 1, device=flags.device)
+    last_stop, last_end, last_word = (flags[:3] * positions).cummax(-1).values
+    if is_chat:
+        # A chat template puts a line break after each EOS. Between flags, `a > b` is "a and not b".
+        return is_word > (is_break & (last_end > last_stop))
     # What follows a turn in its stretch is junk, unless an EOS makes it a turn too.
-    last_gap = _latest(gaps)
-    after_a_turn = _latest(ends & (_latest(words) > last_gap)) > last_gap
-    before_an_end = (_latest(ends.flip(1)) > _latest(gaps.flip(1))).flip(1)
-    return words & (~after_a_turn | before_an_end)
+    after_a_turn = (is_end * last_word).cummax(-1).values > last_stop
+    next_stop, next_end = (flags[:2].flip(-1) * positions).cummax(-1).values
+    return is_word > (after_a_turn > (next_end > next_stop).flip(-1))
 
 
 def forced_pair(preds: Tensor, labels: Tensor, rule: TokenRule, shift: bool) -> tuple[Tensor, Tensor]:
     """What `teacher_forced` returns, from the argmax of the logits and int64 labels of the same shape."""
-    device = preds.device
-    preds, labels = preds.to(counting_device(device)), labels.to(counting_device(device))
+    device, counting = preds.device, counting_device(preds.device)
+    preds, labels = preds.to(counting).contiguous(), labels.to(counting).contiguous()
+    markers = tuple(token for token, _ in rule.markers)
+    special = _Special(rule.roles, rule.turn_gaps, markers)
+    edges, table = _edges(special, counting), _flags(special, counting)
+    preds = preds.masked_fill(table[5].take(torch.bucketize(preds, edges)), WRONG_ID)
     # The rule reads the labels before the shift, which could cut off the token that an EOS follows.
-    kept = _scored_labels(labels, rule)
+    flags = table[:, torch.bucketize(labels, edges)]
+    kept = _scored_labels(flags, rule.chat is not None)
     if shift:
         preds, labels, kept = preds[:, :-1], labels[:, 1:], kept[:, 1:]
-    role = roles_of(preds, rule.roles)
-    preds = torch.where((role != DROP) & (role != END), preds, WRONG_ID)
-    return torch.where(kept, preds, BLANK).to(device), torch.where(kept, labels, BLANK).to(device)
+    if markers:
+        # Scores on text cut the pair at these special tokens, and scores on IDs drop them.
+        is_marker = flags[4, :, int(shift) :]
+        preds, kept = torch.where(is_marker, labels, preds), kept | is_marker
+    blank = ~kept
+    preds, labels = preds.masked_fill(blank, BLANK), labels.masked_fill(blank, BLANK)
+    return declare_forced(preds.to(device)), labels.to(device)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +124,8 @@ _PARAMETERS = Parameters.of(_Forcing, TokenOptions)
 
 
 def _resolved(values: Values) -> tuple[TokenRule, bool]:
+    if values["ctc"]:
+        raise ValueError("A CTC model is not teacher-forced. Give a metric logits.argmax(-1), with ctc=True.")
     return _PARAMETERS.build(TokenOptions, values).rule(), values["shift"]
 
 
@@ -95,7 +136,8 @@ def teacher_forced(
     """`(preds, target)` for any metric, from logits and their labels. Every labelled turn counts.
 
     Both are -100 wherever the token options or `mask` drop the label. A filler ID that is predicted at
-    a kept position becomes one wrong token, 2⁶³ − 1, which matches nothing.
+    a kept position becomes one wrong token, 2⁶³ − 1, which matches nothing. A metric on text leaves out
+    the labels' reasoning on both sides, so the special tokens that mark it stay.
     """
     rule, shift = resolved
     if not isinstance(logits, Tensor) or logits.ndim != 3 or not logits.is_floating_point():
@@ -106,11 +148,15 @@ def teacher_forced(
     argument = read(given, mask, "labels")
     if argument.kind == "words":
         raise TypeError("labels holds words, but logits predict token IDs.")
-    rows = AsGiven(rule).tokenized(argument).rows[0].never_empty()
+    if argument.kind:
+        rule.for_ids()  # Raises if the options do not say which IDs are filler.
+    rows = argument.content.never_empty()
     if (rows.samples, rows.width) != (len(logits), max(logits.shape[1], 1)) and len(logits) + rows.samples:
         raise ValueError(
             f"logits {describe(logits)}, but labels has shape {(rows.samples, rows.width)}. Pass both "
             "whole, with the vocabulary last, and let shift= align them."
         )
-    labels = rows.padded()[:, 0, : logits.shape[1]].expand(logits.shape[:2])
+    labels = rows.masked_ids()
+    if rows.bounds is not None or labels.shape != logits.shape[:2]:
+        labels = rows.padded()[:, 0, : logits.shape[1]].expand(logits.shape[:2])
     return forced_pair(argmax(logits.detach()), labels, rule, shift)

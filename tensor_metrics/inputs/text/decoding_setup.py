@@ -1,8 +1,10 @@
 """Works out whether a table can stand in for a tokenizer's `decode`, from the code and parts that it runs."""
 
+import inspect
 import json
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from .pieces import Pieces, byte_level_bytes, fallback_byte
@@ -37,6 +39,19 @@ def _runs_known_code(tokenizer: Any) -> bool:
         for owner in type(tokenizer).__mro__
         for name in vars(owner).keys() & _METHODS
     )
+
+
+def merges_repeats(tokenizer: Any) -> bool:
+    """Whether `decode` takes IDs for CTC frames, in which repeats merge unless the pad parts them."""
+    decoder = getattr(getattr(tokenizer, "backend_tokenizer", None), "decoder", None)
+    by_decoder = type(decoder).__name__ == "CTC" and tokenizer.pad_token_id is not None
+    return by_decoder or _groups_tokens(type(tokenizer))
+
+
+@cache
+def _groups_tokens(kind: type) -> bool:
+    decode = getattr(kind, "_decode", getattr(kind, "decode", None))
+    return decode is not None and "group_tokens" in inspect.signature(decode).parameters
 
 
 class DecodingSetup(NamedTuple):

@@ -1,9 +1,9 @@
 """From token IDs to the text that the tokenizer's own `decode` gives."""
 
-import inspect
 import random
 import threading
 from collections import deque
+from collections.abc import Mapping
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -11,9 +11,13 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ..ragged import Ints, bounds_of, cut, trimmed
-from .decoding_setup import DecodingSetup
+from .decoding_setup import DecodingSetup, merges_repeats
 from .pieces import NEEDS_EDITS, Pieces
 from .texts import WRONG_ID, WRONG_MARK, Texts
+
+# Stands for the unknown token in a reference. It is a letter, so it stays inside its word under any
+# splitter, and it is one that no language writes, so it matches nothing.
+UNKNOWN_LETTER = "\N{CYRILLIC LETTER MULTIOCULAR O}"
 
 
 class _Table(NamedTuple):
@@ -35,22 +39,32 @@ class Vocabulary:
     def __reduce__(self) -> tuple[Any, ...]:
         return vocabulary_of, (self.tokenizer,)
 
-    def decode(self, ids: Ints, bounds: Ints, as_labels: bool = False) -> Texts:
+    def decode(
+        self, ids: Ints, bounds: Ints, markers: Mapping[int, str] | None = None, keeps_unknown: bool = False
+    ) -> Texts:
         """`tokenizer.decode(row, skip_special_tokens=True)` for each row, without its negative entries.
 
-        A `WRONG_ID` stays in the text as a mark, and what lies on each side of it is decoded by itself.
-        `as_labels` matters only to a CTC tokenizer.
+        Repeats never merge. A `WRONG_ID` stays in the text as a mark and each of `markers` as its text, and
+        what lies on each side of either is decoded by itself. With `keeps_unknown`, the unknown token
+        becomes `UNKNOWN_LETTER`.
         """
         ids, bounds = trimmed(ids, bounds, np.int64)
-        wrong = (ids == WRONG_ID).nonzero()[0]
-        if not len(wrong):
-            return self._decode(self._current_table(), ids, bounds, as_labels)
-        ids, bounds, seams = cut(ids, bounds, wrong)
-        return Texts(*seams.join(*self._decode(self._current_table(), ids, bounds, as_labels), WRONG_MARK))
+        at = (np.isin(ids, [WRONG_ID, *markers]) if markers else ids == WRONG_ID).nonzero()[0]
+        if not len(at):
+            return self._decode_parts(ids, bounds, keeps_unknown)
+        marks = Texts.of([(markers or {}).get(token, "\0") for token in ids[at].tolist()])
+        marks.codes[marks.codes == 0] = WRONG_MARK
+        part_ids, part_bounds, seams = cut(ids, bounds, at)
+        codes, starts = self._decode_parts(part_ids, part_bounds, keeps_unknown)
+        codes = np.insert(codes, starts[seams.after].repeat(np.diff(marks.bounds)), marks.codes)
+        return Texts(codes, starts[seams.first] + marks.bounds[at.searchsorted(bounds)])
 
-    def _decode(self, table: _Table | None, ids: Ints, bounds: Ints, as_labels: bool = False) -> Texts:
-        if table is None and _is_ctc(self.tokenizer):
-            return _decode_ctc(self.tokenizer, ids, bounds, as_labels)
+    def _decode_parts(self, ids: Ints, bounds: Ints, keeps_unknown: bool) -> Texts:
+        if merges_repeats(self.tokenizer) or (keeps_unknown and (ids == self.tokenizer.unk_token_id).any()):
+            return _decode_speech(self.tokenizer, ids, bounds, keeps_unknown)
+        return self._decode(self._current_table(), ids, bounds)
+
+    def _decode(self, table: _Table | None, ids: Ints, bounds: Ints) -> Texts:
         if table is None or table.pieces is None:
             return Texts.of([self._ask_tokenizer(ids[start:end]) for start, end in pairwise(bounds.tolist())])
         texts, needs = table.pieces.decode(ids, bounds)
@@ -102,19 +116,22 @@ class Vocabulary:
         return texts.strings() == [self._ask_tokenizer(np.array(row)) for row in rows]
 
 
-def _is_ctc(tokenizer: Any) -> bool:
-    return "group_tokens" in inspect.signature(getattr(tokenizer, "_decode", tokenizer.decode)).parameters
-
-
-def _decode_ctc(tokenizer: Any, ids: Ints, bounds: Ints, as_labels: bool) -> Texts:
-    """In a model's frames, repeats merge unless a blank parts them. In labels they never merge.
-
-    `skip_special_tokens=True` would drop the blanks first, and so lose every double letter.
-    """
-    skipped = list(set(tokenizer.all_special_ids) - {getattr(tokenizer, "word_delimiter_token_id", None)})
-    ids = np.where(np.isin(ids, skipped) | (ids >= len(tokenizer)), tokenizer.pad_token_id, ids)
-    rows = (ids[start:end] for start, end in pairwise(bounds.tolist()))
-    return Texts.of([tokenizer.decode(row[row >= 0].tolist(), group_tokens=not as_labels) for row in rows])
+def _decode_speech(tokenizer: Any, ids: Ints, bounds: Ints, keeps_unknown: bool) -> Texts:
+    """Skips special tokens itself, since `skip_special_tokens=True` also drops blanks and unknown tokens."""
+    added = tokenizer.added_tokens_decoder
+    skipped = {*tokenizer.all_special_ids, *(token for token, each in added.items() if each.special)}
+    skipped -= {getattr(tokenizer, "word_delimiter_token_id", None)}
+    skipped -= {tokenizer.unk_token_id} if keeps_unknown else set()
+    kept = (ids >= 0) & (ids < len(tokenizer)) & ~np.isin(ids, list(skipped))
+    ids, bounds = ids[kept], np.append(0, kept.cumsum())[bounds]
+    if merges_repeats(tokenizer):
+        repeats = (ids[1:] == ids[:-1]).nonzero()[0] + 1
+        ids, bounds = np.insert(ids, repeats, tokenizer.pad_token_id), bounds + repeats.searchsorted(bounds)
+    texts = [tokenizer.decode(ids[start:end].tolist()) for start, end in pairwise(bounds.tolist())]
+    if keeps_unknown and (unknown := tokenizer.unk_token):
+        # A tokenizer may lowercase what it decodes.
+        texts = [it.replace(unknown, UNKNOWN_LETTER).replace(unknown.lower(), UNKNOWN_LETTER) for it in texts]
+    return Texts.of(texts)
 
 
 # A vocabulary holds its tokenizer, so that the tokenizer's `id` is not reused while the entry lasts.
