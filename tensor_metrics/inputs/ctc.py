@@ -8,8 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..kernels.contract import DROP, Roles, Rows
-from ..kernels.per_sample import kept_positions, roles_of
+from ..kernels.contract import DROP, END, Roles, Rows
+from ..kernels.per_sample import roles_of
 
 _model_is_ctc: ContextVar[bool | None] = ContextVar("model_is_ctc", default=None)
 
@@ -74,8 +74,10 @@ class Ctc(NamedTuple):
         if self.word_delimiter is None:
             return rows
         ids = rows.padded()
-        is_delimiter = ids == self.word_delimiter
-        so_far = (kept_positions(roles_of(ids, roles)) & ~is_delimiter).cumsum(-1)
+        is_delimiter, role = ids == self.word_delimiter, roles_of(ids, roles)
+        is_letter = ~is_delimiter & (role != DROP) & (role != END)
+        has_ended = ((role == END) & (is_letter.cumsum(-1) > 0)).cumsum(-1) > 0
+        so_far = (is_letter & ~has_ended).cumsum(-1)
         at_an_end = (so_far == 0) | (so_far == so_far[..., -1:])
         return _with_ids(rows, ids.masked_fill(is_delimiter & at_an_end, -1))
 
