@@ -14,9 +14,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from tensor_metrics import use_backend
 from tensor_metrics.functional import sentence_rouge
-from tensor_metrics.inputs import all_pairs
 from tensor_metrics.kernels import per_sample
 from tensor_metrics.kernels.contract import Counts
+from tensor_metrics.scores import rouge
 from tensor_metrics.scores.rouge import RougeScore, pairwise_rouge
 
 from . import oracles
@@ -64,7 +64,7 @@ def test_rows_around_the_edges_of_strips(words):
 
 @pytest.mark.parametrize("shape", [(1, 2049), (1025, 1), (19, 1025)])
 def test_many_rows_on_threads(two_threads, monkeypatch, shape):
-    monkeypatch.setattr(all_pairs, "_PAIRS_AT_ONCE", 700)
+    monkeypatch.setattr(rouge, "PAIRS_AT_ONCE", 700)
     preds, target = (of_lengths([(70 + 37 * row) % 90 for row in range(size)], 20, size) for size in shape)
     assert_same(pairwise_rouge(preds, target, measure="precision", **EXACT), by_rapidfuzz(preds, target))
 

@@ -17,7 +17,7 @@ from .tokenization import Tokenization, Tokenized
 
 # Pairs × orders: 2 GiB of counts, which is 8,192 × 8,192 rows for BLEU-4.
 MAX_COUNTS = 2**28
-_PAIRS_AT_ONCE = 2**18
+PAIRS_AT_ONCE = 2**18
 
 
 class Groups(Batch):
@@ -46,7 +46,7 @@ class AllPairs(Groups):
         *rows, columns = shape = self.shape()
         if not math.prod(shape):
             return torch.zeros(shape, device=self.device)
-        step, predictions = max(1, _PAIRS_AT_ONCE // columns), math.prod(rows)
+        step, predictions = max(1, PAIRS_AT_ONCE // columns), math.prod(rows)
         blocks = [
             _Block(self, start, min(start + step, predictions)) for start in range(0, predictions, step)
         ]
@@ -59,7 +59,6 @@ class AllPairs(Groups):
             self._known["pair ngrams", order] = match_pairs(*self._streams, order, self._groups)
         return self._known["pair ngrams", order]
 
-    @cached_property
     def pair_lcs(self) -> Tensor:
         """The longest common subsequences, `(predictions, targets in a group)`."""
         self._check_size(MAX_COUNTS, "for rougeL")
@@ -67,11 +66,15 @@ class AllPairs(Groups):
             check_width(rows.width, name, MAX_COMPARED, "rougeL")
         return lcs_pairs(*self._streams, self._groups)
 
+    def lengths(self) -> tuple[Tensor, Tensor]:
+        """The kept tokens of the predictions, `(groups, p, 1)`, and of the targets, `(groups, 1, t)`."""
+        left, right = self._streams
+        return left.lengths.view(self._groups, -1, 1), right.lengths.view(self._groups, 1, -1)
+
     @cached_property
     def pair_lengths(self) -> list[Tensor]:
-        """Each pair's predicted length, and its target's. Both are `(predictions, targets in a group)`."""
-        left, right = (each.lengths.view(self._groups, -1) for each in self._streams)
-        return [each.flatten(0, 1) for each in torch.broadcast_tensors(left[..., None], right[:, None])]
+        """Both `lengths` for every pair, each `(predictions, targets in a group)`."""
+        return [each.flatten(0, 1) for each in torch.broadcast_tensors(*self.lengths())]
 
     def _check_size(self, limit: int, where: str) -> None:
         if math.prod(self.shape()) > limit:
@@ -113,12 +116,7 @@ class _Block(Batch):
         return (self._stop - self._start) * self._pairs.shape()[-1]
 
     def ngrams(self, order: int, *, each_reference: bool = False) -> Counts:
-        values = self._pairs.pair_ngrams(order)[:, self._start : self._stop].flatten(1).T
-        return Counts(values[:, None] if each_reference else values, self._lengths())
-
-    def lcs(self) -> Counts:
-        return Counts(self._pairs.pair_lcs[self._start : self._stop].view(-1, 1, 1), self._lengths())
-
-    def _lengths(self) -> Tensor:
-        both = [each[self._start : self._stop] for each in self._pairs.pair_lengths]
-        return torch.stack(both, dim=-1).flatten(0, 1)
+        rows = slice(self._start, self._stop)
+        values = self._pairs.pair_ngrams(order)[:, rows].flatten(1).T
+        both = torch.stack([each[rows] for each in self._pairs.pair_lengths], dim=-1).flatten(0, 1)
+        return Counts(values[:, None] if each_reference else values, both)

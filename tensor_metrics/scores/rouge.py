@@ -1,5 +1,6 @@
 """ROUGE-N, ROUGE-L and ROUGE-Lsum, as Google's rouge-score defines them."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from ..adapters.function import function_of
 from ..adapters.metric import ScoreMetric
 from ..adapters.results import delivered
 from ..adapters.reward import Reward
-from ..inputs.all_pairs import AllPairs
+from ..inputs.all_pairs import PAIRS_AT_ONCE, AllPairs
 from ..inputs.batch import Batch
 from ..inputs.options import TextOptions
 from ..inputs.reader import Content
@@ -136,36 +137,45 @@ class Rouge(MeanScore):
             counted["split_sentences"] = name_of(self.split_sentences)
         return counted
 
-    def _hits(self, batch: Batch) -> tuple[Counts, int]:
-        """The hits with each reference, and the length of the n-grams that they are of."""
-        if self.rouge_key[-1].isdigit():
-            order = int(self.rouge_key[-1])
-            return batch.ngrams(order, each_reference=True), order
-        return (batch.lcs if self.rouge_key == "rougeL" else batch.lcs_union)(), 1
+    @property
+    def order(self) -> int | None:
+        """The N of ROUGE-N, and None for the other types."""
+        return int(self.rouge_key[-1]) if self.rouge_key[-1].isdigit() else None
+
+    def sizes(self, lengths: Tensor) -> Tensor:
+        """What the hits are shares of: the n-grams or tokens of rows that long, as float64 of at least 1."""
+        return (lengths - (self.order - 1) if self.order else lengths).maximum(_ONE)
+
+    def _hits(self, batch: Batch) -> Counts:
+        if self.order:
+            return batch.ngrams(self.order, each_reference=True)
+        return batch.lcs() if self.rouge_key == "rougeL" else batch.lcs_union()
 
     def measures(self, batch: Batch) -> Tensor:
         """Precision, recall and F-measure, `(3, batch)`. Each operator here is a launch on a GPU."""
-        (hits, lengths, _), order = self._hits(batch)
-        sizes = (lengths - (order - 1) if order > 1 else lengths).maximum(_ONE)
-        if hits.shape[1] == 1:
-            return self._with_fmeasure(hits[:, 0, -1], sizes.T)
-        hits, sizes = hits[..., -1], torch.stack(torch.broadcast_tensors(sizes[:, :1], sizes[:, 1:]))
+        hits, lengths, _ = self._hits(batch)
+        (rows, references, _), sizes = hits.shape, self.sizes(lengths)
+        if references == 1:
+            scores = sizes.new_empty((3, rows))
+            torch.div(hits[:, 0, -1], sizes.T, out=scores[:2])
+            return self.with_fmeasure(scores)
+        scores = sizes.new_empty((3, rows, references))
+        torch.div(hits[..., -1], sizes[:, :1], out=scores[0])
+        torch.div(hits[..., -1], sizes[:, 1:], out=scores[1])
         if self.accumulate == "max":
-            best = (hits / sizes).amax(-1)
-            return self._with_fmeasure(best, torch.ones_like(best))
-        scores = self._with_fmeasure(hits, sizes)
+            return self.with_fmeasure(scores.amax(-1))
+        self.with_fmeasure(scores)
         if self.accumulate == "best":
             return best_reference(scores.permute(1, 2, 0), lambda: scores[2]).T
         # Added in order, so that absent references cannot change how the sum rounds.
         return sum(scores.unbind(-1)) / (lengths[:, 1:] > 0).sum(1).clamp_(min=1)
 
-    def _with_fmeasure(self, hits: Tensor, sizes: Tensor) -> Tensor:
-        """`(3, ...)`: precision and recall, which are `hits` over the two rows of `sizes`, then F-measure."""
-        scores = sizes.new_empty((3, *sizes.shape[1:]))
-        ratios, (precision, recall, fmeasure) = torch.div(hits, sizes, out=scores[:2]), scores.unbind()
+    def with_fmeasure(self, scores: Tensor) -> Tensor:
+        """Fill `scores[2]` from the precision in `scores[0]` and the recall in `scores[1]`."""
+        precision, recall, fmeasure = scores.unbind()
         if self.beta == 1:
             # Halving the sum rounds exactly as doubling the product does.
-            torch.mul(precision, recall, out=fmeasure).div_(ratios.mean(0))
+            torch.mul(precision, recall, out=fmeasure).div_(scores[:2].mean(0))
         else:
             weight = self.beta**2
             torch.div((1 + weight) * precision * recall, weight * precision + recall, out=fmeasure)
@@ -241,7 +251,21 @@ def pairwise_rouge(rouge: PairRouge, pairs: AllPairs, dtype: torch.dtype) -> Ten
     >>> pairwise_rouge(["name a colour"], ["name a fruit", "sing"], tokenize="words")
     tensor([[0.6667, 0.0000]])
     """
-    return pairs.by_row(lambda block: rouge.sentence_scores(block).to(dtype))
+    shape = pairs.shape()
+    if not math.prod(shape):
+        return torch.zeros(shape, device=pairs.device)
+    hits = pairs.pair_ngrams(rouge.order)[-1] if rouge.order else pairs.pair_lcs()
+    predicted, referenced = map(rouge.sizes, pairs.lengths())
+    hits = hits.view(len(predicted), *shape[-2:])
+    # A few predictions of every group at a time, so that the float64 scores stay in the cache.
+    result, step = torch.empty_like(hits, dtype=dtype), max(1, PAIRS_AT_ONCE // referenced.numel())
+    room = predicted.new_empty((3, *hits[:, :step].shape))
+    for block, sizes, out in zip(*(each.split(step, 1) for each in (hits, predicted, result)), strict=True):
+        scores = room[:, :, : block.shape[1]]
+        torch.div(scores[1].copy_(block), sizes, out=scores[0])
+        scores[1].div_(referenced)
+        out.copy_(rouge.with_fmeasure(scores)[RougeScore._fields.index(rouge.measure)])
+    return result.view(shape)
 
 
 class TensorROUGE(ScoreMetric):
