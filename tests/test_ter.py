@@ -141,7 +141,7 @@ def test_an_empty_reference_beside_others_is_absent():
     assert sentence_ter(["x"] * 3, target).tolist() == [1] * 3
 
 
-@pytest.mark.parametrize("target", [["a", None], [["a"], []], [["a"], [None]]])
+@pytest.mark.parametrize("target", [["a", None], [["a"], []], [["a"], [None]], [[], []]])
 def test_a_row_without_a_reference_is_refused(target):
     with pytest.raises(ValueError, match="has no reference"):
         sentence_ter(["a", "b"], target)

@@ -144,7 +144,8 @@ class Rouge(MeanScore):
 
     def sizes(self, lengths: Tensor) -> Tensor:
         """What the hits are shares of: the n-grams or tokens of rows that long, as float64 of at least 1."""
-        return (lengths - (self.order - 1) if self.order else lengths).maximum(_ONE)
+        fewer = (self.order or 1) - 1
+        return (lengths - fewer if fewer else lengths).maximum(_ONE)
 
     def _hits(self, batch: Batch) -> Counts:
         if self.order:

@@ -14,6 +14,7 @@ from ..kernels.shifts import edits_with_shifts
 from ..score import Score
 from ..state.fixed_point import from_fixed_point, to_fixed_point
 from .best_reference import best_reference
+from .reference_checks import refuse_missing_references
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +31,7 @@ class Ter(Score):
 
     def count(self, batch: Batch) -> Tensor:
         """The fewest edits to any reference, then the references' mean length as two fixed-point integers."""
-        _refuse_rows_without_reference(batch)
+        refuse_missing_references(batch, when_empty="the right translation is empty")
         sides = batch.sides()
         check_width(sides.target.width, "target", MAX_SHIFTED, "TER")
         check_width(sides.preds.width, "preds", MAX_SHIFTED, "TER")
@@ -45,14 +46,6 @@ class Ter(Score):
         """Against empty references, any word at all scores 1."""
         edits, length = statistics[..., 0], from_fixed_point(statistics[..., 1:3])
         return torch.where(length > 0, edits / length, edits > 0)
-
-
-def _refuse_rows_without_reference(batch: Batch) -> None:
-    counts = batch.argument("target").present_counts()
-    if counts.min(initial=1) < 1:
-        raise ValueError(
-            f"Row {counts.argmin()} of target has no reference, and TER needs one. Leave the row out."
-        )
 
 
 sentence_ter = sentence_function(
