@@ -79,21 +79,67 @@ def forced_bleu(rows, ignored=()):
 
 
 def make_trainer(
-    folder, metric=None, hook=None, cls=None, model=None, tokenizer=TOKENIZER, wrap=None, **arguments
+    folder,
+    metric=None,
+    hook=None,
+    cls=None,
+    model=None,
+    tokenizer=TOKENIZER,
+    wrap=None,
+    attach=None,
+    **arguments,
 ):
-    cls = cls or transformers.Trainer
+    """With `attach`, the options of a `TrainerMetrics` to attach. Without, one is the `compute_metrics`."""
     arguments = {"use_cpu": True, "report_to": "none", "per_device_eval_batch_size": 2, **arguments}
-    ours = TrainerMetrics(TensorBLEU(tokenizer=tokenizer) if metric is None else metric)
-    return cls(
+    data = {name: arguments.pop(name, None) for name in ("train_dataset", "eval_dataset")}
+    ours = TrainerMetrics(TensorBLEU(tokenizer=tokenizer) if metric is None else metric, **attach or {})
+
+    def wrapped(given, compute_result=True):
+        return ours(wrap(given), compute_result)
+
+    trainer = (cls or transformers.Trainer)(
         model=model or counting_model(tokenizer.pad_token_id),
-        args=transformers.Seq2SeqTrainingArguments(folder, disable_tqdm=True, **arguments),
+        args=transformers.Seq2SeqTrainingArguments(str(folder), disable_tqdm=True, **arguments),
         data_collator=transformers.DataCollatorForSeq2Seq(tokenizer),
         processing_class=tokenizer,
         preprocess_logits_for_metrics=hook,
-        compute_metrics=ours
-        if wrap is None
-        else lambda given, compute_result=True: ours(wrap(given), compute_result),
+        compute_metrics=None if attach is not None else wrapped if wrap else ours,
+        **data,
     )
+    if attach is not None:
+        ours.attach(trainer)
+    return trainer
+
+
+def sft_trainer(folder, rows, model=None, tokenizer=TOKENIZER, given=None, **arguments):
+    """`given` holds more arguments of the `SFTTrainer` itself."""
+    trl, datasets = pytest.importorskip("trl"), pytest.importorskip("datasets")
+    data = datasets.Dataset.from_list(rows)
+    arguments = {"use_cpu": True, "bf16": False, "per_device_eval_batch_size": 2, **arguments}
+    return trl.SFTTrainer(
+        model or counting_model(),
+        trl.SFTConfig(str(folder), report_to="none", disable_tqdm=True, **arguments),
+        train_dataset=data,
+        eval_dataset=data,
+        processing_class=tokenizer,
+        **given or {},
+    )
+
+
+JOINED = {
+    "padding-free": {"padding_free": True, "max_length": None},
+    "packed": {"packing": True, "max_length": 24},
+}
+
+
+class Stream(torch.utils.data.IterableDataset):
+    """Gives the next of `passes` each time that it is read, and then nothing."""
+
+    def __init__(self, *passes):
+        self.passes = iter(passes)
+
+    def __iter__(self):
+        return iter(next(self.passes, ()))
 
 
 def bleu(folder, rows, **options):
@@ -134,16 +180,30 @@ def generated_bleu(last_tokens=tuple(prompt[-1] for prompt in PROMPTS)):
     return close(oracles.bleu(preds, [[answer] for answer in ANSWERS], corpus=True))
 
 
-def scores_on_a_rank(folder):
-    """For the test of two processes. Five rows in steps of four, so three are repeated."""
-    ways = [{**way, "ddp_backend": "gloo"} for way in WAYS]
-    forcing = [bleu(folder, labelled(), hook=hook, **way) for way in ways for hook in (None, argmax, blanked)]
-    forcing += [flattened_length(folder, labelled(), **way) for way in ways]
-    ways += [{**way, "include_for_metrics": ["inputs"]} for way in ways]
-    return forcing, [
-        bleu(folder, ASKED, tokenizer=make_tokenizer("left"), **GENERATING, **way) for way in ways
+GENERATE = {"generate": {"max_new_tokens": 16}}
+
+
+def answered_bleu(examples=EXAMPLES):
+    """The oracle of `generate=` on `labelled(examples)`."""
+    preds = [list(range(NEXT[prompt[-1]], SIZE)) for prompt, _ in examples]
+    return close(oracles.bleu(preds, [[answer] for _, answer in examples], corpus=True))
+
+
+def random_model():
+    """Unlike the counting model's, its output depends on the whole prompt."""
+    torch.manual_seed(1)
+    config = counting_model().config
+    config.initializer_range, config.intermediate_size = 1.0, SIZE
+    return transformers.LlamaForCausalLM(config).eval()
+
+
+def plain_loop_bleu(model, examples=EXAMPLES):
+    preds = [
+        model.generate(
+            input_ids=(ids := torch.tensor([prompt])), attention_mask=torch.ones_like(ids), max_new_tokens=16
+        )
+        for prompt, _ in examples
     ]
-
-
-def scores_of_one_process():
-    return [forced_bleu(labelled())] * 9 + [close(37 / 5)] * 3, [generated_bleu()] * 6
+    preds = [row[0, len(prompt) :].tolist() for row, (prompt, _) in zip(preds, examples, strict=True)]
+    pairs = oracles.cleaned(preds, [[answer] for _, answer in examples])
+    return oracles.bleu(*pairs, corpus=True, n_gram=1)

@@ -131,13 +131,11 @@ def test_classes(name):
     )
 
 
-def test_text_rewards_and_the_trainer(t5_tokenizer):
+def test_text_and_rewards(t5_tokenizer):
     def score(preds, target):
-        given = type("EvalPrediction", (), {"predictions": preds, "label_ids": target})
         return (
             TextBLEU(tokenizer=t5_tokenizer)(preds, target),
             rewards.BLEUReward(**RULE).score(None, target, preds),
-            tm.TrainerMetrics(tm.TensorBLEU(**RULE))(given),
         )
 
     assert_same_on_the_device(score, IDS, ONE, comes_back=False)

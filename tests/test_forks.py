@@ -50,11 +50,6 @@ def restored():
     return loaded.compute()
 
 
-def in_trainer():
-    given = type("EvalPrediction", (), {"predictions": NARROW[0], "label_ids": NARROW[1]})
-    return tm.TrainerMetrics(tm.TensorBLEU(**RULE))(given)["bleu"]
-
-
 BY_ROW = ["sentence_bleu", "corpus_bleu", "sentence_rouge", "sentence_meteor", "sentence_gleu"]
 BY_ROW += ["sentence_error_rate", "bleu_token_rewards"]
 CALLS = {
@@ -79,7 +74,6 @@ CALLS = {
     "state_dict": restored,
     "tally": lambda: fed().tally,
     "reward": lambda: rewards.CIDErReward(corpus=TEXT_TARGET).score(TEXT, TEXT_TARGET),
-    "trainer": in_trainer,
 }
 
 

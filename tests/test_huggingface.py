@@ -10,9 +10,7 @@ from tensor_metrics import TensorBLEU, TensorROUGE, TrainerMetrics
 from tensor_metrics.functional import bleu_stats, sentence_bleu, teacher_forced
 
 from . import oracles
-from .causal_trainer import scores_of_one_process, scores_on_a_rank
 from .inputs import close
-from .processes import on_ranks
 from .translator import REFERENCES, SOURCES, t5
 
 transformers = pytest.importorskip("transformers")
@@ -66,7 +64,7 @@ def shared_t5():
     return transformers.AutoTokenizer.from_pretrained("google-t5/t5-small"), t5()
 
 
-def evaluate(folder, streamed=False, interrupted=False, **arguments):
+def evaluate(folder, streamed=False, interrupted=False, attach=None, **arguments):
     tokenizer, model = shared_t5()
     scores = MetricCollection(
         {
@@ -78,13 +76,15 @@ def evaluate(folder, streamed=False, interrupted=False, **arguments):
     trainer = transformers.Seq2SeqTrainer(
         model,
         transformers.Seq2SeqTrainingArguments(
-            folder, use_cpu=True, report_to="none", **{**defaults, **arguments}
+            str(folder), use_cpu=True, report_to="none", **{**defaults, **arguments}
         ),
         data_collator=transformers.DataCollatorForSeq2Seq(
             tokenizer, model, pad_to_multiple_of=32 if streamed else None
         ),
-        compute_metrics=TrainerMetrics(scores),
+        compute_metrics=TrainerMetrics(scores) if attach is None else None,
     )
+    if attach is not None:
+        TrainerMetrics(scores, **attach).attach(trainer)
     rows = [
         tokenizer(source, text_target=reference)
         for source, reference in zip(SOURCES, REFERENCES, strict=True)
@@ -104,33 +104,28 @@ def evaluate(folder, streamed=False, interrupted=False, **arguments):
     }
 
 
-@pytest.fixture(scope="module")
-def expected(t5_tokenizer):
-    output = t5().generate(**t5_tokenizer(SOURCES, padding=True, return_tensors="pt"), max_length=24)
-    preds, target = oracles.cleaned(output.tolist(), [[row] for row in t5_tokenizer(REFERENCES)["input_ids"]])
+@cache
+def expected():
+    tokenizer, model = shared_t5()
+    output = model.generate(**tokenizer(SOURCES, padding=True, return_tensors="pt"), max_length=24)
+    preds, target = oracles.cleaned(output.tolist(), [[row] for row in tokenizer(REFERENCES)["input_ids"]])
     rouge = sum(oracles.rouge(*row, "rougeL")[2] for row in zip(preds, target, strict=True)) / len(preds)
     return close({"eval_bleu": oracles.bleu(preds, target, corpus=True), "eval_rouge": rouge})
 
 
 @pytest.mark.parametrize(
     "arguments",
-    [{}, {"batch_eval_metrics": True, "interrupted": True}, {"eval_do_concat_batches": False}],
+    [
+        {},
+        {"batch_eval_metrics": True, "interrupted": True},
+        {"eval_do_concat_batches": False},
+        {"attach": {}},
+        {"attach": {"generate": {"max_length": 24}}, "predict_with_generate": False},
+    ],
     ids=str,
 )
-def test_trainer(tmp_path, expected, arguments):
-    assert evaluate(tmp_path, **arguments) == expected
-
-
-def evaluate_on_a_rank(rank, world, folder):
-    # Five rows in steps of four, so the Trainer repeats three of them.
-    ways = [{}, {"batch_eval_metrics": True}, {"streamed": True}]
-    return [evaluate(folder, ddp_backend="gloo", **way) for way in ways], scores_on_a_rank(folder)
-
-
-def test_trainer_on_two_processes(tmp_path, expected):
-    # Starting the processes takes most of the time, so the causal model's cases run in them too.
-    on_each = [expected] * 3, scores_of_one_process()
-    assert on_ranks(2, evaluate_on_a_rank, tmp_path, join_group=False) == [on_each] * 2
+def test_trainer(tmp_path, arguments):
+    assert evaluate(tmp_path, **arguments) == expected()
 
 
 def test_trainer_without_generation(tmp_path):
@@ -138,40 +133,21 @@ def test_trainer_without_generation(tmp_path):
         evaluate(tmp_path, predict_with_generate=False)
 
 
-def test_an_encoder_decoders_output_after_predict(tmp_path, expected):
-    tokenizer, model = shared_t5()
-    trainer = transformers.Seq2SeqTrainer(
-        model,
-        transformers.Seq2SeqTrainingArguments(
-            tmp_path, use_cpu=True, predict_with_generate=True, generation_max_length=24
-        ),
-        data_collator=transformers.DataCollatorForSeq2Seq(tokenizer),
-    )
-    output = trainer.predict([tokenizer(a, text_target=b) for a, b in zip(SOURCES, REFERENCES, strict=True)])
-    scores = {"eval_bleu": TensorBLEU(tokenizer=tokenizer), "eval_rouge": TensorROUGE(tokenizer=tokenizer)}
-    for given in (output, transformers.EvalPrediction(*output[:2])):
-        assert TrainerMetrics(MetricCollection(scores))(given) == expected
-
-
-def test_one_metric_is_logged_under_its_key():
-    prediction = transformers.EvalPrediction(torch.tensor([[3, 4]]).numpy(), torch.tensor([[3, 4]]).numpy())
-    metric = TensorROUGE("rouge2", pad_token_id=0, eos_token_id=1)
-    assert TrainerMetrics(metric)(prediction) == {"rouge2": 1.0}
-
-
 @pytest.mark.parametrize(
     ("cls", "hook"),
-    [("Trainer", None), ("Trainer", True), ("Seq2SeqTrainer", True)],
+    [("Trainer", None), ("Trainer", True), ("Seq2SeqTrainer", True), ("Seq2SeqTrainer", None)],
 )
 def test_teacher_forced_encoder_decoder(tmp_path, t5_tokenizer, cls, hook):
-    model = t5()
+    model = shared_t5()[1]
     batch = t5_tokenizer(SOURCES, text_target=REFERENCES, padding=True, return_tensors="pt")
     said, labels = model(**batch).logits.argmax(-1), batch["labels"]
     preds = [row[kept].tolist() for row, kept in zip(said.where(said > 2, 99_999), labels > 1, strict=True)]
     expected = oracles.bleu(preds, [[row[row > 1].tolist()] for row in labels], corpus=True)
     trainer = getattr(transformers, cls)(
         model,
-        transformers.Seq2SeqTrainingArguments(tmp_path, use_cpu=True, per_device_eval_batch_size=2),
+        transformers.Seq2SeqTrainingArguments(
+            str(tmp_path), use_cpu=True, report_to="none", per_device_eval_batch_size=2
+        ),
         data_collator=transformers.DataCollatorForSeq2Seq(t5_tokenizer),
         preprocess_logits_for_metrics=hook and (lambda outputs, labels: outputs[0].argmax(-1)),
         compute_metrics=TrainerMetrics(TensorBLEU(tokenizer=t5_tokenizer)),
@@ -179,5 +155,11 @@ def test_teacher_forced_encoder_decoder(tmp_path, t5_tokenizer, cls, hook):
     rows = [
         t5_tokenizer(source, text_target=target) for source, target in zip(SOURCES, REFERENCES, strict=True)
     ]
-    assert trainer.evaluate(rows)["eval_bleu"] == close(expected)
+    if (cls, hook) == ("Seq2SeqTrainer", None):
+        ours, trainer.compute_metrics = trainer.compute_metrics, None
+        ours.attach(trainer)
+    calls = []
+    with model.register_forward_hook(lambda *_: calls.append(1)):
+        assert trainer.evaluate(rows)["eval_bleu"] == close(expected)
+    assert len(calls) == 3
     assert expected > 0.3

@@ -1,5 +1,6 @@
 """`TrainerMetrics` on real trainers, with a tiny Llama whose weights make it count upwards."""
 
+import types
 import weakref
 
 import numpy as np
@@ -9,7 +10,7 @@ from torchmetrics import MetricCollection as StockCollection
 from torchmetrics.wrappers import MinMaxMetric
 
 from tensor_metrics import MetricCollection, TensorBLEU, TensorLength, TensorROUGE, TrainerMetrics
-from tensor_metrics.text import TextBLEU, TextWER
+from tensor_metrics.text import TextBLEU
 
 from . import oracles
 from .causal_trainer import (
@@ -18,11 +19,13 @@ from .causal_trainer import (
     EOS,
     EXAMPLES,
     GENERATING,
+    JOINED,
     PAD,
     PROMPTS,
     SIZE,
     TOKENIZER,
     WAYS,
+    Stream,
     argmax,
     blanked,
     bleu,
@@ -34,65 +37,34 @@ from .causal_trainer import (
     labelled,
     make_tokenizer,
     make_trainer,
+    sft_trainer,
 )
 from .inputs import close, load_tokenizer
 
 transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-
+ATTACH = r"TrainerMetrics\(metric\)\.attach\(trainer\)"
 HOOKS = {
     "none": None,
     "argmax": argmax,
-    "tuple": lambda logits, labels: (logits.argmax(-1), labels),
     "logits after an auxiliary loss": lambda logits, labels: (logits.new_zeros(1), logits, -logits),
     "narrower": lambda logits, labels: logits[:, :-1].argmax(-1),
-    "narrower logits": lambda logits, labels: logits[:, :-1].contiguous(),
     "blanked": blanked,
+    "masked, but not shifted": lambda logits, labels: logits.argmax(-1).masked_fill(labels == -100, -100),
+    "the labels themselves": lambda logits, labels: labels.clamp(min=3),
+    "top two": lambda logits, labels: logits.topk(2).indices,
 }
 
 
 @pytest.mark.parametrize("way", WAYS, ids=str)
 @pytest.mark.parametrize("hook", HOOKS)
 def test_teacher_forced(tmp_path, hook, way):
+    """A hook has no say, in the first evaluation or later."""
+    trainer = make_trainer(tmp_path, hook=HOOKS[hook], **way)
     for rows in (labelled(), labelled(with_prompt=True)):
-        assert bleu(tmp_path, rows, hook=HOOKS[hook], **way) == forced_bleu(rows)
-    assert bleu(tmp_path, labelled(EXAMPLES[1:3]), hook=HOOKS[hook], **way) == 1
-
-
-@pytest.mark.parametrize("way", WAYS, ids=str)
-def test_the_trainers_own_padding_is_no_sign_of_alignment(tmp_path, way):
-    rows = labelled(with_prompt=True)
-    assert bleu(tmp_path, rows, hook=argmax, per_device_eval_batch_size=1, **way) == forced_bleu(rows)
-    rows = [rows[0], rows[0], *rows]
-    for hook in (argmax, blanked):
-        assert bleu(tmp_path, rows, hook=hook, **way) == forced_bleu(rows)
-
-
-def rolled(logits, labels):
-    return logits.argmax(-1).roll(1, 1)
-
-
-@pytest.mark.parametrize("way", WAYS, ids=str)
-@pytest.mark.parametrize("hook", [blanked, rolled])
-def test_a_hook_that_shifts_where_no_label_shows_it(tmp_path, hook, way):
-    rows = labelled(with_prompt=True)
-    assert bleu(tmp_path, rows, hook=hook, per_device_eval_batch_size=1, **way) == forced_bleu(rows)
-    rows = [{name: ids[:8] for name, ids in row.items()} for row in rows]
-    assert bleu(tmp_path, rows, hook=hook, **way) == forced_bleu(rows)
-    assert bleu(tmp_path, labelled(), hook=hook, **way) == forced_bleu(labelled())
-
-
-def test_a_hook_that_indexes_a_tuple(tmp_path):
-    class WithExtras(transformers.Trainer):
-        def prediction_step(self, *args, **kwargs):
-            loss, logits, labels = super().prediction_step(*args, **kwargs)
-            return loss, (logits, -logits), labels
-
-    def hook(outputs, labels):
-        return rolled(outputs[0], labels)
-
-    assert bleu(tmp_path, labelled(), cls=WithExtras, hook=hook) == forced_bleu(labelled())
+        assert trainer.evaluate(rows)["eval_bleu"] == forced_bleu(rows)
+    assert trainer.evaluate(labelled(EXAMPLES[1:3]))["eval_bleu"] == 1
 
 
 def test_a_model_that_copies_its_input_is_not_taken_for_shifted(tmp_path):
@@ -110,21 +82,23 @@ def test_a_plain_hook_sees_only_real_batches(tmp_path, way):
     assert len(seen) == 3
 
 
-def sft_scores(folder, hook=argmax, wrap=lambda given: given, **arguments):
-    trl, datasets = pytest.importorskip("trl"), pytest.importorskip("datasets")
-    data = datasets.Dataset.from_list(labelled())
+@pytest.mark.parametrize("way", WAYS[:2], ids=str)
+def test_only_the_first_evaluation_runs_twice(tmp_path, way):
+    trainer, calls = make_trainer(tmp_path, **way), []
+    trainer.model.register_forward_hook(lambda *_: calls.append(1))
+    for total in (6, 9, 12):
+        assert trainer.evaluate(labelled())["eval_bleu"] == forced_bleu(labelled())
+        assert len(calls) == total
+
+
+def sft_scores(folder, hook=argmax, **arguments):
     scores = {"bleu": TensorBLEU, "rouge": TensorROUGE, "length": TensorLength}
     ours = TrainerMetrics(MetricCollection({name: cls(tokenizer=TOKENIZER) for name, cls in scores.items()}))
-    trainer = trl.SFTTrainer(
-        counting_model(),
-        trl.SFTConfig(folder, use_cpu=True, bf16=False, per_device_eval_batch_size=2, **arguments),
-        train_dataset=data,
-        eval_dataset=data,
-        processing_class=TOKENIZER,
-        preprocess_logits_for_metrics=hook,
-        compute_metrics=lambda given, compute_result=True: ours(wrap(given), compute_result),
-    )
-    result = trainer.evaluate()
+    given = {
+        "preprocess_logits_for_metrics": hook,
+        "compute_metrics": lambda given, compute_result=True: ours(given, compute_result),
+    }
+    result = sft_trainer(folder, labelled(), given=given, **arguments).evaluate()
     return [result[f"eval_{name}"] for name in scores]
 
 
@@ -135,23 +109,15 @@ def sft_scores(folder, hook=argmax, wrap=lambda given: given, **arguments):
         {"eval_accumulation_steps": 1},
         {"pad_to_multiple_of": 16},
         {"hook": None},
-        {"hook": blanked},
-        {"hook": HOOKS["narrower"]},
-        {"wrap": lambda given: remade(lambda ids, labels: (ids[:, :-1], labels[:, 1:]))(given)},
     ],
 )
-@pytest.mark.parametrize(
-    "joined", [{"padding_free": True, "max_length": None}, {"packing": True, "max_length": 24}]
-)
+@pytest.mark.parametrize("joined", JOINED.values(), ids=JOINED)
 def test_a_packed_row_is_scored_as_its_examples(tmp_path, joined, options):
     rouge = np.mean([oracles.rouge(*row, "rougeL")[2] for row in zip(*forced(labelled()), strict=True)])
     assert sft_scores(tmp_path, **joined, **options) == [forced_bleu(labelled()), close(rouge), close(37 / 5)]
 
 
 def test_packs_that_cannot_be_taken_apart_are_reported(tmp_path):
-    with pytest.warns(UserWarning, match="batch_eval_metrics=True"):
-        flattened_length(tmp_path, Stream(labelled()))
-    assert flattened_length(tmp_path, Stream(labelled()), batch_eval_metrics=True) == close(37 / 5)
     with pytest.warns(UserWarning, match="eval_packing=False"):
         sft_scores(tmp_path, packing=True, packing_strategy="wrapped", max_length=16)
 
@@ -213,20 +179,26 @@ def with_pads(*sides):
 
 
 @pytest.mark.parametrize(
-    ("hook", "change"),
-    [
-        (None, lambda logits, labels: (logits.argmax(-1), labels)),
-        (None, lambda logits, labels: (logits[:, :-1].argmax(-1), labels[:, 1:])),
-        (argmax, lambda ids, labels: (ids[:, :-1], labels[:, 1:])),
-        (HOOKS["narrower"], lambda ids, labels: (ids, labels[:, 1:])),
-        (argmax, with_pads),
-        (blanked, with_pads),
-    ],
+    "change",
+    [lambda ids, labels: (ids[:, :-1], labels[:, 1:]), lambda ids, labels: (ids[:1], labels), with_pads],
 )
 @pytest.mark.parametrize("way", WAYS[:2], ids=str)
-def test_a_compute_metrics_around_ours(tmp_path, hook, change, way):
-    for rows in (labelled(), labelled(with_prompt=True)):
-        assert bleu(tmp_path, rows, hook=hook, wrap=remade(change), **way) == forced_bleu(rows)
+def test_a_compute_metrics_that_alters_the_predictions_is_refused(tmp_path, change, way):
+    trainer = make_trainer(tmp_path, hook=argmax, wrap=remade(change), **way)
+    for _ in range(2):
+        with pytest.raises(ValueError, match=rf"has altered.*{ATTACH}"):
+            trainer.evaluate(labelled())
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+def test_a_compute_metrics_that_hands_the_predictions_on(tmp_path, way):
+    seen = []
+    trainer = make_trainer(
+        tmp_path, wrap=lambda given: seen.append(1) or remade(lambda *both: both)(given), **way
+    )
+    for _ in range(2):
+        assert trainer.evaluate(labelled())["eval_bleu"] == forced_bleu(labelled())
+    assert len(seen) == (6 if "batch_eval_metrics" in way else 2)
 
 
 class Overriding(transformers.Trainer):
@@ -248,48 +220,53 @@ class ScoringAfterwards(transformers.Trainer):
         return {"eval_bleu": ours(self.predict(rows))["bleu"]}
 
 
-@pytest.mark.parametrize("cls", [Overriding, Rewriting, ScoringAfterwards, transformers.Seq2SeqTrainer])
+@pytest.mark.parametrize("cls", [Overriding, transformers.Seq2SeqTrainer])
 def test_subclasses(tmp_path, cls):
     assert bleu(tmp_path, labelled(), cls=cls) == forced_bleu(labelled())
 
 
-def test_a_wrapper_that_is_a_method_of_the_trainer(tmp_path):
-    class Wrapping(transformers.Trainer):
-        def scores(self, given):
-            return self.ours(transformers.EvalPrediction(given.predictions[:, :-1], given.label_ids[:, 1:]))
+class Renamed(transformers.Trainer):
+    """As if the loop had another name upstream."""
 
-    trainer = make_trainer(tmp_path, cls=Wrapping, hook=argmax)
-    trainer.ours, trainer.compute_metrics = trainer.compute_metrics, trainer.scores
-    assert trainer.evaluate(labelled())["eval_bleu"] == forced_bleu(labelled())
+    def evaluation_loop(self, *args, **kwargs):
+        raise NotImplementedError
+
+    def evaluate(self, rows):
+        loop = transformers.Trainer.evaluation_loop
+        renamed = types.FunctionType(
+            loop.__code__.replace(co_name="run"), loop.__globals__, None, loop.__defaults__
+        )
+        return renamed(self, self.get_eval_dataloader(rows), "Evaluation").metrics
+
+
+@pytest.mark.parametrize("cls", [Rewriting, ScoringAfterwards, Renamed])
+def test_a_loop_that_cannot_be_followed_is_refused(tmp_path, cls):
+    with pytest.raises(ValueError, match=ATTACH):
+        bleu(tmp_path, labelled(), cls=cls)
 
 
 def test_sft_trainer_on_conversations_while_it_trains(tmp_path):
-    trl, datasets = pytest.importorskip("trl"), pytest.importorskip("datasets")
     tokenizer = load_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
     answers = ["It is in the north of France.", "Yes."]
-    data = datasets.Dataset.from_list(
-        [
-            {
-                "prompt": [{"role": "user", "content": "Where?"}],
-                "completion": [{"role": "assistant", "content": text}],
-            }
-            for text in answers
-        ]
-    )
+    rows = [
+        {
+            "prompt": [{"role": "user", "content": "Where?"}],
+            "completion": [{"role": "assistant", "content": text}],
+        }
+        for text in answers
+    ]
     model = counting_model()
     model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+
+    def perfect(model, args, kwargs, output):
+        if output.get("logits") is not None:
+            output["logits"] = torch.nn.functional.one_hot(kwargs["input_ids"].roll(-1, 1)).float()
+
+    model.register_forward_hook(perfect, with_kwargs=True)
     scores = {"bleu": TextBLEU(tokenizer=tokenizer), "length": TensorLength(tokenizer=tokenizer)}
-    trainer = trl.SFTTrainer(
-        model,
-        trl.SFTConfig(
-            tmp_path, use_cpu=True, bf16=False, max_steps=1, eval_strategy="epoch", save_strategy="no"
-        ),
-        train_dataset=data,
-        eval_dataset=data,
-        processing_class=tokenizer,
-        # What the argmax of a perfect model would be.
-        preprocess_logits_for_metrics=lambda logits, labels: labels.where(labels >= 0, 77).roll(-1, 1),
-        compute_metrics=TrainerMetrics(MetricCollection(scores)),
+    given = {"compute_metrics": TrainerMetrics(MetricCollection(scores))}
+    trainer = sft_trainer(
+        tmp_path, rows, model, tokenizer, given, max_steps=1, eval_strategy="epoch", save_strategy="no"
     )
     trainer.train()
     (logged,) = (entry for entry in trainer.state.log_history if "eval_bleu" in entry)
@@ -297,28 +274,15 @@ def test_sft_trainer_on_conversations_while_it_trains(tmp_path):
     assert logged["eval_length"] == np.mean([len(tokenizer.encode(text)) for text in answers])
 
 
-def test_a_method_of_the_users_named_evaluation_loop():
-    class Mine:
-        def evaluation_loop(self, dataloader):
-            ours = TrainerMetrics(TensorLength(tokenizer=TOKENIZER))
-            for step, ids in enumerate(dataloader):
-                result = ours(transformers.EvalPrediction(ids, ids), compute_result=step == 1)
-            return result
-
-    assert Mine().evaluation_loop([np.array([[3, 4, 5]]), np.array([[3]])]) == {"length": 2}
-
-
-def test_a_callbacks_predictions_are_its_own(tmp_path):
+def test_a_callbacks_own_predictions_are_refused(tmp_path):
     class Callback(transformers.TrainerCallback):
-        def on_evaluate(self, *args, metrics, **kwargs):
-            ids = np.array([[3, 4, 5, 6]])
-            metrics.update(
-                TrainerMetrics(TensorBLEU(tokenizer=TOKENIZER))(transformers.EvalPrediction(ids, ids))
-            )
+        def on_evaluate(self, *args, **kwargs):
+            trainer.compute_metrics(transformers.EvalPrediction(*np.array([[[3, 4, 5, 6]]] * 2)))
 
     trainer = make_trainer(tmp_path)
     trainer.add_callback(Callback)
-    assert trainer.evaluate(labelled())["bleu"] == 1
+    with pytest.raises(ValueError, match="call the metric itself"):
+        trainer.evaluate(labelled())
 
 
 def test_predict_with_and_without_labels(tmp_path):
@@ -354,55 +318,17 @@ class Stepping(transformers.Trainer):
         return loss, logits.argmax(-1), labels
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"hook": lambda logits, labels: logits[:, 3:].argmax(-1)}, "columns for"),
-        ({"hook": lambda logits, labels: blanked(logits, labels.roll(-1, 1))}, "shifted or not"),
-        ({"hook": lambda logits, labels: logits.topk(2).indices}, "expected token IDs"),
-        ({"hook": argmax, "wrap": remade(lambda ids, labels: (np.roll(ids, 1, 1), labels))}, "has changed"),
-        ({"hook": lambda logits, labels: labels.clamp(min=3)}, "shifted already"),
-        ({"cls": Stepping}, "generated or an argmax"),
-        ({"model": Unknown()}, "Unknown does not show"),
-    ],
-)
-def test_what_cannot_be_told_is_refused(tmp_path, options, message):
-    with pytest.raises((ValueError, TypeError), match=f"{message}.*preprocess_logits_for_metrics"):
-        bleu(tmp_path, labelled(), **options)
+def test_ids_of_unknown_origin_need_a_shift(tmp_path):
+    with pytest.raises(ValueError, match=r"generate= .* or shift="):
+        bleu(tmp_path, labelled(), cls=Stepping)
+    assert bleu(tmp_path, labelled(), cls=Stepping, attach={"shift": True}) == forced_bleu(labelled())
 
 
-def test_an_unknown_model_with_aligned_predictions(tmp_path):
-    for hook in (HOOKS["narrower"], blanked):
+def test_an_unknown_models_labels_show_the_shift(tmp_path):
+    for hook in (None, HOOKS["narrower"], blanked):
         assert bleu(tmp_path, labelled(), model=Unknown(), hook=hook) == forced_bleu(labelled())
-
-
-def test_logits_outside_a_trainer_are_refused():
-    given = transformers.EvalPrediction(np.zeros((1, 2, 5), np.float32), np.array([[3, 4]]))
-    with pytest.raises(TypeError, match="teacher_forced"):
-        TrainerMetrics(TensorBLEU(tokenizer=TOKENIZER))(given)
-
-
-def test_a_masked_language_model_is_not_shifted(tmp_path):
-    config = transformers.BertConfig(
-        vocab_size=SIZE, hidden_size=4, intermediate_size=4, num_hidden_layers=1, num_attention_heads=1
-    )
-    model = transformers.BertForMaskedLM(config)
-    assert bleu(tmp_path, labelled(), model=model, hook=lambda logits, labels: labels.clamp(min=3)) == 1
-
-
-def test_a_ctc_models_frames_are_scored_as_they_are(tmp_path):
-    config = transformers.Wav2Vec2Config(
-        vocab_size=SIZE, hidden_size=4, intermediate_size=4, num_hidden_layers=1, num_attention_heads=1,
-        conv_dim=[4], conv_stride=[4], conv_kernel=[4], num_conv_pos_embedding_groups=1,
-    )  # fmt: skip
-    metric, row = (
-        TextWER(tokenizer=TOKENIZER),
-        {"input_values": torch.rand(24), "labels": torch.tensor([3, 4])},
-    )
-    frames = torch.tensor([[PAD, 3, PAD, PAD, 5, PAD]])
-    trainer = make_trainer(tmp_path, metric, lambda *_: frames, model=transformers.Wav2Vec2ForCTC(config))
-    trainer.data_collator = transformers.default_data_collator
-    assert trainer.evaluate([row])["eval_wer"] == 0.5
+    with pytest.raises(ValueError, match="shift=True"):
+        bleu(tmp_path, [{"input_ids": [3, 4, 5], "labels": [9, 9, 9]}], model=Unknown())
 
 
 # Generation. `Seq2SeqTrainer` also computes a loss, so a row's labels are as long as its input.
@@ -443,15 +369,13 @@ def test_a_subclass_that_generates(tmp_path, way):
 @pytest.mark.parametrize("way", [*WAYS[:2], {"include_for_metrics": ["inputs"]}], ids=str)
 @pytest.mark.parametrize("with_prompt", [False, True])
 def test_an_input_that_holds_the_answer_is_refused(tmp_path, way, with_prompt):
-    with pytest.raises(ValueError, match="hold the labelled answer"):
+    with pytest.raises(ValueError, match=r"hold the labelled answer.*generate="):
         bleu(tmp_path, labelled(with_prompt=with_prompt), **GENERATING, **way)
 
 
 @pytest.mark.parametrize("pad", ["<pad>", "<eos>"])
-def test_the_refusals_recipe_works(tmp_path, pad):
+def test_prompts_and_answers_padded_to_one_width(tmp_path, pad):
     tokenizer = make_tokenizer("left", pad)
-    with pytest.raises(ValueError, match=r"padding_side='left'.*padding='max_length', max_length=width"):
-        bleu(tmp_path, labelled(), **GENERATING)
     trainer = make_trainer(tmp_path, tokenizer=tokenizer, **GENERATING)
     trainer.data_collator = transformers.DataCollatorForSeq2Seq(
         tokenizer, padding="max_length", max_length=12
@@ -471,39 +395,41 @@ def test_several_outputs_for_a_row_are_refused(tmp_path, way):
 @pytest.mark.parametrize(
     ("rows", "options"), [(ASKED, GENERATING), (labelled(with_prompt=True), {"hook": argmax})]
 )
-def test_a_causal_models_output_is_refused_after_predict(tmp_path, rows, options):
-    trainer = make_trainer(tmp_path, **options)
-    with pytest.raises(ValueError, match=r"predict\(...\).metrics"):
-        trainer.compute_metrics(trainer.predict(rows))
-
-
-@pytest.mark.parametrize("hook", ["argmax", "narrower"])
-def test_a_masked_prompt_gives_a_causal_model_away(tmp_path, hook):
-    output = make_trainer(tmp_path, hook=HOOKS[hook]).predict(labelled())
+def test_what_predict_returned_is_refused(tmp_path, rows, options):
+    output = (lambda: make_trainer(tmp_path, **options).predict(rows))()
     for given in (output, transformers.EvalPrediction(*output[:2])):
         with pytest.raises(ValueError, match=r"predict\(...\).metrics"):
             TrainerMetrics(TensorBLEU(tokenizer=TOKENIZER))(given)
 
 
-class Stream(torch.utils.data.IterableDataset):
-    def __init__(self, *passes):
-        self.passes = iter(passes)
+class Templated(torch.utils.data.Dataset):
+    """Draws a new beginning for a prompt each time that it is read."""
 
-    def __iter__(self):
-        return iter(next(self.passes, ()))
+    def __len__(self):
+        return 6
+
+    def __getitem__(self, index):
+        return {"input_ids": [*torch.randint(3, SIZE, (7,)).tolist(), 4], "labels": [5, 6, EOS, *[-100] * 5]}
 
 
-def test_data_that_differs_on_a_second_pass(tmp_path):
+@pytest.mark.parametrize("attach", [None, {}])
+def test_a_random_template_for_each_row(tmp_path, attach):
+    trainer = make_trainer(tmp_path, TensorLength(tokenizer=TOKENIZER), attach=attach, **GENERATING)
+    assert trainer.evaluate(Templated(), max_new_tokens=5)["eval_length"] == 5
+
+
+def test_streams(tmp_path):
     options = {**GENERATING, "tokenizer": make_tokenizer("left")}
     assert bleu(tmp_path, Stream(ASKED, ASKED[::-1]), **options) == generated_bleu()
-    with pytest.raises(ValueError, match="include_for_metrics"):
+    with pytest.raises(ValueError, match=rf"second pass.*{ATTACH}"):
         bleu(tmp_path, Stream(ASKED), **options)
-    assert bleu(tmp_path, Stream(ASKED), include_for_metrics=["inputs"], **options) == generated_bleu()
+    assert bleu(tmp_path, Stream(ASKED), attach={}, **options) == generated_bleu()
+    assert flattened_length(tmp_path, Stream(labelled()), attach={}) == close(37 / 5)
 
 
 def test_the_second_pass_leaves_the_random_numbers_alone(tmp_path):
     states = []
-    for included in ([], ["inputs"]):
-        bleu(tmp_path, ASKED, include_for_metrics=included, **GENERATING)
+    for attach in (None, {}):
+        bleu(tmp_path, Templated(), attach=attach, **GENERATING)
         states.append(torch.get_rng_state())
     assert torch.equal(*states)

@@ -1,119 +1,63 @@
 """Metrics for the Hugging Face `Trainer`."""
 
-from copy import deepcopy
+from collections.abc import Mapping
 from typing import Any
 
-import torch
-from torch import Tensor
 from torchmetrics import Metric, MetricCollection
 
-from ..adapters.metric import ScoreMetric
-from ..inputs.batch import sharing_batches
-from ..inputs.rule import TokenRule, token_rule
-from ..kernels.contract import DROP, END
-from ..scores.teacher_forcing import forced_pair
-from ..state.module import stop_syncing
+from ..support.checks import whole_number
 from ..support.eager import eager
-from .trainer_loop import Evaluation, Output, calling_evaluation, outputs_of
-from .trainer_packs import repeated_examples, unpacked
-from .trainer_predictions import Kind, kind_of, kind_outside_a_trainer
-from .trainer_prompts import without_prompts
+from .trainer_evaluation import Evaluation, Options
+from .trainer_internals import calling_trainer, cannot_know, kind_of, loader_of
+from .trainer_loop import Hooks
+from .trainer_scores import Scores
 
 
 class TrainerMetrics:
-    """A `compute_metrics` for a metric or a collection, with `batch_eval_metrics` on or off.
+    """Scores a Trainer's evaluations. `attach` it to the Trainer, or pass it as `compute_metrics`.
 
-    Generated output is scored without the prompt that a decoder-only model repeats. Logits, and their
-    argmax from `preprocess_logits_for_metrics`, are scored as `teacher_forced` pairs them, and a packed
-    row as its examples. Outside a Trainer, the predictions must be token IDs, and are scored as they are.
+    Generated output is scored without its prompt. Where nothing is generated, the argmax of the logits is
+    scored as `teacher_forced` pairs it. A packed row counts as its examples.
+
+    Args:
+        metric: A metric or a collection, which is copied.
+        generate: Keywords for `model.generate`, to score generated output beside the Trainer's own loss. A
+            causal model's reference is an example's last labelled turn, and its prompt is all before that.
+        shift: Whether position i predicts label i + 1. By default, comparing the labels with `input_ids`
+            says, or else the model's configuration.
+        show: How many examples to print at each evaluation.
     """
 
-    def __init__(self, metric: Metric | MetricCollection) -> None:
-        if not isinstance(metric, Metric | MetricCollection):
-            raise TypeError(f"TrainerMetrics got {metric!r:.60}; expected a metric or a MetricCollection.")
-        self._metric = deepcopy(metric)
-        self._reset()
-        # The Trainer hands every rank the rows of all ranks.
-        stop_syncing(self._metric)
-        each = [{*rule.ids_of(END), *rule.ids_of(DROP)} for _, rule in self._members() if rule.stated]
-        self._filler = set.intersection(*each) if each else set()
+    def __init__(
+        self,
+        metric: Metric | MetricCollection,
+        *,
+        generate: Mapping[str, Any] | None = None,
+        shift: bool | None = None,
+        show: int = 0,
+    ) -> None:
+        if not isinstance(generate, Mapping | None):
+            raise TypeError(f"generate={generate!r:.60}; expected keywords, as in {{'max_new_tokens': 128}}.")
+        if not isinstance(shift, bool | None):
+            raise TypeError(f"shift={shift!r:.60}; expected True, False or None.")
+        self._options = Options(Scores(metric), generate, shift, whole_number("show", show, 0))
 
-    def _reset(self) -> None:
-        self._metric.reset()
-        self._rows = self._examples = 0
-        self._kind: Kind | None = None
+    def attach(self, trainer: Any) -> None:
+        """Add the scores to each `evaluate` and `predict`, in place of any attached under the same names."""
+        Hooks.of(trainer).attached[self._options.scores.names] = self._options
 
     @eager
     def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, Any]:
-        evaluation, finished = calling_evaluation(), True
-        if evaluation and evaluation.step == 0:
-            # An evaluation that was interrupted has left its batches behind.
-            self._reset()
-        try:
-            self._add(prediction, evaluation, compute_result)
-            finished = compute_result
-            return self._result() if finished else {}
-        finally:
-            if finished:
-                self._reset()
-
-    def _add(self, prediction: Any, evaluation: Evaluation | None, is_last: bool) -> None:
-        outputs = outputs_of(prediction.predictions, prediction.label_ids)
-        if evaluation is None:
-            self._count(outputs, kind_outside_a_trainer(outputs, prediction))
-            return
-        self._kind = kind = kind_of(outputs, evaluation, evaluation.has_passed(prediction), self._kind)
-        self._rows += sum(len(output.ids) for output in outputs)
-        if is_last and (repeats := evaluation.repeated_rows(self._rows)):
-            outputs[-1] = outputs[-1].without_last(repeats)
-        if kind is Kind.CONTINUED:
-            outputs = without_prompts(outputs, getattr(prediction, "inputs", None), evaluation, self._filler)
-        elif kind is not Kind.GENERATED:
-            outputs = unpacked(outputs, evaluation, self._filler)
-            self._examples += sum(len(output.ids) for output in outputs)
-            was_packed = self._examples > self._rows
-            if is_last and was_packed and (repeats := repeated_examples(evaluation, self._examples)):
-                outputs[-1] = outputs[-1].without_last(repeats)
-        self._count(outputs, kind)
-
-    def _count(self, outputs: list[Output], kind: Kind) -> None:
-        for ids, labels, _ in outputs:
-            if kind in (Kind.GENERATED, Kind.CONTINUED):
-                self._metric.update(ids, labels)
-                continue
-            assert labels is not None
-            # Each member's own token options decide which labels count.
-            pairs: dict[TokenRule, tuple[Tensor, Tensor]] = {}
-            with sharing_batches():
-                for member, rule in self._members():
-                    if rule not in pairs:
-                        pairs[rule] = _paired(ids, labels, rule, kind)
-                    member.update(*pairs[rule])
-
-    def _members(self) -> list[tuple[Metric, TokenRule]]:
-        """Each with its token rule. A wrapper has that of the metric inside it."""
-        members = self._metric.values() if isinstance(self._metric, MetricCollection) else [self._metric]
-        return [
-            (
-                member,
-                next(
-                    (it._tokenization.rule for it in member.modules() if isinstance(it, ScoreMetric)),
-                    token_rule(),
-                ),
-            )
-            for member in members
-        ]
-
-    def _result(self) -> dict[str, Any]:
-        result = self._metric.compute()
-        name = self._metric.log_name if isinstance(self._metric, ScoreMetric) else "score"
-        named = result if isinstance(result, dict) else {name: result}
-        return {name: value.tolist() for name, value in named.items()}
-
-
-def _paired(ids: Tensor, labels: Tensor, rule: TokenRule, kind: Kind) -> tuple[Tensor, Tensor]:
-    if kind is Kind.SHIFTED_BY_USER:
-        ids = ids[:, 1:]
-    # A column that is missing is the last, which predicts what would follow the labels.
-    ids = torch.nn.functional.pad(ids, (0, labels.shape[1] - ids.shape[1]))
-    return forced_pair(ids, labels, rule, shift=kind is not Kind.ALIGNED)
+        trainer, options = calling_trainer(self, prediction), self._options
+        hooks = Hooks.of(trainer)
+        hooks.note_call(options)
+        if (evaluation := hooks.running.get(options)) is None:
+            if kind_of(trainer.model).needs_batch:
+                return hooks.evaluate_again(options).result() if compute_result else {}
+            if options.generate is not None:
+                raise cannot_know("generate= has no effect on the predictions that compute_metrics gets")
+            evaluation = Evaluation(options, trainer, loader_of(trainer), scores_in_steps=False)
+            hooks.running[options] = evaluation
+        if not evaluation.scores_in_steps:
+            evaluation.add_passed(prediction)
+        return hooks.running.pop(options).result() if compute_result else {}

@@ -1,161 +1,86 @@
-"""What a Hugging Face `Trainer` hands to `compute_metrics`, and what it keeps to itself."""
+"""Wraps a Hugging Face `Trainer`'s public `evaluation_loop` and `prediction_step`."""
 
-import inspect
-import sys
-import traceback
-import warnings
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-import torch
-from torch import Tensor
-
-from ..inputs.tensors import describe, unwrap
-from ..scores.teacher_forcing import argmax
+from .trainer_evaluation import Evaluation, Options
+from .trainer_generation import keeping_random_state
+from .trainer_internals import cannot_know, kind_of, loader_of, refuse_unless_trainer, step_may_generate
+from .trainer_step import Step
 
 
-class Output(NamedTuple):
-    """The predicted IDs of one batch and its labels, on the host."""
+class Hooks:
+    """The two wrappers of one Trainer, which serve all its `TrainerMetrics`."""
 
-    ids: Tensor
-    labels: Tensor | None
-    from_logits: bool
+    def __init__(self, trainer: Any) -> None:
+        refuse_unless_trainer(trainer)
+        self.attached: dict[tuple[str, ...], Options] = {}
+        """By the names of their scores."""
+        self.running: dict[Options, Evaluation] = {}
+        self._called: dict[tuple[str, ...], tuple[Options, Any]] = {}
+        """Those that the Trainer has called, each with the `compute_metrics` that led to it."""
+        self._trainer, self._loop, self._step = trainer, trainer.evaluation_loop, trainer.prediction_step
+        trainer.evaluation_loop, trainer.prediction_step = self._wrapped_loop, self._wrapped_step
+        trainer._tensor_metrics_hooks = self
 
-    def without_last(self, rows: int) -> "Output":
-        labels = None if self.labels is None else self.labels[:-rows]
-        return Output(self.ids[:-rows], labels, self.from_logits)
+    @classmethod
+    def of(cls, trainer: Any) -> "Hooks":
+        return getattr(trainer, "_tensor_metrics_hooks", None) or cls(trainer)
 
+    def note_call(self, options: Options) -> None:
+        self._called[options.scores.names] = options, self._trainer.compute_metrics
 
-def outputs_of(predictions: Any, labels: Any) -> list[Output]:
-    # With `eval_do_concat_batches=False`, each is a list of batches.
-    if not isinstance(labels, list) and (labels is not None or not isinstance(predictions, list)):
-        return [_output(predictions, labels)]
-    return [_output(*batch) for batch in zip(predictions, labels or [None] * len(predictions), strict=True)]
+    def _wrapped_loop(self, dataloader: Any, *args: Any, **kwargs: Any) -> Any:
+        trainer = self._trainer
+        names = ("description", "prediction_loss_only", "ignore_keys", "metric_key_prefix")
+        given = dict(zip(names, args, strict=False)) | kwargs
+        attached = {each: Evaluation(each, trainer, dataloader) for each in self.attached.values()}
+        called = {
+            options: Evaluation(options, trainer, dataloader)
+            for options, through in self._called.values()
+            if through is trainer.compute_metrics and kind_of(trainer.model).needs_batch
+        }
+        self.running = called | attached
+        try:
+            output = self._loop(dataloader, *args, **kwargs)
+        finally:
+            self.running = {}
+        prefix = given.get("metric_key_prefix", "eval") + "_"
+        for evaluation in attached.values():
+            # `predict` may run on data without labels.
+            if evaluation.steps or given.get("description") != "Prediction":
+                scores = evaluation.result()
+                output.metrics.update({prefix + name.removeprefix(prefix): scores[name] for name in scores})
+        return output
 
+    def _wrapped_step(
+        self, model: Any, inputs: Any, prediction_loss_only: bool, *args: Any, **kwargs: Any
+    ) -> Any:
+        evaluations = [each for each in self.running.values() if each.scores_in_steps]
+        if not evaluations or (step := Step(self._trainer, model, inputs)).labels is None:
+            return self._step(model, inputs, prediction_loss_only, *args, **kwargs)
+        if all(each.options.generate is not None for each in evaluations):
+            result = self._step(model, inputs, prediction_loss_only, *args, **kwargs)
+        else:
+            loss_only = prediction_loss_only and not step_may_generate(self._trainer)
+            with step.watching():
+                result = self._step(model, inputs, loss_only, *args, **kwargs)
+        for evaluation in evaluations:
+            evaluation.add_step(step, result[1])
+        return (result[0], None, None) if prediction_loss_only else result
 
-def _output(predictions: Any, labels: Any) -> Output:
-    if isinstance(predictions, tuple | list):
-        # Auxiliary losses come before the logits, and hidden states after them.
-        predictions = next((each for each in predictions if getattr(each, "ndim", 0) > 1), predictions)
-    preds = unwrap(predictions) if isinstance(predictions, np.ndarray) else predictions
-    if not isinstance(preds, Tensor) or preds.ndim != 2 + preds.is_floating_point():
-        raise TypeError(
-            f"The Trainer's predictions {describe(preds)}; expected token IDs of shape (batch, length), or "
-            "logits of shape (batch, length, vocabulary). Return one of them from "
-            "preprocess_logits_for_metrics, or use Seq2SeqTrainer with predict_with_generate=True."
-        )
-    labels = unwrap(labels)
-    if labels is not None and not isinstance(labels, Tensor):
-        raise TypeError(
-            f"The Trainer's label_ids {describe(labels)}; expected one array of token IDs. Name its column "
-            "alone in the training arguments, as in label_names=['labels']."
-        )
-    ids = argmax(preds.detach()) if preds.ndim == 3 else preds
-    return Output(ids.cpu().long(), None if labels is None else labels.cpu(), preds.ndim == 3)
-
-
-class Evaluation(NamedTuple):
-    """The evaluation in progress. What a subclass's own loop does not show is None."""
-
-    trainer: Any
-    loader: Any
-    step: int | None
-    batch: Any
-    """This rank's latest input to the model."""
-    passed: tuple[Any, Any] | None
-    """The predictions and labels as the loop passed them, before a `compute_metrics` around ours could
-    change them."""
-
-    def has_passed(self, prediction: Any) -> bool:
-        preds, labels = self.passed or (None, None)
-        return prediction.predictions is preds and prediction.label_ids is labels
-
-    def is_seq2seq(self) -> bool:
-        return _is_a(self.trainer, "trainer_seq2seq", "Seq2SeqTrainer")
-
-    def loaded_rows(self, rows_of: Callable[[Any], list[Any]]) -> list[Any]:
-        """`rows_of` all ranks' current batches or, after the loop, of a second pass over the data."""
-        from accelerate.utils import gather_object
-
-        batches = [self.batch] if self.trainer.args.batch_eval_metrics else self.loader
-        rows = []
-        # A loader draws a seed, which must not change the rest of the training. It raises on a spent stream.
-        with torch.random.fork_rng(devices=[]), suppress(ValueError):
-            for batch in () if batches is None else batches:
-                if isinstance(batch, Mapping) and "labels" in batch:
-                    rows += gather_object(rows_of(batch))
-        return rows
-
-    def fills_last_step(self) -> bool:
-        return self.trainer.accelerator.num_processes > 1 and getattr(self.loader, "remainder", -1) > 0
-
-    def repeated_rows(self, arrived: int) -> int:
-        """How many rows at the end only fill the last step of several processes, as `Seq2SeqTrainer`'s do."""
-        if not self.fills_last_step():
-            return 0
-        if hasattr(self.loader.dataset, "__len__"):
-            return max(0, arrived - len(self.loader.dataset))
-        step = self.trainer.args.eval_batch_size * self.trainer.accelerator.num_processes
-        return max(0, (arrived - 1) % step + 1 - self.loader.remainder)
-
-
-def _is_a(value: Any, module: str, name: str) -> bool:
-    return issubclass(type(value), getattr(sys.modules.get(f"transformers.{module}"), name, ()))
-
-
-def trainers_behind(prediction: Any, rows: int) -> list[Any]:
-    """The Trainers in the callers' variables whose `predict` may have returned this."""
-    if not _is_a(prediction, "trainer_utils", "PredictionOutput"):
-        return []
-    frames = traceback.walk_stack(inspect.currentframe())
-    values = [value for frame, _ in frames for value in list(frame.f_locals.values())]
-    return [
-        trainer
-        for trainer in values
-        if _is_a(trainer, "trainer", "Trainer")
-        and (loader := trainer.callback_handler.eval_dataloader) is not None
-        and (not hasattr(loader.dataset, "__len__") or len(loader.dataset) == rows)
-    ]
-
-
-def calling_evaluation() -> Evaluation | None:
-    """The evaluation of the Trainer that is calling, if one is.
-
-    The Trainer tells `compute_metrics` neither what its predictions are, nor when an evaluation starts,
-    nor how many rows are real. So its variables are read from the call stack.
-    """
-    innermost = None
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_code.co_varnames[:1] != ("self",):
-            continue
-        variables = dict(snapshot := frame.f_locals)
-        if not _is_a(trainer := variables.get("self"), "trainer", "Trainer"):
-            continue
-        if isinstance(snapshot, dict):
-            # Before Python 3.13 this copy stays with the frame, and would keep a batch's logits alive.
-            snapshot.clear()
-        is_stock = frame.f_globals.get("__name__", "").startswith("transformers.")
-        if frame.f_code.co_name == "evaluation_loop":
-            return _evaluation(trainer, variables, is_stock)
-        if is_stock:
-            break  # No loop is calling. A callback's predictions are its own.
-        innermost = innermost or _evaluation(trainer, {}, is_stock)
-    if innermost is None and torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1:
-        warnings.warn(
-            "Not called by a Trainer's evaluation_loop, so rows that it repeats will count.", stacklevel=4
-        )
-    return innermost
-
-
-def _evaluation(trainer: Any, loop: dict[str, Any], is_stock: bool) -> Evaluation:
-    by_batch = trainer.args.batch_eval_metrics
-    preds, labels = map(loop.get, ("logits", "labels") if by_batch else ("all_preds", "all_labels"))
-    return Evaluation(
-        trainer,
-        loop.get("dataloader", trainer.callback_handler.eval_dataloader),
-        loop.get("step"),
-        loop.get("inputs"),
-        (preds, labels) if is_stock and preds is not None and labels is not None else None,
-    )
+    def evaluate_again(self, options: Options) -> Evaluation:
+        """Repeat the evaluation that is ending, whose steps ran before these wrappers were in place."""
+        loader, outer = loader_of(self._trainer), self.running
+        evaluation = Evaluation(options, self._trainer, loader)
+        self.running = {options: evaluation}
+        try:
+            with keeping_random_state(self._trainer):
+                self._loop(loader, description="Evaluation", prediction_loss_only=True)
+        except ValueError:
+            if evaluation.steps:  # Otherwise it is Accelerate's error for a stream that is spent.
+                raise
+        finally:
+            self.running = outer
+        if not evaluation.steps:
+            raise cannot_know("a second pass over the data, which a causal model needs once, gave no batch")
+        return evaluation

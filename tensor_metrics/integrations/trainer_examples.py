@@ -1,0 +1,43 @@
+"""Takes a `Trainer`'s batch apart into its examples."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+NOTHING = np.empty(0, np.int64)
+
+
+class Example(NamedTuple):
+    """Rows of IDs, in which a negative ID is no token. For teacher forcing, all three are equally long."""
+
+    inputs: np.ndarray
+    output: np.ndarray
+    labels: np.ndarray
+
+
+def on_host(ids: Any) -> np.ndarray:
+    return ids.cpu().numpy() if isinstance(ids, Tensor) else np.asarray(ids)
+
+
+def unpacked(batch: Mapping[str, Any], labels: Any, outputs: Any = None) -> list[list[Example]]:
+    """Each row's labelled examples, without padding. A new one begins wherever `position_ids` restart."""
+    labels = on_host(labels)
+
+    def column(name: str, default: Any) -> np.ndarray:
+        fits = getattr(batch.get(name), "shape", None) == labels.shape
+        return on_host(batch[name]) if fits else np.broadcast_to(default, labels.shape)
+
+    attended, positions = column("attention_mask", 1) != 0, column("position_ids", range(labels.shape[1]))
+    sides = (
+        np.where(attended, column("input_ids", -1), -1),
+        labels if outputs is None else on_host(outputs),
+        labels,
+    )
+    rows = []
+    for row, is_labelled in enumerate(labels >= 0):
+        kept = np.flatnonzero(attended[row] | is_labelled)
+        parts = np.split(kept, np.flatnonzero(np.diff(positions[row, kept]) <= 0) + 1)
+        rows.append([Example(*(side[row, at] for side in sides)) for at in parts if is_labelled[at].any()])
+    return rows

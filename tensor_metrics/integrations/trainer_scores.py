@@ -1,0 +1,99 @@
+"""The metrics that a `Trainer`'s examples are counted by."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from torchmetrics import Metric, MetricCollection
+
+from ..adapters.metric import ScoreMetric
+from ..inputs.batch import sharing_batches
+from ..inputs.rule import TokenRule, token_rule
+from ..kernels.contract import DROP, END
+from ..scores.teacher_forcing import BLANK, forced_pair
+from ..state.module import stop_syncing
+from .trainer_examples import Example
+
+
+class Scores:
+    """A copy of the user's metric or collection, and what its token options say."""
+
+    def __init__(self, metric: Metric | MetricCollection) -> None:
+        if not isinstance(metric, Metric | MetricCollection):
+            raise TypeError(f"TrainerMetrics got {metric!r:.60}; expected a metric or a MetricCollection.")
+        for each in metric.modules():
+            if any(cls.__module__.startswith("torchmetrics.text") for cls in type(each).__mro__):
+                raise _takes_no_ids(each)
+        self.metric = deepcopy(metric)
+        stop_syncing(self.metric)  # Every rank counts the rows of all ranks.
+        name = metric.log_name if isinstance(metric, ScoreMetric) else "score"
+        self.names = tuple(map(str, metric.keys())) if isinstance(metric, MetricCollection) else (name,)
+        ours = [each for each in self.metric.modules() if isinstance(each, ScoreMetric)]
+        self.tokenizer = next((each.tokenizer for each in ours if each.tokenizer is not None), None)
+        rules = [rule for _, rule in self._members() if rule.stated]
+        self.line_breaks = {token for rule in rules for token in rule.turn_gaps or ()}
+        dropped = [{*rule.ids_of(END), *rule.ids_of(DROP)} for rule in rules]
+        self.filler = self.line_breaks | (set.intersection(*dropped) if dropped else set())
+
+    def _members(self) -> list[tuple[Metric, TokenRule]]:
+        """Each with its token rule. A wrapper has that of the metric inside it."""
+        members = self.metric.values() if isinstance(self.metric, MetricCollection) else [self.metric]
+        rules = (
+            [it._tokenization.rule for it in each.modules() if isinstance(it, ScoreMetric)]
+            for each in members
+        )
+        return [(each, own[0] if own else token_rule()) for each, own in zip(members, rules, strict=True)]
+
+    def update(self, examples: list[Example], shift: bool | None) -> None:
+        """With a `shift`, the outputs are teacher-forced, and each member's rule says which labels count."""
+        whole = _stacked([each.output for each in examples]), _stacked([each.labels for each in examples])
+        pairs: dict[TokenRule, tuple[Tensor, Tensor]] = {}
+        with sharing_batches():
+            for member, rule in self._members():
+                if rule not in pairs:
+                    pairs[rule] = whole if shift is None else forced_pair(*whole, rule, shift)
+                try:
+                    member.update(*pairs[rule])
+                except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+                    if any(isinstance(each, ScoreMetric) for each in member.modules()):
+                        raise
+                    raise _takes_no_ids(member) from error
+
+    def compute(self) -> dict[str, Any]:
+        result = self.metric.compute()
+        named = result if isinstance(result, dict) else {self.names[0]: result}
+        return {name: value.tolist() for name, value in named.items()}
+
+    def shown(self, example: Example, shift: bool | None, is_ctc: bool) -> str:
+        prompt, output, labels = example
+        if shift is not None:
+            labelled = np.flatnonzero(labels >= 0)
+            prompt, output = (
+                prompt[: labelled[0] if len(labelled) else 0],
+                output[labelled[labelled >= shift] - shift],
+            )
+
+        def text(ids: np.ndarray, **options: bool) -> Any:
+            tokens = ids[ids >= 0].tolist()
+            return (
+                self.tokenizer.decode(tokens, skip_special_tokens=True, **options)
+                if self.tokenizer
+                else tokens
+            )
+
+        reference = text(labels, group_tokens=False) if is_ctc else text(labels)
+        return f"prompt:    {text(prompt)!r}\noutput:    {text(output)!r}\nreference: {reference!r}\n"
+
+
+def _stacked(rows: list[np.ndarray]) -> Tensor:
+    return pad_sequence([torch.tensor(row).long() for row in rows], batch_first=True, padding_value=BLANK)
+
+
+def _takes_no_ids(member: Any) -> TypeError:
+    return TypeError(
+        f"{type(member).__name__} cannot take the token IDs that a Trainer gives. For scores of text, use a "
+        "metric of tensor_metrics.text with tokenizer=, or decode in a compute_metrics of your own."
+    )
