@@ -5,7 +5,6 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-import tensor_metrics as tm
 from tensor_metrics import functional, rewards
 from tensor_metrics.text import TextBLEU
 

@@ -66,6 +66,15 @@ def test_grpo_notebook(monkeypatch):
     assert last > 1.5 * first
 
 
+def test_sft_notebook(monkeypatch):
+    pytest.importorskip("trl")
+    samples, scores = run_notebook("sft_generated_rouge", monkeypatch).split("ROUGE-L at the start")
+    _, logged, by_plain_loop = map(float, re.findall(r"\d\.\d+", scores))
+    assert logged == pytest.approx(by_plain_loop, abs=2e-6)
+    assert logged > 0
+    assert samples.count("reference: 'Tokyo is where") == 2
+
+
 def test_comparison_notebook(monkeypatch):
     baseline, same, better, worse = numbers(run_notebook("comparing_systems", monkeypatch))[:4]
     assert baseline == 1 > same > 0.05 > max(better, worse)

@@ -50,7 +50,7 @@ def test_an_encoder_decoder_whose_labels_equal_its_input_is_not_shifted(tmp_path
     preds = [row.where(row > 2, 99).tolist() for row in said]
     expected = oracles.bleu(preds, [[row["labels"][:-1]] for row in rows], corpus=True, n_gram=1)
     assert bleu(
-        tmp_path, rows, metric=TensorBLEU(1, tokenizer=TOKENIZER), model=model, attach=attach
+        tmp_path, rows, metric=TensorBLEU(n_gram=1, tokenizer=TOKENIZER), model=model, attach=attach
     ) == close(expected)
 
 
@@ -103,6 +103,7 @@ def test_wav2vec2(tmp_path, letters, capsys, options):
         num_conv_pos_embeddings=4, num_conv_pos_embedding_groups=1, initializer_range=1.0, **TINY,
     )  # fmt: skip
     model = transformers.Wav2Vec2ForCTC(config).eval()
+    model.lm_head.bias.data[LETTERS.index("<unk>")] = -99
     rows = [
         {"input_values": torch.randn(size), "labels": torch.tensor(letters(text)["input_ids"])}
         for size, text in zip((160, 60, 100), SPOKEN, strict=True)
