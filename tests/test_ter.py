@@ -186,6 +186,8 @@ def test_sacrebleus_other_settings(flags):
 
 
 def test_unspaced_text_is_refused_by_default():
+    asian = {"normalize": TercomTokenizer(normalized=True, asian_support=True), "lowercase": False}
+    assert TextTER(tokenize="none", **asian)(["今天天气很好"], ["今天天气不错"]).item() == close(2 / 6)
     with pytest.raises(ValueError, match="without spaces"):
         TextTER().update(["今天天气很好"], ["今天天气不错"])
 

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from torch import Tensor
 
-from ..contract import Stream
+from ..contract import BREAK, Stream
 from .across_rows import number
 from .jit import Array, Pointer, address, clear, helper, keep_rolled, kernel, opaque, operation, shifted
 from .lanes import LANES, lane, load, repeat, store, where
@@ -94,8 +94,8 @@ def _lcs_pairs(
     """`by_length` has each group's left rows, the longest first."""
     (_, height), width = by_length.shape, out.shape[1]
     blocks, runs = -(-height // LANES), -(-width // _RIGHT_ROWS)
-    # An unknown token is -1, so the table starts one place early.
-    slot_of, mask_of = shifted(address(slots), 1), address(masks)
+    # Unknown tokens and sentence breaks are negative, so the table has places before that of ID 0.
+    slot_of, mask_of = shifted(address(slots), -BREAK), address(masks)
     task = next_group(queue, opaque(-1))
     while task >= 0:
         group, block, run = task // (blocks * runs), task // runs % blocks * LANES, task % runs * _RIGHT_ROWS
@@ -139,7 +139,7 @@ def lcs_pairs(left: Stream, right: Stream, groups: int) -> Tensor:
     def work(queue: Array) -> None:
         marked, masks = np.empty(LANES * _STRIP, np.int64), np.zeros(LANES * (LANES * _STRIP + 1), np.int64)
         _lcs_pairs(
-            queue, np.zeros(largest + 2, np.int16), marked, masks, np.empty(len(ids[1]), np.uint8),
+            queue, np.zeros(largest + 1 - BREAK, np.int16), marked, masks, np.empty(len(ids[1]), np.uint8),
             ids[0], starts[0], lengths[0], by_length, ids[1], starts[1], lengths[1], out,
         )  # fmt: skip
 
