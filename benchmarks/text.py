@@ -13,7 +13,6 @@ from transformers import AutoModelForSeq2SeqLM
 
 from tensor_metrics import MetricCollection, TensorBLEU, paired_test
 from tensor_metrics.functional import teacher_forced
-from tensor_metrics.inputs.text import stems
 from tensor_metrics.rewards import BLEUReward
 from tensor_metrics.text import TextBLEU, TextCHRF, TextROUGE
 
@@ -92,10 +91,8 @@ def rouge(preds: list[str], target: list[str]) -> Iterator[Row]:
     scores = MetricCollection(
         {key: TextROUGE(key, tokenize="rouge-score", use_stemmer=True) for key in ROUGE_KEYS}
     )
-    warm = updating(scores, preds, target)
-    cold = Contender("the same, no stem known", lambda: (stems._known.clear(), warm.call()), warm.read)
     theirs = optional("rouge-score-rs", "rouge_score_rs", rouge_score_rs, read=means)
-    yield from race("Four ROUGEs of 750 × 4 sentences", [theirs, warm, cold])
+    yield from race("Four ROUGEs of 750 × 4 sentences", [theirs, updating(scores, preds, target)])
 
 
 def paired(preds: list[str], target: list[str]) -> Iterator[Row]:

@@ -23,10 +23,10 @@ from tensor_metrics.inputs.text import (
     mostly_unspaced,
     stems_of,
 )
+from tensor_metrics.inputs.text.code_points import CHINESE, NUMBERS, PUNCTUATION, SYMBOLS
 from tensor_metrics.inputs.text.schemes import SCHEMES
 from tensor_metrics.inputs.text.scripts import is_unspaced
 from tensor_metrics.inputs.text.splitting import _sacrebleu_tokenizer
-from tensor_metrics.inputs.text.stems import porter
 
 regex = pytest.importorskip("regex")
 sacrebleu = pytest.importorskip("sacrebleu")
@@ -35,8 +35,14 @@ PORTER = pytest.importorskip("nltk.stem.porter").PorterStemmer()
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
+EVERYTHING = "".join(map(chr, range(0x110000)))
 SCRIPTS = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"]
 UNSPACED = "[" + "".join(rf"\p{{Script={name}}}" for name in SCRIPTS) + "]"
+# What Unicode says has no look of its own, but for letters, music and what parts words; and a few more.
+ONLY_SHAPES = regex.compile(
+    r"(?V1)[[\p{Default_Ignorable_Code_Point}--[\p{L}\p{Cn}\u200b\u2061-\u2064\U0001d173-\U0001d17a]]"
+    r"\u0640\u07fa\u180a\u070f\U00013430-\U0001343f]"
+)
 
 
 def sacrebleu_words(name):
@@ -46,7 +52,8 @@ def sacrebleu_words(name):
 
 def words(text):
     pattern = rf"{UNSPACED}\p{{M}}*|(?:(?!{UNSPACED})[\p{{L}}\p{{M}}\p{{Nd}}])+"
-    return regex.findall(pattern, unicodedata.normalize("NFC", text).lower())
+    text = unicodedata.normalize("NFC", ONLY_SHAPES.sub("", text))
+    return regex.findall(pattern, text.lower().replace("i\u0307", "i"))
 
 
 def multilingual(text):
@@ -68,6 +75,7 @@ ORACLES = {
 DELICATE = [
     *"aB19..,,--  \n\n\t\r\x00\x1c\x85\xa0\u2028\u3000\u200b'\"(&<;_/",
     *"ΣσİIßẞÅ\u212a\u212bǅeéя\u0301\u0323\u0344\u0f73\u1100\u1161\u11a8가٣²😀\ufe0f\ud83d\ude00",
+    *"\u200c\u200d\xad\u0640\u0307—€",
     *"字かカー〇。ก\u0e31\u0e48๓។\u3099\uf900\U00020000",
     *["<skipped>", "<SKIPPED>", "<skip", "ped>", "-\n", "&quot;", "&amp;", "&AMP;", "lt;", "&lt;", "&gt;"],
     *["running", "Ponies", "sixteen-bytes-long", "0123456789abcdef"],
@@ -129,9 +137,37 @@ def test_dense_mixtures_of_delicate_characters(name, lowercase):
     assert tokens(Splitting(name, lowercase=lowercase), batch) == expected
 
 
-def test_13a_on_every_short_mix_of_digits_points_and_dashes():
-    batch = ["".join(text) for text in product("1.-a (", repeat=5)] + ["1" + ",." * n + "1" for n in range(6)]
-    assert tokens(Splitting("13a"), batch) == list(map(ORACLES["13a"], batch))
+@pytest.mark.parametrize("name", ["13a", "intl", "zh"])
+def test_every_short_mix_of_digits_points_and_dashes(name):
+    batch = ["".join(text) for text in product("1.-a $", repeat=5)] + ["1" + ",." * n + "1" for n in range(6)]
+    batch += ["".join(text) for text in product("1.字\u3000", repeat=4)] + [".", "1.", ".1", "-"]
+    assert tokens(Splitting(name), batch) == list(map(ORACLES[name], batch))
+
+
+def test_zh_isolates_the_same_code_points_as_sacrebleu():
+    is_chinese = sacrebleu.BLEU(tokenize="zh").tokenizer._is_chinese_char.__wrapped__
+    assert [each for each in EVERYTHING if each in CHINESE] == list(filter(is_chinese, EVERYTHING))
+
+
+@pytest.mark.parametrize(("category", "members"), [("N", NUMBERS), ("P", PUNCTUATION), ("S", SYMBOLS)])
+def test_intl_has_the_same_categories_as_sacrebleu(category, members):
+    assert [each for each in EVERYTHING if each in members] == regex.findall(rf"\p{{{category}}}", EVERYTHING)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("İlk İSTANBUL i\u0307lk I\u0307lk", "ilk istanbul ilk ilk"),
+        ("Bundes\xadtag Auf\u200clage no\u2060break \ufeffstart", "bundestag auflage nobreak start"),
+        ("می\u200cخواهم كتـــاب ש\u200fלום", "میخواهم كتاب שלום"),
+        ("क्\u200dष ශ්\u200dරී e\u200d\u0301", "क्ष ශ්රී é"),
+        ("葛\U000e0100 ❤\ufe0f 👩\u200d🔬 ـــ", "葛"),
+        ("one\u200btwo 2\u20623", "one two 2 3"),
+    ],
+)
+@pytest.mark.parametrize("lowercase", [False, True])
+def test_words_are_not_split_by_what_only_shapes_them(text, expected, lowercase):
+    assert tokens(Splitting("words", lowercase=lowercase), [text]) == [expected.split()]
 
 
 def test_characters_and_spaced_words_are_jiwers():
@@ -145,6 +181,8 @@ def test_what_the_tables_assume_of_unicode():
     everything = "".join(chr(code) for code in range(0x20000) if unicodedata.category(chr(code)) != "Cn")
     assert list(filter(is_unspaced, everything)) == regex.findall(UNSPACED, everything)
     assert [letter for letter in everything if len(letter.lower()) != 1] == ["İ"]
+    batch = [f"a{character}b" for character in regex.findall(r"[\p{Cf}\p{DI}\p{Lm}\p{Po}]", everything)]
+    assert tokens(Splitting("words"), batch) == list(map(words, batch))
     assert everything.lower().lower() == everything.lower()
     decomposed = [unicodedata.normalize("NFD", character) for character in everything]
     assert tokens(Splitting("words"), [text for text in decomposed if len(text) > 1]) == [
@@ -308,10 +346,9 @@ def test_all_of_sacrebleus_names_are_offered():
 def test_the_extras_are_needed_only_where_they_are_used(monkeypatch):
     for module in ("sacrebleu", "sacrebleu.metrics", "nltk.stem.porter", "regex"):
         monkeypatch.setitem(sys.modules, module, None)
-    porter.cache_clear()
     _sacrebleu_tokenizer.cache_clear()
-    assert tokens(Splitting("13a"), ["a, b"]) == [["a", ",", "b"]]
+    for name in ("13a", "intl", "zh"):
+        assert tokens(Splitting(name, use_stemmer=True), ["ponies, b"]) == [["poni", ",", "b"]]
+    assert tokens(Splitting("char"), ["a, b"]) == [["a", ",", "b"]]
     with pytest.raises(ImportError, match="pip install sacrebleu"):
-        Splitting("intl")
-    with pytest.raises(ImportError, match="pip install nltk"):
-        Splitting("13a", use_stemmer=True)
+        Splitting("ja-mecab")

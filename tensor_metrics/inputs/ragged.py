@@ -15,6 +15,11 @@ def bounds_of(rows: Sequence[Sized]) -> Ints:
     return bounds
 
 
+def joined_bounds(parts: Sequence[Ints]) -> Ints:
+    """The bounds of all the parts' rows, once their values are put end to end."""
+    return np.concatenate([[0], *(bounds[1:] - bounds[:-1] for bounds in parts)]).cumsum()
+
+
 def runs(starts: Ints, sizes: Ints) -> Ints:
     """`sizes[0]` indices from `starts[0]` on, then `sizes[1]` from `starts[1]` on, and so forth."""
     return np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())

@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from functools import partial
-from itertools import chain, count
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.backend import host_loop
-from ..ragged import Ints, bounds_of
-from .texts import Split
+from ..ragged import Ints, joined_bounds
+from .texts import Texts
 
 SLACK = 24
 """The spare bytes that must follow the last word, since words are read 16 bytes at a time."""
@@ -31,31 +30,56 @@ class Spellings(NamedTuple):
     data: NDArray[np.uint8]
     starts: Ints
 
+    @classmethod
+    def of(cls, words: Texts) -> "Spellings":
+        data = np.frombuffer(bytearray(words.string() + "\0" * SLACK, "utf-8", "surrogatepass"), np.uint8)
+        return cls(data, _character_starts(data)[words.bounds])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Spellings"]) -> "Spellings":
+        data = np.concatenate([*(data[: starts[-1]] for data, starts in parts), np.empty(SLACK, np.uint8)])
+        return cls(data, joined_bounds([starts for _, starts in parts]))
+
+    def texts(self) -> Texts:
+        """Each word as a text."""
+        data = self.data[: self.starts[-1]]
+        codes, _ = Texts.of([str(data.data, "utf-8", "surrogatepass")])
+        return Texts(codes, _character_starts(data).searchsorted(self.starts))
+
+    def strings(self) -> list[str]:
+        return self.texts().strings()
+
+
+def _character_starts(utf8: NDArray[np.uint8]) -> Ints:
+    return (utf8 & 0xC0 != 0x80).nonzero()[0]
+
 
 @host_loop
 def _intern(
+    data: NDArray[np.uint8],
     eight_bytes: Ints,
     starts: Ints,
     keys: Ints,
-    masks: Ints,
     buckets: NDArray[np.uint32],
     records: Ints,
-    origins: Ints,
     ids: Ints,
 ) -> int:
-    """A hash table with chains. Known words count from 1, so that 0 ends a chain."""
+    """A hash table with chains. Known words count from 1, so that 0 ends a chain.
+
+    Each new word moves to the front of `data` and `starts`, over words that have been read.
+    """
     key0, key1, key2, key3, key4, key5 = keys[0], keys[1], keys[2], keys[3], keys[4], keys[5]
-    count = 0
+    count = end = 0
     for word in range(len(ids)):
-        start = starts[word]
-        length = starts[word + 1] - start
+        start, end = end, starts[word + 1]
+        length = end - start
         kept = np.uint64(min(length, 16))
-        head = eight_bytes[np.uint64(start)] & masks[kept, 0]
-        neck = eight_bytes[np.uint64(start + 8)] & masks[kept, 1]
+        head = eight_bytes[np.uint64(start)] & _MASKS[kept, 0]
+        neck = eight_bytes[np.uint64(start + 8)] & _MASKS[kept, 1]
         code = ((head & _LOW) + key0) * ((head >> 32) + key1) + ((neck & _LOW) + key2) * ((neck >> 32) + key3)
         code += length * key4
         for offset in range(16, length, 8):
-            more = eight_bytes[start + offset] & masks[min(length - offset, 8), 0]
+            more = eight_bytes[start + offset] & _MASKS[min(length - offset, 8), 0]
             code = (code >> 32) * key5 + ((more & _LOW) + key0) * ((more >> 32) + key1)
         bucket = np.uint64((code >> 32) & (len(buckets) - 1))
         known, last = np.uint64(buckets[bucket]), np.uint64(0)
@@ -64,17 +88,21 @@ def _intern(
             differs |= records[known, _LENGTH] ^ length
             offset = 16
             while offset < length and not differs:
-                more = eight_bytes[start + offset] ^ eight_bytes[origins[known] + offset]
-                differs = more & masks[min(length - offset, 8), 0]
+                more = eight_bytes[start + offset] ^ eight_bytes[starts[np.int64(known) - 1] + offset]
+                differs = more & _MASKS[min(length - offset, 8), 0]
                 offset += 8
             if not differs:
                 break
             known, last = np.uint64(records[known, _NEXT]), known
         if not known:
+            front = starts[count]
+            for offset in range(length):
+                data[np.uint64(front + offset)] = data[np.uint64(start + offset)]
             count += 1
+            starts[count] = front + length
             known = np.uint64(count)
             records[known, _HEAD], records[known, _NECK] = head, neck
-            records[known, _LENGTH], records[known, _NEXT], origins[known] = length, 0, start
+            records[known, _LENGTH], records[known, _NEXT] = length, 0
             if last:
                 records[last, _NEXT] = count
             else:
@@ -83,26 +111,16 @@ def _intern(
     return count
 
 
-def number_spellings(spellings: Spellings, bounds: Ints) -> Split:
+def number_spellings(spellings: Spellings) -> tuple[Ints, Spellings]:
+    """The ID of each word, in order of first appearance, and the word of each ID. Overwrites `spellings`."""
     data, starts = spellings
     total = len(starts) - 1
-    eight_bytes: Ints = np.ndarray(len(data) - 7, np.int64, data, strides=(1,))
+    eight_bytes: Ints = np.ndarray(len(data) - 7, np.int64, data, 0, (1,))
     buckets = np.zeros(1 << (total // 2).bit_length(), np.uint32)
-    records, origins = np.empty((total + 1, 4), np.int64), np.empty(total + 1, np.int64)
-    ids = np.empty(total, np.int64)
+    records, ids = np.empty((total + 1, 4), np.int64), np.empty(total, np.int64)
     with np.errstate(over="ignore"):  # The hash wraps around, of which NumPy warns when nothing is compiled.
-        known = slice(1, 1 + _intern(eight_bytes, starts, _KEYS, _MASKS, buckets, records, origins, ids))
-    return Split(ids, bounds, partial(_words, data, origins[known], records[known, _LENGTH].copy()))
-
-
-def _words(data: NDArray[np.uint8], starts: Ints, lengths: Ints) -> list[str]:
-    """Decodes all the words at once, with a space after each. No scheme keeps a space inside a word."""
-    ends = (lengths + 1).cumsum()
-    spaced = data[
-        np.repeat(starts + lengths + 1 - ends, lengths + 1) + np.arange(lengths.sum() + len(lengths))
-    ]
-    spaced[ends - 1] = ord(" ")
-    return str(spaced.data, "utf-8", "surrogatepass").split(" ")[:-1]
+        count = _intern(data, eight_bytes, starts, _KEYS, buckets, records, ids)
+    return ids, Spellings(data, starts[: count + 1])
 
 
 def number_words(words: Sequence[str]) -> tuple[Ints, list[str]]:
@@ -110,8 +128,3 @@ def number_words(words: Sequence[str]) -> tuple[Ints, list[str]]:
     known: dict[str, int] = {}
     firsts = np.fromiter(map(known.setdefault, words, count()), np.int64, len(words))
     return (firsts == np.arange(len(words))).cumsum()[firsts] - 1, list(known)
-
-
-def number_rows(rows: Sequence[Sequence[str]]) -> Split:
-    ids, words = number_words(list(chain.from_iterable(rows)))
-    return Split(ids, bounds_of(rows), words.copy)

@@ -1,6 +1,6 @@
 """The rules of the built-in ways to split text.
 
-A scheme gives each character a kind. One state machine, `step`, finds the words from the kinds.
+A scheme gives each character a class. One state machine, `step`, finds the words from the classes.
 """
 
 import re
@@ -11,6 +11,7 @@ from itertools import groupby
 from string import ascii_lowercase, digits, punctuation
 from typing import NamedTuple
 
+from .code_points import CHINESE, NUMBERS, PUNCTUATION, SYMBOLS
 from .scripts import is_unspaced
 
 CHRF_CHARACTERS = "chrf-characters"
@@ -28,7 +29,7 @@ class CharacterClass(IntEnum):
     UNSPACED = 3  # A word by itself, with the marks that follow it.
     MARK = 4  # A letter, unless it follows an unspaced character.
     UNSPACED_MARK = 5
-    DIGIT = 6  # These three are for 13a, which keeps "3.5" whole and splits "3-5".
+    DIGIT = 6  # These three are for sacreBLEU's rules: 13a keeps "3.5" whole and splits "3-5".
     POINT = 7
     DASH = 8
 
@@ -87,6 +88,22 @@ def _13a_kind(character: str) -> CharacterClass:
     return _KINDS_13A.get(character) or _spaced_kind(character)
 
 
+def _char_kind(character: str) -> CharacterClass:
+    return CharacterClass.GAP if character.isspace() else CharacterClass.SYMBOL
+
+
+def _zh_kind(character: str) -> CharacterClass:
+    return _char_kind(character) if character in CHINESE else _13a_kind(character)
+
+
+def _intl_kind(character: str) -> CharacterClass:
+    if character in NUMBERS:
+        return CharacterClass.DIGIT
+    if character in PUNCTUATION:
+        return CharacterClass.POINT
+    return CharacterClass.SYMBOL if character in SYMBOLS else _spaced_kind(character)
+
+
 def _script_kind(character: str) -> CharacterClass | None:
     if is_unspaced(character):
         return CharacterClass.UNSPACED_MARK if _is_mark(character) else CharacterClass.UNSPACED
@@ -117,6 +134,20 @@ def _in_markup(character: str) -> bool:
     return character in "<&\n"
 
 
+# Characters that change how a word is drawn, and not which word it is. The zero-width space and the
+# invisible operators of mathematics are not among them, since they stand between words.
+_ONLY_SHAPES = re.compile(
+    "["
+    "\u200c\u200d\u034f\u2060\ufeff"  # Joiners and non-joiners
+    "\xad"  # The soft hyphen
+    "\u0640\u07fa\u180a"  # Strokes that stretch a word: Arabic's tatweel, and N'Ko's and Mongolian's
+    "\ufe00-\ufe0f\U000e0100-\U000e01ef\u180b-\u180f"  # Variation selectors, Mongolian's vowel separator
+    "\u200e\u200f\u061c\u202a-\u202e\u2066-\u206f"  # Controls of direction and of shaping
+    "\u17b4\u17b5\u070f"  # Khmer's invisible vowels, and Syriac's line over an abbreviation
+    "\U00013430-\U0001343f\U0001bca0-\U0001bca3"  # The layout of hieroglyphs and of shorthand
+    "\U000e0001\U000e0020-\U000e007f"  # Tags
+    "]"
+)
 _MAYBE_MANY_MARKS = re.compile(r"[^\w\s]{64,}")
 
 
@@ -126,17 +157,23 @@ def _in_canonical_order(run: re.Match[str]) -> str:
     return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
 
-def _composed(text: str) -> str:
+def _in_one_spelling(text: str) -> str:
+    text = _ONLY_SHAPES.sub("", text)
     # Python's NFC takes quadratic time to sort a run of marks, so long runs reach it sorted.
     if len(text) > 1000:
         text = _MAYBE_MANY_MARKS.sub(_in_canonical_order, text)
-    return unicodedata.normalize("NFC", text).lower()
+    # Python lowercases İ to an i with a second dot.
+    return unicodedata.normalize("NFC", text).lower().replace("i\u0307", "i")
 
 
 def _may_compose(character: str) -> bool:
     # Besides marks, Hangul's vowels and finals and two Kirat Rai vowels join the character before them.
     joins = "\u1161" <= character <= "\u11c2" or character in "\U00016d67\U00016d68"
     return joins or _is_mark(character) or not unicodedata.is_normalized("NFC", character)
+
+
+def _has_other_spellings(character: str) -> bool:
+    return _may_compose(character) or bool(_ONLY_SHAPES.match(character))
 
 
 class Scheme(NamedTuple):
@@ -148,16 +185,25 @@ class Scheme(NamedTuple):
     """What is done to the whole text first."""
     needs_preparing: Callable[[str], bool] = lambda character: False
     """Whether `prepare` may change a text with this character. Other texts skip `prepare`."""
+    bare_ends: bool = False
+    """A point at either end of the text stays with the digit beside it. 13a adds spaces there first."""
+    strips_start: bool = False
+    """For `bare_ends`, whether the text starts after its leading gaps. It always ends before its last."""
 
 
 SCHEMES = {
     "13a": Scheme(_13a_kind, prepare=_without_markup, needs_preparing=_in_markup),
     "none": Scheme(_spaced_kind),
-    "words": Scheme(_words_kind, lowercases=True, prepare=_composed, needs_preparing=_may_compose),
+    "words": Scheme(
+        _words_kind, lowercases=True, prepare=_in_one_spelling, needs_preparing=_has_other_spellings
+    ),
     "multilingual": Scheme(_multilingual_kind, prepare=_without_markup, needs_preparing=_in_markup),
     "unspaced": Scheme(lambda character: _script_kind(character) or _spaced_kind(character)),
     "rouge-score": Scheme(_rouge_kind, lowercases=True, prepare=str.lower),
     "characters": Scheme(_spaced_kind, by_character=True),
+    "intl": Scheme(_intl_kind, bare_ends=True),
+    "zh": Scheme(_zh_kind, bare_ends=True, strips_start=True),
+    "char": Scheme(_char_kind),
     CHRF_CHARACTERS: Scheme(_spaced_kind, by_character=True),
     CHRF_CHARACTERS_AND_SPACES: Scheme(_spaced_kind, by_character=True),
     CHRF_WORDS: Scheme(_spaced_kind),

@@ -5,33 +5,23 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import chain, repeat
 from string import punctuation
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ...support.checks import flag, one_of, optional_callable
-from ..ragged import Ints, Seams, cut, trimmed
-from .alphabet import alphabet_of
-from .interning import Spellings, number_rows, number_spellings, number_words
+from ..ragged import Ints, Seams, bounds_of, cut, trimmed
+from .alphabet import Alphabet, alphabet_of
+from .interning import Spellings, number_spellings, number_words
 from .normalizers import NORMALIZERS
 from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, SCHEMES
-from .stems import porter, stems_of
+from .stems import stemmed, stems_of
 from .texts import BREAK_ID, WRONG_ID, WRONG_MARK, Split, Texts
 
 _OWN_NAMES = [
     name for name in SCHEMES if name not in (CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS)
 ]
-_SACREBLEU_NAMES = [
-    "intl",
-    "zh",
-    "char",
-    "ja-mecab",
-    "ko-mecab",
-    "spm",
-    "flores101",
-    "flores200",
-    "spBLEU-1K",
-]
+_SACREBLEU_NAMES = ["ja-mecab", "ko-mecab", "spm", "flores101", "flores200", "spBLEU-1K"]
 SPLITTER_NAMES = _OWN_NAMES + _SACREBLEU_NAMES
 _IS_PUNCTUATION = np.array([chr(byte) in punctuation for byte in range(256)])
 _LINE_BREAK = ord("\n")
@@ -62,8 +52,7 @@ class Splitting:
         if not isinstance(self.sentences, bool):
             optional_callable("split_sentences", self.sentences, "text to sentences, such as sent_tokenize")
         flag("lowercase", self.lowercase)
-        if flag("use_stemmer", self.use_stemmer):
-            porter()
+        flag("use_stemmer", self.use_stemmer)
 
     def __hash__(self) -> int:
         # The callables are left to ==, since one may be unhashable.
@@ -81,6 +70,8 @@ class Splitting:
         if not by_line and codes.max(initial=0) < WRONG_MARK:
             return self._split_parts(Texts(codes, bounds), bounds[:0])
         at = ((codes >= WRONG_MARK) | (by_line and codes == _LINE_BREAK)).nonzero()[0]
+        if not len(at):
+            return self._split_parts(Texts(codes, bounds), at)
         wrong = codes[at] != _LINE_BREAK
         codes, bounds, seams = cut(codes, bounds, at)
         ids, bounds, words = self._split_parts(Texts(codes, bounds), seams.after[wrong])
@@ -96,31 +87,43 @@ class Splitting:
         return Split(*seams.join(ids, bounds, BREAK_ID), words)
 
     def _split_sentences(self, texts: Texts, after_wrong: Ints) -> Split:
-        if self.normalize is not None:
-            normalize = self.normalize if callable(self.normalize) else NORMALIZERS[self.normalize]
-            texts = Texts.of([_normalized(normalize(text)) for text in texts.strings()])
-        if isinstance(self.tokenize, str) and self.tokenize in SCHEMES:
-            split = _split_by_scheme(self.tokenize, self.lowercase, texts, after_wrong)
-        else:
-            tokenize = self.tokenize if callable(self.tokenize) else _sacrebleu_tokenizer(self.tokenize)
-            strings = map(str.lower, texts.strings()) if self.lowercase else texts.strings()
-            split = number_rows([_strings_from("tokenize", tokenize(text)) for text in strings])
-        if not self.use_stemmer or split.words is None:
-            return split
-        stem_ids, stems = number_words(stems_of(split.words(), SHORTEST_STEMMED))
-        return Split(stem_ids[split.ids], split.bounds, stems.copy)
+        if isinstance(self.normalize, str):
+            texts = NORMALIZERS[self.normalize](texts)
+        elif self.normalize is not None:
+            texts = Texts.of([_normalized(self.normalize(text)) for text in texts.strings()])
+        if callable(self.tokenize) or self.tokenize not in SCHEMES:
+            return self._split_by_function(texts)
+        if SCHEMES[self.tokenize].by_character:
+            strip = np.full(len(texts.bounds), self.tokenize == "characters")
+            strip[after_wrong] = False
+            return self._alphabet.list_characters(texts, self.tokenize != CHRF_CHARACTERS, strip)
+        ids, bounds, words = self._numbered_words(texts)
+        if self.use_stemmer:
+            stem_ids, words = number_spellings(Spellings.of(stemmed(words.texts(), SHORTEST_STEMMED)))
+            ids = stem_ids[ids]
+        return Split(ids, bounds, words.strings)
 
+    def _split_by_function(self, texts: Texts) -> Split:
+        tokenize = self.tokenize if callable(self.tokenize) else _sacrebleu_tokenizer(self.tokenize)
+        strings = map(str.lower, texts.strings()) if self.lowercase else texts.strings()
+        rows = [_strings_from("tokenize", tokenize(text)) for text in strings]
+        ids, words = number_words(list(chain.from_iterable(rows)))
+        if self.use_stemmer:
+            stem_ids, words = number_words(stems_of(words, SHORTEST_STEMMED))
+            ids = stem_ids[ids]
+        return Split(ids, bounds_of(rows), words.copy)
 
-def _split_by_scheme(name: str, lowercase: bool, texts: Texts, after_wrong: Ints) -> Split:
-    alphabet = alphabet_of(name, lowercase)
-    if SCHEMES[name].by_character:
-        strip = np.full(len(texts.bounds), name == "characters")
-        strip[after_wrong] = False
-        return alphabet.list_characters(texts, name != CHRF_CHARACTERS, strip)
-    spellings, bounds = alphabet.spell_words(texts)
-    if name == CHRF_WORDS:
-        spellings, bounds = _shed_punctuation(spellings, bounds)
-    return number_spellings(spellings, bounds)
+    @property
+    def _alphabet(self) -> Alphabet:
+        return alphabet_of(SCHEMES[cast(str, self.tokenize)], self.lowercase)
+
+    def _numbered_words(self, texts: Texts) -> tuple[Ints, Ints, Spellings]:
+        """The IDs of the texts' words, the bounds of each text among them, and the word of each ID."""
+        spellings, bounds = self._alphabet.spell_words(texts)
+        if self.tokenize == CHRF_WORDS:
+            spellings, bounds = _shed_punctuation(spellings, bounds)
+        ids, words = number_spellings(spellings)
+        return ids, bounds, words
 
 
 def _shed_punctuation(spellings: Spellings, bounds: Ints) -> tuple[Spellings, Ints]:

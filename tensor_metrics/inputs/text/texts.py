@@ -57,6 +57,10 @@ class Texts(NamedTuple):
         (codes, bounds), (more, more_bounds) = trimmed(*self, np.uint32), trimmed(*other, np.uint32)
         return Texts(np.concatenate((codes, more)), np.concatenate((bounds, more_bounds[1:] + len(codes))))
 
+    def string(self) -> str:
+        """All the codes as one string, for texts without wrong tokens."""
+        return _string(self.codes)
+
     def strings(self) -> list[str]:
         """A wrong token shows as U+FFFD."""
         codes, bounds = trimmed(*self, np.uint32)
