@@ -27,7 +27,9 @@ def scored(metric, preds, target, **more):
 
 
 def check_against_sacrebleu(ours, theirs, outputs, streams, resamples=2000):
-    metrics = [scored(ours(), output, list(zip(*streams, strict=True))) for output in outputs]
+    metrics = [
+        scored(ours(), output, [list(row) for row in zip(*streams, strict=True)]) for output in outputs
+    ]
     for method, test_type in (("randomization", "ar"), ("bootstrap", "bs")):
         _, table = PairedTest(list(enumerate(outputs)), {"m": theirs}, streams, test_type, resamples)()
         results = list(table.values())[1]

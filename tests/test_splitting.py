@@ -20,7 +20,6 @@ from tensor_metrics.inputs.text import (
     Splitting,
     Texts,
     interning,
-    mostly_unspaced,
     stems_of,
 )
 from tensor_metrics.inputs.text.code_points import CHINESE, NUMBERS, PUNCTUATION, SYMBOLS
@@ -280,18 +279,6 @@ def test_the_saved_format_is_code_points():
     for units, bounds in ([-1], [0, 1]), ([0x110001], [0, 1]), ([97], [0, 2]), ([97], [0, 5, 1]):
         with pytest.raises(ValueError, match="damaged"):
             Texts.restored(np.array(units), np.array(bounds))
-
-
-@given(batches)
-def test_mostly_unspaced_counts_letters(batch):
-    letters = regex.findall(r"\p{L}", "".join(batch))
-    expected = 2 * len(regex.findall(UNSPACED, "".join(letters))) > len(letters)
-    assert mostly_unspaced(with_wrong_tokens([[text, ""] for text in batch])) == expected
-
-
-def test_half_is_not_mostly():
-    assert mostly_unspaced(Texts.of(["他买了 ab 12345!"]))
-    assert not mostly_unspaced(Texts.of(["他买 ab"]))
 
 
 @dataclass

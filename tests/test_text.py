@@ -50,11 +50,10 @@ def test_chrf(corpus, orders, flags):
 @pytest.mark.parametrize(
     ("preds", "target", "message"),
     [
-        ("a cat", ["a cat"], "bare string"),
-        (["a cat"], "a cat", "bare string"),
-        (["a", "b", "c"], [["a", "b", "c"]] * 2, r"list\(zip\(\*target\)\)"),
-        (["a", "b"], [["a", "b"]], r"list\(zip\(\*target\)\)"),
-        (["a"], [["a"], ["b"]], r"list\(zip\(\*target\)\)"),
+        (["a cat", "a dog"], "a cat", "2 rows but target has 1"),
+        (["a", "b", "c"], [["a", "b", "c"]] * 2, r"\[list\(row\) for row in zip\(\*references\)\]"),
+        (["a", "b"], [["a", "b"]], r"\[list\(row\) for row in zip\(\*references\)\]"),
+        (["a"], [["a"], ["b"]], r"\[list\(row\) for row in zip\(\*references\)\]"),
         (["a", "b"], ["a"], "2 rows but target has 1"),
         ([None], ["a"], "None where a string belongs"),
         ([[3, 4]], [[3, 4]], "TensorBLEU"),

@@ -140,7 +140,7 @@ def test_rouge_and_meteor(t5_tokenizer, system, key):
 def test_text(ours, theirs, count):
     outputs, streams = [lines(f"systems/{system}") for system in SYSTEMS], references()[:count]
     for output in outputs:
-        score = ours()(output, list(zip(*streams, strict=True)))
+        score = ours()(output, [list(row) for row in zip(*streams, strict=True)])
         assert score.item() == close(theirs().corpus_score(output, streams).score / 100)
     check_against_sacrebleu(partial(ours, keep_samples=True), theirs(), outputs, streams)
 

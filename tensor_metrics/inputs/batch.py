@@ -14,6 +14,7 @@ from ..kernels.backend import HOST
 from ..kernels.contract import MAX_ORDER, Counts, Roles, Rows, Sides, Stream
 from ..kernels.lcs_union import lcs_union
 from .arranging import arranged, similar_sizes, taken, with_empty_rows
+from .containers import following, has_one_row_for_each_id
 from .ends import END_ID
 from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, check_width, ngram_order
 from .ragged import Ints, runs
@@ -40,7 +41,7 @@ class sharing_batches:
 class Batch:
     """Predictions and their references, under one tokenization. `Score.count` is given one.
 
-    `ngrams`, `lcs` and `edits` count on the tensors' own device. `rows` gives Python lists for a loop.
+    `ngrams`, `lcs` and `edits` count on the tensors' own device. `rows` and `words` give Python lists.
     """
 
     forms: ClassVar[dict[str, Form]] = {"preds": "rows", "target": "references"}
@@ -61,34 +62,6 @@ class Batch:
         self._known: dict[Any, Any] = {}
         # Two plain matrices go straight to the kernels, which spares a small call a fifth of its time.
         self._plain = plain_sides(tokenization, preds, target) if preds_mask is target_mask is None else None
-
-    @staticmethod
-    def of(tokenization: Tokenization, *inputs: Any) -> "Batch":
-        """A new batch or, inside `sharing_batches`, the one that was made of these same objects."""
-        shared = _shared.get()
-        if shared is None:
-            return Batch(tokenization, *inputs)
-        # A batch holds its inputs, so their `id`s cannot be reused while it is cached.
-        key = tuple(map(id, inputs))
-        if key not in shared:
-            shared[key] = Batch(tokenization, *inputs)
-        return shared[key].under(tokenization)
-
-    def under(self, tokenization: Tokenization) -> "Batch":
-        """The same input under another tokenization."""
-        if tokenization is self.tokenization or tokenization == self.tokenization:
-            return self
-        return self._known.get(tokenization) or self._known.setdefault(tokenization, self._like(tokenization))
-
-    def unshared(self) -> "Batch":
-        """The same input with counts of its own, for a score that might change them in place."""
-        return self._like(self.tokenization)
-
-    def _like(self, tokenization: Tokenization) -> "Batch":
-        (preds, preds_mask), (target, target_mask) = self._given.values()
-        other = type(self)(tokenization, preds, target, preds_mask, target_mask)
-        other._arguments = self._arguments
-        return other
 
     # What a score can ask for
 
@@ -118,21 +91,9 @@ class Batch:
         """`values` has the length of the longest common subsequence, `(size, references, 1)`."""
         return self._compared(per_sample.lcs, MAX_COMPARED, "rougeL")
 
-    def lcs_union(self) -> Counts:
-        """`values` has ROUGE-Lsum's hits, `(size, references, 1)`."""
-        return self._compared(lcs_union, MAX_COMPARED_BY_SENTENCE, "rougeLsum")
-
     def edits(self) -> Counts:
         """`values` has the edit distance, `(size, references, 1)`."""
         return self._compared(per_sample.edits, MAX_COMPARED, "edit distance")
-
-    def _compared(self, kernel: Callable[[Sides], Counts], limit: int, metric: str) -> Counts:
-        if kernel not in self._known:
-            sides = self.sides()
-            check_width(sides.target.width, "target", limit, metric)
-            check_width(sides.preds.width, "preds", limit, metric)
-            self._known[kernel] = kernel(sides)
-        return self._known[kernel]
 
     def rows(self) -> list[tuple[list[int], list[list[int]]]]:
         """Each prediction's tokens and those of its references, as lists of IDs.
@@ -140,7 +101,7 @@ class Batch:
         An absent reference is empty, and without a target there are none. An unknown token is negative,
         and differs between the two sides.
         """
-        if self._given["target"][0] is None:
+        if self.given("target") is None:
             return [(row, []) for row in _listed(self.preds_stream(), unknown=-1)]
         preds, target, roles = self.sides()
         references, count = _listed(stream(target, roles), unknown=-2), target.per_sample
@@ -149,7 +110,7 @@ class Batch:
 
     def words(self) -> list[tuple[list[str], list[list[str]]]]:
         """The same as `rows`, with each token as its string. It needs text or lists of words."""
-        alone = self._given["target"][0] is None
+        alone = self.given("target") is None
         tokens = self.tokenization.tokenized(self.argument("preds")) if alone else self.tokens()
         if tokens.words is None and not self.tokenization.reads_text and self.argument("preds").kind:
             raise TypeError("This score reads words, but token IDs arrived. Pass tokenizer= and tokenize=.")
@@ -161,10 +122,61 @@ class Batch:
 
         return [(spelt(row), list(map(spelt, references))) for row, references in self.rows()]
 
+    def unanswered(self) -> Tensor:
+        """Whether each prediction lacks an answer, as when its reasoning never closes: `(size,)`, on the CPU.
+
+        Such a row has no tokens. This tells it from a row whose answer is empty.
+        """
+        return torch.from_numpy(self.tokenization.unanswered(self.argument("preds")).copy())
+
+    # For the built-in scores
+
+    def lcs_union(self) -> Counts:
+        """`values` has ROUGE-Lsum's hits, `(size, references, 1)`."""
+        return self._compared(lcs_union, MAX_COMPARED_BY_SENTENCE, "rougeLsum")
+
+    def _compared(self, kernel: Callable[[Sides], Counts], limit: int, metric: str) -> Counts:
+        if kernel not in self._known:
+            sides = self.sides()
+            check_width(sides.target.width, "target", limit, metric)
+            check_width(sides.preds.width, "preds", limit, metric)
+            self._known[kernel] = kernel(sides)
+        return self._known[kernel]
+
     def preds_stream(self) -> Stream:
         """The kept tokens of the predictions alone, for a score that needs no target."""
         (rows,), roles, _ = self.tokenization.tokenized(self.argument("preds"))
         return stream(rows.never_empty(at_least=0), roles)
+
+    # Sharing one input between scores
+
+    @staticmethod
+    def of(tokenization: Tokenization, *inputs: Any) -> "Batch":
+        """A new batch or, inside `sharing_batches`, the one that was made of these same objects."""
+        shared = _shared.get()
+        if shared is None:
+            return Batch(tokenization, *inputs)
+        # A batch holds its inputs, so their `id`s cannot be reused while it is cached.
+        key = tuple(map(id, inputs))
+        if key not in shared:
+            shared[key] = Batch(tokenization, *inputs)
+        return shared[key].under(tokenization)
+
+    def under(self, tokenization: Tokenization) -> "Batch":
+        """The same input under another tokenization."""
+        if tokenization is self.tokenization or tokenization == self.tokenization:
+            return self
+        return self._known.get(tokenization) or self._known.setdefault(tokenization, self._like(tokenization))
+
+    def unshared(self) -> "Batch":
+        """The same input with counts of its own, for a score that might change them in place."""
+        return self._like(self.tokenization)
+
+    def _like(self, tokenization: Tokenization) -> "Batch":
+        (preds, preds_mask), (target, target_mask) = self._given.values()
+        other = type(self)(tokenization, preds, target, preds_mask, target_mask)
+        other._arguments = self._arguments
+        return other
 
     # From the input to the kernels
 
@@ -173,10 +185,22 @@ class Batch:
         text = self.tokenization.reads_text
         argument = self._arguments.get((name, text))
         if argument is None:
-            argument = self._arguments[name, text] = read(*self._given[name], name, self.forms[name], text)
+            argument = self._arguments[name, text] = self._read(name, text)
             if argument.kind == "token IDs":
                 self._arguments[name, not text] = argument
         return argument
+
+    def _read(self, name: str, text: bool) -> Argument:
+        (value, mask), form = self._given[name], self.forms[name]
+        if name == "target":
+            value, mask = following(self.given("preds"), value, mask, text, paired=form == "references")
+        elif form == "groups" and self.given("target") is None and has_one_row_for_each_id(value, text):
+            form = "rows"
+        return read(value, mask, name, form, text)
+
+    def given(self, name: str) -> Any:
+        """The "preds" or the "target" as the user passed it."""
+        return self._given[name][0]
 
     def arguments(self) -> tuple[Argument, Argument]:
         preds, target = self.argument("preds"), self.argument("target")
@@ -247,6 +271,9 @@ class Part(Batch):
     def size(self) -> int:
         return len(self.samples)
 
+    def unanswered(self) -> Tensor:
+        return self._whole.unanswered()[torch.from_numpy(self.samples)]
+
     def tokens(self) -> Tokenized:
         return self._whole.tokens()
 
@@ -294,7 +321,10 @@ def _unequal_sizes(preds: Argument, target: Argument) -> ValueError:
     if target.kind == "text":
         fix = "Pass one string, or one list of references, for each prediction."
         if target.grouped and target.counts is None and target.per_sample == preds.samples:
-            fix = "It looks like sacreBLEU's layout, one list for each reference. Pass list(zip(*target))."
+            fix = (
+                "It looks like one list for each reference, as sacreBLEU takes and PyTorch's default "
+                "collator makes. Pass [list(row) for row in zip(*references)]."
+            )
     return ValueError(
         f"preds has {preds.samples} rows but target has {target.samples}; batch sizes must be equal. {fix}"
     )

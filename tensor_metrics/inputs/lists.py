@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ..support.checks import missing
+from .conversations import is_conversation, text_of
 from .tensors import describe, integer_ids, unwrap
 from .words import bare_string
 
@@ -24,7 +25,10 @@ class Nesting(NamedTuple):
 
 
 def _checked(value: Any, name: str, text: bool, optional: bool) -> Any:
-    """A row or a list of rows. With `text` a string is a row, and with `optional` a missing one is None."""
+    """A row or a list of rows. With `optional`, a missing one is None.
+
+    With `text` a string is a row, and so is a conversation, which gives its answer.
+    """
     if optional and missing(value):
         return None
     value = unwrap(value)
@@ -32,6 +36,10 @@ def _checked(value: Any, name: str, text: bool, optional: bool) -> Any:
         return value
     if isinstance(value, str | bytes):
         raise bare_string(name, value)
+    if is_conversation(value):
+        if text:
+            return text_of(value)
+        raise _dict_without_text(name, value)
     if isinstance(value, Tensor) and value.ndim > 1:
         raise ValueError(
             f"{name} is a list holding a tensor of shape {tuple(value.shape)}, which could be a batch "
@@ -46,8 +54,9 @@ def _checked(value: Any, name: str, text: bool, optional: bool) -> Any:
     )
 
 
-def _holds_rows(sample: Any, text: bool) -> bool:
-    if isinstance(sample, Tensor | str) or not sample:
+def holds_rows(sample: Any, text: bool) -> bool:
+    """Whether a sample is a list of rows, and not one row."""
+    if isinstance(sample, str) or not isinstance(sample, Sequence) or not sample or is_conversation(sample):
         return False
     first = sample[0]
     if isinstance(first, str | bytes):
@@ -58,22 +67,19 @@ def _holds_rows(sample: Any, text: bool) -> bool:
 def rows_of(sample: Any, name: str, text: bool, optional: bool = True) -> tuple[list[Any], bool]:
     """One sample's rows, and whether they came as a list of rows, as several references do."""
     sample = _checked(sample, name, text, optional)
-    if _holds_rows(sample, text):
+    if holds_rows(sample, text):
         return [_checked(row, name, text, optional) for row in sample], True
     return [sample], False
 
 
 def nesting(value: Any, name: str, text: bool, optional: bool) -> Nesting:
     """Find the rows. With `text`, a string is a row and not a word. With `optional`, rows may be missing."""
-    if isinstance(value, str) and text:
-        raise TypeError(
-            f"{name} is the bare string {value[:40]!r}; expected a list. For one sentence, pass [sentence]."
-        )
     if isinstance(value, str | bytes):
         raise bare_string(name, value)
+    if isinstance(value, Mapping):
+        raise _dict_without_text(name, value)
     if not isinstance(value, Sequence):
-        fix = " Take its 'sequences' or 'input_ids'." if isinstance(value, Mapping) else ""
-        raise TypeError(f"{name} {describe(value)}; expected a tensor, an array or a list of rows.{fix}")
+        raise TypeError(f"{name} {describe(value)}; expected a tensor, an array or a list of rows.")
     # Walking a data set's column is slow, so it is walked once.
     value = value if type(value) in _PLAIN else list(value)
     if found := plain_nesting(value, text):
@@ -137,6 +143,17 @@ def _unpackable(token: Any) -> bool:
     except (struct.error, TypeError, OverflowError, RuntimeError):
         return True
     return False
+
+
+def _dict_without_text(name: str, value: Any) -> TypeError:
+    keys = list(value if isinstance(value, Mapping) else value[0])
+    if "role" in keys or "content" in keys:
+        fix = "To score a conversation's text, pass tokenize=, or use a class of tensor_metrics.text."
+    elif "logits" in keys and "sequences" not in keys:
+        fix = "For logits, use teacher_forced(output.logits, labels, shift=...)."
+    else:
+        fix = "Take its 'sequences', 'input_ids' or 'labels'."
+    return TypeError(f"{name} has a dict with the keys {keys!r:.80} where rows of tokens belong. {fix}")
 
 
 def _not_an_id(name: str, token: Any) -> Exception:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from operator import sub
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from ..kernels.backend import counting_device
 from ..kernels.contract import Rows
+from .containers import as_samples
 from .limits import MAX_LENGTH, check_rows_per_sample, check_width
 from .lists import first_token, nesting, pack_ids
 from .ragged import Ints, bounds_of
@@ -19,6 +21,8 @@ Form = Literal["rows", "references", "groups"]
 Content = Literal["token IDs", "words", "text"]
 Kept = TypeVar("Kept")
 
+# Up to here, Python's own loop is quicker than a call to NumPy.
+_FEW_ROWS = 32
 _SHAPES = {
     "rows": "(batch, length)",
     "references": "(batch, length) or (batch, references, length)",
@@ -66,8 +70,8 @@ class Argument:
 
     def present_counts(self) -> Ints:
         """How many rows each sample has, not counting missing references."""
-        absent = 0 if self.absent is None else np.bincount(self.absent, minlength=self.samples)
-        return self.row_counts() - absent
+        counts = self.row_counts()
+        return counts if self.absent is None else counts - np.bincount(self.absent, minlength=self.samples)
 
 
 def ragged_rows(ids: Tensor, bounds: Ints, name: str, mask: Tensor | None = None) -> Rows:
@@ -76,7 +80,10 @@ def ragged_rows(ids: Tensor, bounds: Ints, name: str, mask: Tensor | None = None
 
 
 def _checked_width(bounds: Ints, name: str) -> int:
-    return check_width(int((bounds[1:] - bounds[:-1]).max(initial=0)), name)
+    if len(bounds) > _FEW_ROWS:
+        return check_width(int((bounds[1:] - bounds[:-1]).max()), name)
+    edges = bounds.tolist()
+    return check_width(max(map(sub, edges[1:], edges), default=0), name)
 
 
 def plain_rows(value: Any) -> Rows | None:
@@ -88,9 +95,15 @@ def plain_rows(value: Any) -> Rows | None:
 
 
 def read(value: Any, mask: Any, name: str, form: Form = "rows", text: bool = False) -> Argument:
-    """With `text`, a string is a row. Otherwise it is a word."""
+    """With `text`, a string or a conversation is a row. Otherwise a string is a word."""
+    if text and mask is None and type(value) is list and set(map(type, value)) == {str}:
+        return Argument(name, "text", value, len(value))
     value = unwrap(value)
-    argument = _tensor(value, name, form) if isinstance(value, Tensor) else _lists(value, name, form, text)
+    if isinstance(value, Tensor):
+        argument = _tensor(value, name, form)
+    else:
+        value, mask = as_samples(value, mask, name, text, one_row_each=form == "rows")
+        argument = _lists(value, name, form, text)
     if mask is not None:
         _attach_mask(argument, unwrap(mask), form)
     if isinstance(rows := argument.content, Rows):

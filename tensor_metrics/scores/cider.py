@@ -61,8 +61,7 @@ class Cider(MeanScore):
             return replace(self, _index=self._indexed(tokenization)), tokenization
 
     def _read_corpus(self, text: bool) -> Argument:
-        corpus = self.corpus.values() if isinstance(self.corpus, Mapping) else self.corpus
-        corpus = list(corpus) if isinstance(corpus, ValuesView) else corpus
+        corpus = list(self.corpus) if isinstance(self.corpus, ValuesView) else self.corpus
         return read(corpus, None, "corpus", "references", text)
 
     def _indexed(self, tokenization: Tokenization) -> _Index:

@@ -2,7 +2,6 @@
 
 from .interning import number_words
 from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS
-from .scripts import mostly_unspaced
 from .splitting import SHORTEST_STEMMED, SPLITTER_NAMES, Splitting
 from .stems import stems_of
 from .texts import BREAK_ID, WRONG_ID, Split, Texts
@@ -20,7 +19,6 @@ __all__ = [
     "Splitting",
     "Texts",
     "Vocabulary",
-    "mostly_unspaced",
     "number_words",
     "stems_of",
     "vocabulary_of",

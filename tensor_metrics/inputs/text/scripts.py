@@ -3,9 +3,7 @@
 from bisect import bisect_right
 
 import numpy as np
-
-from ..ragged import trimmed
-from .texts import WRONG_MARK, Texts
+from numpy.typing import NDArray
 
 # Unicode's Script property, which Python's own tables lack.
 _UNSPACED = {
@@ -20,22 +18,26 @@ _UNSPACED = {
     "Khmer": "1780-17DD 17E0-17E9 17F0-17F9 19E0-19FF",
     "Myanmar": "1000-109F A9E0-A9FE AA60-AA7F 116D0-116E3",
 }
-_RANGES = [span.split("-") for spans in _UNSPACED.values() for span in spans.split()]
+_RANGES = sorted(
+    (int(span.partition("-")[0], 16), int(span.rpartition("-")[2], 16) + 1, script)
+    for script, spans in _UNSPACED.items()
+    for span in spans.split()
+)
 # A code point is inside a range if an odd number of these edges are at or below it.
-_EDGES = sorted(edge for span in _RANGES for edge in (int(span[0], 16), int(span[-1], 16) + 1))
+_EDGES = [edge for start, end, _ in _RANGES for edge in (start, end)]
+_EDGE_ARRAY = np.array(_EDGES, np.uint32)
 
 
 def is_unspaced(character: str) -> bool:
     return bisect_right(_EDGES, ord(character)) % 2 == 1
 
 
-def mostly_unspaced(texts: Texts) -> bool:
-    """Whether over half of the letters are Han, Hiragana, Katakana, Thai, Lao, Khmer or Myanmar."""
-    codes, _ = trimmed(*texts, np.uint32)
-    if not (np.searchsorted(_EDGES, codes[codes >= _EDGES[0]], "right") % 2).any():
-        return False
-    distinct, counts = np.unique(codes[codes != WRONG_MARK], return_counts=True)
-    frequencies = zip(map(chr, distinct.tolist()), counts.tolist(), strict=True)
-    return (
-        sum(count if is_unspaced(letter) else -count for letter, count in frequencies if letter.isalpha()) > 0
-    )
+def unspaced_script(character: str) -> str | None:
+    """The name of the character's script, if that is written without spaces."""
+    edges = bisect_right(_EDGES, ord(character))
+    return _RANGES[edges // 2][2] if edges % 2 else None
+
+
+def count_unspaced(codes: NDArray[np.uint32]) -> int:
+    """How many of the code points are in a script that is written without spaces."""
+    return int(np.count_nonzero(_EDGE_ARRAY.searchsorted(codes[codes >= _EDGES[0]], "right") & 1))

@@ -1,0 +1,92 @@
+"""The guards behind `tokenize="auto"`, and whether their advice gives a sensible score."""
+
+import re
+from importlib.util import find_spec
+
+import pytest
+import regex
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tensor_metrics import functional, rewards, text
+
+# A prediction with one small mistake, and its reference.
+PAIRS = {
+    "Chinese": ("他昨天在书店买了三本很好的书。", "他昨天在书店买了两本很好的书。"),
+    "Japanese": ("私は昨日東京で新しい本を買いました。", "私は昨日京都で新しい本を買いました。"),
+    "Thai": ("วันนี้อากาศดีมากและเราจะไปทะเล", "วันนี้อากาศดีมากและเขาจะไปทะเล"),
+    "Lao": ("ມື້ນີ້ອາກາດດີຫຼາຍແລະເຮົາຈະໄປຕະຫຼາດ", "ມື້ນີ້ອາກາດດີຫຼາຍແລະເຂົາຈະໄປຕະຫຼາດ"),
+    "Khmer": ("ថ្ងៃនេះអាកាសធាតុល្អណាស់ហើយយើងទៅផ្សារ", "ថ្ងៃនេះអាកាសធាតុល្អណាស់ហើយយើងទៅសាលា"),
+    "Myanmar": ("ဒီနေ့ရာသီဥတုအရမ်းကောင်းပြီးဈေးသွားမယ်", "ဒီနေ့ရာသီဥတုအရမ်းကောင်းပြီးဈေးသွားတယ်"),
+    "mixed": ("我想定一个 conference room 明天下午用", "我想订一个 conference room 明天下午用"),
+}
+FOR_BLEU = {"Chinese": ["zh"], "Japanese": ["ja-mecab"], "mixed": ["zh"]}
+
+
+def advised(score, preds, target):
+    with pytest.raises(ValueError, match="without spaces") as raised:
+        score(preds, target)
+    return re.findall(r"tokenize='(.+?)'", str(raised.value))
+
+
+@pytest.mark.parametrize("language", PAIRS)
+def test_the_advice_for_bleu_works(language):
+    names = advised(text.TextBLEU(), *PAIRS[language])
+    assert names == ["multilingual", *FOR_BLEU.get(language, [])]
+    for name in names:
+        if name != "ja-mecab" or find_spec("MeCab"):
+            assert 0.5 < text.TextBLEU(tokenize=name)(*PAIRS[language]) < 1
+
+
+@pytest.mark.parametrize("language", PAIRS)
+def test_the_advice_for_an_error_rate_works(language):
+    names = advised(text.TextWER(), *PAIRS[language])
+    assert names == ["multilingual"] * (language == "mixed") + ["characters"]
+    for name in names:
+        assert 0 < text.TextWER(tokenize=name)(*PAIRS[language]) < 0.2
+
+
+def test_text_that_is_already_split_is_told_to_say_so():
+    pair = "他 昨天 买 了 三 本 书", "他 昨天 买 了 两 本 书"
+    assert advised(text.TextBLEU(), *pair)[-1] == "13a"
+    assert advised(text.TextWER(), *pair)[-1] == "none"
+    assert text.TextWER(tokenize="none")(*pair) == pytest.approx(1 / 7)
+    assert advised(text.TextWER(normalize=" ".join), *PAIRS["Chinese"])[-1] == "none"
+
+
+def test_the_references_are_judged_as_they_are_scored(t5_tokenizer):
+    assert text.TextWER(normalize=lambda row: row.replace("北京", "beijing"))("beijing", "北京") == 0
+    assert advised(text.TextWER(), "a", [[{"role": "assistant", "content": PAIRS["Thai"][1]}]])
+    assert text.TextWER()(PAIRS["Chinese"][0], "a book") == 1
+
+
+PIECES = ["他", "买了", "の", "กั", "ab", "Zé", "мы", "12", "3.5", "!", " ", " ", "\n"]
+UNSPACED_TOKEN = r"[\p{Han}\p{Hiragana}\p{Thai}]\p{M}*"
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), min_size=1, max_size=3))
+def test_it_trips_when_over_half_of_the_tokens_are_unspaced(target):
+    split = pytest.importorskip("sacrebleu.tokenizers.tokenizer_13a").Tokenizer13a()
+    tokens = [word for row in target for word in split(regex.sub(UNSPACED_TOKEN, r" \g<0> ", row)).split()]
+    if 2 * sum(bool(regex.fullmatch(UNSPACED_TOKEN, word)) for word in tokens) > len(tokens):
+        assert advised(text.TextBLEU(), target, target)
+    else:
+        assert text.TextWER()(target, target) == 0
+
+
+def test_half_is_not_over_half():
+    assert text.TextWER()("a", "他买 ab cd") == 1
+    assert advised(text.TextWER(), "a", "他买了 conference rooms")
+
+
+@pytest.mark.parametrize("reward", [rewards.BLEUReward, rewards.ErrorRateReward, rewards.ROUGEReward])
+def test_a_reward_has_no_guard(reward):
+    for _, reference in PAIRS.values():
+        assert reward().score([reference], [reference]) == [1]
+    assert reward().score(["a b c d"], [["a", "b", "c", "d"]])[0] < 1
+
+
+def test_one_short_row_does_not_hide_lists_of_words():
+    preds = ["we all went home", "the red boat sank", "yes"]
+    with pytest.raises(ValueError, match="list of words"):
+        functional.corpus_bleu(preds, list(map(str.split, preds)), tokenize="auto")
