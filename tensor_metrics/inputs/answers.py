@@ -17,7 +17,7 @@ from .ctc import Ctc
 from .forced_pairs import Piece, answer_pieces, host_ids, is_forced
 from .ragged import bounds_of
 from .reader import Argument, ragged_rows
-from .reasoning import THINK, answer_span, families_of, in_think_tags, markup_in
+from .reasoning import THINK, answer_span, families_of, in_think_tags, markup_in, markup_in_any
 from .text import Texts, Vocabulary
 from .text.texts import WRONG_MARK
 
@@ -40,7 +40,7 @@ def answers_of(texts: Sequence[str], extract: Extract, *, predicted: bool) -> An
     answers: Sequence[str | None]
     if predicted and extract is not None:
         answers = [_extracted(text, extract) for text in texts]
-    elif not (markup := markup_in("".join(texts))):
+    elif not (markup := markup_in_any(texts)):
         return Answers(texts)
     else:
         texts = texts if predicted else list(map(without_moved_reasoning, texts))

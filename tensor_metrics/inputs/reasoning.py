@@ -1,7 +1,7 @@
 """Where the reasoning in a text ends and its answer begins."""
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 THINK, END_THINK = "<think>", "</think>"
@@ -50,6 +50,11 @@ def markup_in(text: str) -> set[str]:
     return {found for first, finder in _FINDERS if first in text for found in finder.findall(text)}
 
 
+def markup_in_any(texts: Sequence[str]) -> set[str]:
+    suspects = [text for text in texts if "<" in text or "[" in text]
+    return markup_in("".join(suspects)) if suspects else set()
+
+
 def families_of(markup: set[str]) -> list[Family]:
     return [family for family in FAMILIES.values() if not markup.isdisjoint(family.markers)]
 
@@ -86,7 +91,7 @@ def closes_reasoning(text: str) -> bool:
 def ends_by_opening(prompt: str, markers: Set[str] = MARKERS) -> bool:
     """Whether a prompt leaves the model at the start of its reasoning, in a family with one of `markers`."""
     tail = prompt[-200:].rstrip()
-    if not (markup := markup_in(tail) & markers):
+    if not (markup := markup_in_any([tail]) & markers):
         return False
     families = families_of(markup)
     opened = _last_end((family.opens for family in families), tail)

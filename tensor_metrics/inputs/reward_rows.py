@@ -41,9 +41,9 @@ def one_entry_a_row(value: Any, name: str, count: int | None = None, needed: boo
 
 def holds_ids(completions: Any) -> bool:
     """Whether the rows are token IDs, as opposed to texts or conversations."""
-    if isinstance(completions, Tensor):
-        return True
-    if not isinstance(completions, Sequence | np.ndarray) or not len(completions):
+    if not isinstance(completions, list | tuple | np.ndarray):
+        return isinstance(completions, Tensor)
+    if not len(completions) or isinstance(completions[0], str):
         return False
     first = next((row for row in completions if not isinstance(row, list) or row), None)
     is_row = isinstance(first, list | tuple | Tensor | np.ndarray) and len(first := plain(first)) > 0

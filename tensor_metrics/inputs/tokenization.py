@@ -173,7 +173,8 @@ class FromText:
     def unanswered(self, preds: Argument) -> NDArray[np.bool_]:
         """Whether each prediction has no answer, as opposed to an empty one."""
         flags = np.zeros(preds.rows, bool)
-        flags[list(self.reader.answers(preds).unanswered)] = True
+        if rows := self.reader.answers(preds).unanswered:
+            flags[rows] = True
         return flags
 
     def tokenized(self, *arguments: Argument) -> Tokenized:

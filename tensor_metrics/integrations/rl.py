@@ -12,8 +12,10 @@ class _TextAdapter:
             raise ValueError("score_eos=True needs the completion's IDs, and this trainer passes only text.")
         self.reward = reward
 
-    def _scores(self, completions: Sequence[str], references: Sequence[Any]) -> list[float]:
-        return [score or 0.0 for score in self.reward.score(completions, references)]
+    def _scores(
+        self, completions: Sequence[str], references: Sequence[Any], prompts: Any = None
+    ) -> list[float]:
+        return [score or 0.0 for score in self.reward.score(completions, references, prompts=prompts)]
 
 
 class VerlReward(_TextAdapter):
@@ -54,4 +56,4 @@ class RL4LMsReward(_TextAdapter):
         meta_infos: Any = None,
     ) -> list[float]:
         references = [texts if done else None for texts, done in zip(ref_texts, dones, strict=True)]
-        return self._scores(gen_texts, references)
+        return self._scores(gen_texts, references, prompt_texts)

@@ -129,7 +129,13 @@ def _resolved(values: Values) -> tuple[TokenRule, bool]:
     return _PARAMETERS.build(TokenOptions, values).rule(), values["shift"]
 
 
-@with_parameters(_PARAMETERS, ("logits", "labels", "mask"), _resolved)
+def _empty_pair(values: Values) -> tuple[Tensor, ...]:
+    logits = values["logits"]
+    shape = (logits[:, 1:] if values["shift"] else logits).shape[:2]
+    return logits.new_empty(shape, dtype=torch.int64), logits.new_empty(shape, dtype=torch.int64)
+
+
+@with_parameters(_PARAMETERS, ("logits", "labels", "mask"), _resolved, _empty_pair)
 def teacher_forced(
     resolved: tuple[TokenRule, bool], logits: Tensor, given: Tokens, mask: Tokens | None
 ) -> tuple[Tensor, Tensor]:
