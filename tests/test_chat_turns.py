@@ -78,6 +78,25 @@ def test_a_prompt_that_was_decoded_without_special_tokens_is_refused(family):
             TextBLEU(tokenizer=tokenizer)([said], [ANSWER])
 
 
+@pytest.mark.parametrize(
+    ("family", "opening"), [("gpt-oss", "<|start|>user"), ("llama 3", "<|start_header_id|>user")]
+)
+def test_a_prompt_without_its_system_turn_is_refused(family, opening):
+    tokenizer = chat_tokenizer(family)
+    with pytest.raises(ValueError, match="still holds its prompt"):
+        TensorBLEU(tokenizer=tokenizer)([tokenizer.encode(opening + ANSWER)], [[5]])
+
+
+def test_what_a_tokenizer_adds_to_any_text_opens_no_turn():
+    tokenizer = chat_tokenizer("phi 3")
+    tokenizer.add_tokens(["[gMASK]"], special_tokens=True)
+    tokenizer.chat_template = "[gMASK]" + tokenizer.chat_template
+    tokenizer.backend_tokenizer.post_processor = pytest.importorskip(
+        "tokenizers"
+    ).processors.TemplateProcessing("[gMASK] $A", special_tokens=[("[gMASK]", len(tokenizer) - 1)])
+    assert TextBLEU(tokenizer=tokenizer)([tokenizer.encode(ANSWER)], [ANSWER]) == 1
+
+
 def test_a_processor_and_its_template():
     transformers, tokenizer = pytest.importorskip("transformers"), chat_tokenizer("gemma 3")
     tokenizer.chat_template = None
@@ -92,6 +111,20 @@ def test_a_processor_and_its_template():
     assert sentence_bleu(*pair, tokenizer=processor) == 1
     assert sentence_bleu(*pair, tokenizer=tokenizer) < 1
     assert pickle.loads(pickle.dumps(BLEUReward(processor))).score(*pair) == [1]
+
+
+def test_a_function_notices_a_new_template_and_new_markers():
+    tokenizer = chat_tokenizer("gemma 3")
+    tokenizer.chat_template = {"default": template("qwen2")}
+
+    def score(said):
+        return sentence_bleu([tokenizer.encode(said)], [ANSWER], tokenizer=tokenizer, tokenize="13a")
+
+    assert score(f"{ANSWER}<end_of_turn> More") < 1
+    tokenizer.chat_template["default"] = template("gemma3")
+    assert score(f"{ANSWER}<end_of_turn> More") == 1
+    tokenizer.add_tokens(["<think>", "</think>"], special_tokens=True)
+    assert score(f"<think>Rome?</think>{ANSWER}") == 1
 
 
 def test_mistral_commons_tokenizer():

@@ -64,8 +64,8 @@ class Reward:
             None if score.needs == "token IDs" else self.splitter or score.splitter
         )
         # Under `tokenize=None`, answers are extracted from text before it is encoded.
-        as_encoded = {"extract": None} if self._text_options.tokenize is None else {}
-        self._score, self._tokenization = score.prepare(replace(self._text_options, **as_encoded))
+        extract = None if self._text_options.tokenize is None else text.extract
+        self._score, self._tokenization = score.prepare(replace(self._text_options, extract=extract))
         self._reader = text.reader(self._tokenization.rule)
         if not self._tokenization.reads_text and not self._tokenization.rule.stated:
             raise ValueError(
@@ -188,7 +188,7 @@ class Reward:
             return self._compared(self._score, tokenization, preds, target, ids)
         extract = self._reader.extract
         answers, unanswered = answers_of(preds, extract, predicted=True)
-        target = [answers_of(each, extract, predicted=False).texts for each in target]
+        target = [answers_of(each, extract, predicted=False)[0] for each in target]
         preds, target = as_ids(answers, target, self._text_options.tokenizer, rule)
         # Encoded text is not CTC frames.
         tokenization = replace(tokenization, rule=rule._replace(ctc=rule.ctc._replace(option=False)))

@@ -33,24 +33,24 @@ class Answers(NamedTuple):
     """The rows that have no answer at all. Their texts are empty."""
 
 
-def answers_of(texts: Sequence[str], extract: Extract, *, predicted: bool) -> Answers:
-    """The answer in each string. If nothing is cut, the result holds `texts` itself."""
+def answers_of(texts: Sequence[str], extract: Extract, *, predicted: bool) -> tuple[Sequence[str], list[int]]:
+    """The answer in each string, and the rows that have none."""
     if predicted and extract is str:
-        return Answers(texts)
+        return texts, []
     answers: Sequence[str | None]
     if predicted and extract is not None:
         answers = [_extracted(text, extract) for text in texts]
     elif not (markup := markup_in_any(texts)):
-        return Answers(texts)
+        return texts, []
     else:
         texts = texts if predicted else list(map(without_moved_reasoning, texts))
         if extract is not None:
-            return Answers(texts)
+            return texts, []
         families = families_of(markup)
         spans = ((text, answer_span(text, families)) for text in texts)
         answers = [text[span[0] : span[1]] if span else None if predicted else text for text, span in spans]
     unanswered = [row for row, answer in enumerate(answers) if answer is None]
-    return Answers([answer or "" for answer in answers], unanswered)
+    return [answer or "" for answer in answers], unanswered
 
 
 def _extracted(text: str, extract: Callable[[str], Any]) -> str | None:
@@ -86,7 +86,7 @@ class AnswerReader:
     def _answers(self, argument: Argument) -> Answers:
         predicted = argument.name == "preds"
         if argument.kind == "text":
-            return answers_of(argument.content, self.extract, predicted=predicted)
+            return Answers(*answers_of(argument.content, self.extract, predicted=predicted))
         texts = self.decoded(argument)
         is_extracted = predicted and self.extract is not str
         if not (_has_markup(texts) if self.extract is None else is_extracted):

@@ -60,22 +60,24 @@ def _from_template(
     def ids(text: str) -> list[int]:
         return encoded(tokenizer, [text])[0]
 
-    question, reply = ("user", _QUESTION, {}), ("assistant", _REPLY, {})
+    question, reply = ("user", _QUESTION), ("assistant", _REPLY)
     prompt, one_turn = chat(question, add_generation_prompt=True), chat(question, reply)
-    reasoned = chat(question, ("assistant", _REPLY, _REASONED))
+    reasoned = chat(question, (*reply, *_REASONED.items()))
     # A token that also follows the reasoning would end a row before its answer.
     closing = markers - set(ids(_between(reasoned, _REASONING, _REPLY)))
     end = tuple(token for token in ids(one_turn.partition(_REPLY)[2]) if token in closing)[:1]
 
-    later_turn = _between(chat(question, reply, ("user", _NEXT, {})), _REPLY, _NEXT)
+    later_turn = _between(chat(question, reply, ("user", _NEXT)), _REPLY, _NEXT)
     after_question = reasoned.partition(_QUESTION)[2] or one_turn.partition(_QUESTION)[2]
-    starts = [_between(prompt, "", _QUESTION), _between(chat(("system", _SYSTEM, {}), question), "", _SYSTEM)]
-    if end and (end_text := dict(added)[end[0]]) in later_turn:
-        starts.append(later_turn.rpartition(end_text)[2].lstrip())
+    starts = [_between(prompt, "", _QUESTION), _between(chat(("system", _SYSTEM), question), "", _SYSTEM)]
+    if end and (closer := next((token for token in ids(later_turn) if token in markers), None)) is not None:
+        starts.append(later_turn.partition(dict(added)[closer])[2].lstrip().removeprefix(named[1]))
     # A BOS is filler, unless it also opens the assistant's turn, as SmolLM2's does.
     bos = "" if named[0] in after_question else named[0]
     starts = [start for each in starts if (start := each.removeprefix(bos)).strip()]
-    openings = {_opening(ids(start.rstrip(" ")), ids(after_question), markers) for start in starts}
+    # An answer may hold what follows the question, and what the tokenizer adds to any text.
+    in_answers = ids(after_question) + tokenizer(_REPLY)["input_ids"]
+    openings = {_opening(ids(start.rstrip(" ")), in_answers, markers) for start in starts}
     openings = {each for each in openings if each}
 
     def without_markers(text: str) -> str:
@@ -97,10 +99,10 @@ def _from_template(
 
 
 def _rendered(tokenizer: Any, template: str, turns: tuple[tuple[Any, ...], ...], **keywords: Any) -> str:
-    """The text of a chat, or "" if the template refuses it. A turn is a role, a content and other keys."""
+    """The text of a chat, or "" if the template refuses it. A turn is a role, a content and more items."""
     # The templates of models that also see images want each content as a list of parts.
     for as_content in (str, lambda text: [{"type": "text", "text": text}]):
-        messages = [{"role": role, "content": as_content(text), **more} for role, text, more in turns]
+        messages = [{"role": role, "content": as_content(text), **dict(more)} for role, text, *more in turns]
         # A template is a program, which may raise anything.
         with suppress(Exception):
             text = tokenizer.apply_chat_template(messages, chat_template=template, tokenize=False, **keywords)
@@ -114,11 +116,11 @@ def _between(text: str, before: str, after: str) -> str:
     return text[start + len(before) : end] if 0 <= start <= end else ""
 
 
-def _opening(start: list[int], after_question: list[int], markers: set[int]) -> Ids:
-    """The fewest first IDs of a turn that hold a marker and never follow the question. Otherwise all."""
+def _opening(start: list[int], in_answers: list[int], markers: set[int]) -> Ids:
+    """The fewest first IDs of a turn that hold a marker and are no part of `in_answers`. Otherwise all."""
     for size in range(1, len(start) + 1):
         part = start[:size]
-        follows = any(after_question[at : at + size] == part for at in range(len(after_question)))
-        if not follows and (size == len(start) or not markers.isdisjoint(part)):
+        is_shared = any(in_answers[at : at + size] == part for at in range(len(in_answers)))
+        if not is_shared and (size == len(start) or not markers.isdisjoint(part)):
             return tuple(part)
     return ()

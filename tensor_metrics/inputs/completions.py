@@ -86,7 +86,7 @@ def _opens_reasoning(prompt: Any, markers: set[str], rule: TokenRule) -> bool:
     return rule.chat is not None and ends_by_opening(rule.chat.reasoning_prompt, markers)
 
 
-def as_ids(preds: list[str], target: list[list[str]], tokenizer: Any, rule: TokenRule) -> tuple[Any, Any]:
+def as_ids(preds: Sequence[str], target: list[list[str]], tokenizer: Any, rule: TokenRule) -> tuple[Any, Any]:
     """Predictions and references as the tokenizer's IDs. Each distinct text is encoded once."""
     if tokenizer is None:
         raise ValueError("References arrived as text, and there is no tokenizer to encode them.")

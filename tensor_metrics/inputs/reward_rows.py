@@ -45,7 +45,7 @@ def holds_ids(completions: Any) -> bool:
         return isinstance(completions, Tensor)
     if not len(completions) or isinstance(completions[0], str):
         return False
-    first = next((row for row in completions if not isinstance(row, list) or row), None)
+    first: Any = next((row for row in completions if not isinstance(row, list) or row), None)
     is_row = isinstance(first, list | tuple | Tensor | np.ndarray) and len(first := plain(first)) > 0
     return is_row and isinstance(first[0], Integral)
 

@@ -104,17 +104,24 @@ def _added_tokens(tokenizer: Any) -> Mapping[int, Any]:
 def special_ids(tokenizer: Any, processor: Any = None) -> SpecialIds:
     """`processor` is the one that holds the tokenizer, if the user passed that."""
     added = _added_tokens(tokenizer)
-    texts = {token: each.content for token, each in added.items()}
+    template = getattr(processor, "chat_template", None) or getattr(tokenizer, "chat_template", None)
     if getattr(tokenizer, "is_fast", False):
-        flagged = [token for token, each in added.items() if each.special]
+        texts = {token: each.content for token, each in added.items() if each.special}
+        flagged = list(texts)
     else:
         flagged = tokenizer.all_special_ids
-        texts = dict(zip(flagged, getattr(tokenizer, "all_special_tokens", ()), strict=False)) | texts
+        texts = dict(zip(flagged, getattr(tokenizer, "all_special_tokens", ()), strict=False))
     others = tuple(added.keys() - flagged)
-    template = getattr(processor, "chat_template", None) or getattr(tokenizer, "chat_template", None)
+    texts |= {token: added[token].content for token in others} if template else {}
     is_for_speech = merges_repeats(tokenizer)
+    eos, pad, bos, unknown = (
+        getattr(tokenizer, f"{it}_token_id", None) for it in ("eos", "pad", "bos", "unk")
+    )
     return SpecialIds(
-        *(getattr(tokenizer, f"{name}_token_id", None) for name in ("eos", "pad", "bos", "unk")),
+        eos,
+        pad,
+        bos,
+        unknown,
         word_delimiter=getattr(tokenizer, "word_delimiter_token_id", None) if is_for_speech else None,
         flagged=tuple(flagged),
         silent=_silent(tokenizer, others) if others else (),

@@ -45,7 +45,8 @@ def merges_repeats(tokenizer: Any) -> bool:
     """Whether `decode` takes IDs for CTC frames, in which repeats merge unless the pad parts them."""
     decoder = getattr(getattr(tokenizer, "backend_tokenizer", None), "decoder", None)
     by_decoder = type(decoder).__name__ == "CTC" and tokenizer.pad_token_id is not None
-    return by_decoder or _groups_tokens(type(tokenizer))
+    kind: type = type(tokenizer)
+    return by_decoder or _groups_tokens(kind)
 
 
 @cache
