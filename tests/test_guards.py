@@ -90,3 +90,13 @@ def test_one_short_row_does_not_hide_lists_of_words():
     preds = ["we all went home", "the red boat sank", "yes"]
     with pytest.raises(ValueError, match="list of words"):
         functional.corpus_bleu(preds, list(map(str.split, preds)), tokenize="auto")
+
+
+@pytest.mark.parametrize("language", PAIRS)
+def test_the_advice_for_ter_works(language):
+    for name in advised(text.TextTER(), *PAIRS[language]):
+        assert 0 < text.TextTER(tokenize=name)(*PAIRS[language]) < 0.2
+
+
+def test_reasoning_in_another_script_is_not_judged():
+    assert text.TextWER()("a book", f"<think>{PAIRS['Chinese'][1]}</think>a book") == 0

@@ -41,9 +41,8 @@ def _is_plainly_spaced(texts: Texts) -> bool:
         return True
     # Each of these begins a spaced token: ASCII from "A" on, and all from "À" up to Thai.
     firsts = codes[1:][codes[:-1] == ord(" ")]
-    return unspaced <= np.count_nonzero(
-        (firsts > 0x40) & (firsts < 0x7F) | (firsts >= 0xC0) & (firsts < 0xE00)
-    )
+    is_spaced = (firsts > 0x40) & (firsts < 0x7F) | (firsts >= 0xC0) & (firsts < 0xE00)
+    return unspaced <= int(is_spaced.sum())
 
 
 def _count_tokens(texts: Texts, splitting: Splitting) -> tuple[Counter[str], Counter[str]]:
