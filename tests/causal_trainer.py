@@ -98,7 +98,7 @@ def make_trainer(
         return ours(wrap(given), compute_result)
 
     trainer = (cls or transformers.Trainer)(
-        model=model or counting_model(tokenizer.pad_token_id),
+        model=counting_model(tokenizer.pad_token_id) if model is None else model,
         args=transformers.Seq2SeqTrainingArguments(str(folder), disable_tqdm=True, **arguments),
         data_collator=transformers.DataCollatorForSeq2Seq(tokenizer),
         processing_class=tokenizer,

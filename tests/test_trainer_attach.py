@@ -180,6 +180,16 @@ def test_an_interrupted_evaluation_leaves_nothing_behind(tmp_path, options, expe
     assert trainer.evaluate(labelled())["eval_bleu"] == expected
 
 
+@MODES
+def test_a_compiled_model(tmp_path, options, expected):
+    model = torch.compile(counting_model(), backend=lambda graph, inputs: graph)
+    trainer = make_trainer(
+        tmp_path, model=model, attach=options, label_names=["labels"], remove_unused_columns=False
+    )
+    with torch.compiler.set_stance("force_eager"):
+        assert trainer.evaluate(labelled())["eval_bleu"] == expected
+
+
 def test_attaching_twice(tmp_path, capsys):
     trainer = make_trainer(tmp_path, attach={"show": 1})
     replacement = TrainerMetrics(BLEU, show=1, **GENERATE)

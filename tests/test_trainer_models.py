@@ -1,4 +1,4 @@
-"""`TrainerMetrics` on models that are not causal: masked language models and CTC models."""
+"""`TrainerMetrics` on models other than causal ones of text."""
 
 import json
 
@@ -11,7 +11,7 @@ from tensor_metrics.text import TextWER
 
 from . import oracles
 from .causal_trainer import SIZE, TOKENIZER, WAYS, argmax, bleu, labelled, make_trainer
-from .inputs import close
+from .inputs import close, load_tokenizer
 
 transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -118,7 +118,7 @@ def test_wav2vec2(tmp_path, letters, capsys, options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"per_device_eval_batch_size": 1},
+        {},
         {"attach": {}},
         {"attach": {"generate": {}}},
     ],
@@ -154,3 +154,28 @@ def test_parakeet(tmp_path, options):
         jiwer.wer(spoken, heard)
     )
     assert all(heard)
+
+
+def test_whisper_generates_in_a_plain_trainer(tmp_path):
+    tokenizer = load_tokenizer("openai/whisper-tiny")
+    model = transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny")
+    time, spoken = torch.arange(32_000) / 16_000, "I'm going to the next one. Oh, you!"
+    sound = ((1400 * time).sin() * (9 * time).sin()).numpy()
+    features = transformers.WhisperFeatureExtractor()(sound, sampling_rate=16_000, return_tensors="pt")
+    keywords = {"language": "en", "task": "transcribe", "max_new_tokens": 8}
+    heard = tokenizer.decode(model.generate(**features, **keywords)[0], skip_special_tokens=True)
+    row = {"input_features": features["input_features"][0], "labels": torch.tensor(tokenizer.encode(spoken))}
+    trainer = speech_trainer(tmp_path, model, tokenizer, attach={"generate": keywords})
+    assert trainer.evaluate([row])["eval_wer"] == close(jiwer.wer(spoken, heard))
+    assert heard
+
+
+def test_a_prompt_with_an_image_is_refused(tmp_path):
+    vision = {**TINY, "image_size": 4, "patch_size": 4}
+    model = transformers.GitForCausalLM(transformers.GitConfig(vision_config=vision, vocab_size=SIZE, **TINY))
+    row = {name: torch.tensor(ids) for name, ids in labelled()[0].items()}
+    trainer = speech_trainer(tmp_path, model, TOKENIZER, attach={"generate": {"max_new_tokens": 2}})
+    with pytest.raises(ValueError, match="text alone, but the batch holds pixel_values"):
+        trainer.evaluate(
+            [{**row, "pixel_values": torch.rand(3, 4, 4), "attention_mask": row["input_ids"] * 0 + 1}]
+        )

@@ -122,6 +122,20 @@ def test_one_ranks_bad_batch_raises_on_both(on_both):
     assert "assistant_only_loss" in on_both(refusal, labelled()[:2] + labelled(with_prompt=True)[:2])
 
 
+def spent_stream(folder, **arguments):
+    trainer = make_trainer(folder, **arguments)
+    trainer.data_collator.pad_to_multiple_of = 16
+    return outcome(lambda: trainer.evaluate(Stream(labelled())))
+
+
+def test_compute_metrics_refuses_a_stream_that_can_be_read_once(on_both):
+    assert "attach(trainer)" in on_both(spent_stream)
+
+
+def test_accelerate_says_how_many_processes_get_the_same_batch():
+    assert pytest.importorskip("accelerate").ParallelismConfig(tp_size=2).non_data_parallel_size == 2
+
+
 def sharded(folder, version, **arguments):
     """Accelerate shards nothing on a CPU, so the model is sharded here as it would be on GPUs."""
     from torch.distributed import fsdp

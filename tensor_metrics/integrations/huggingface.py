@@ -8,7 +8,7 @@ from torchmetrics import Metric, MetricCollection
 from ..support.checks import whole_number
 from ..support.eager import eager
 from .trainer_evaluation import Evaluation, Options
-from .trainer_internals import calling_trainer, cannot_know, kind_of, loader_of
+from .trainer_internals import calling_trainer, cannot_know, loader_of, needs_batch
 from .trainer_loop import Hooks
 from .trainer_scores import Scores
 
@@ -52,7 +52,7 @@ class TrainerMetrics:
         hooks = Hooks.of(trainer)
         hooks.note_call(options)
         if (evaluation := hooks.running.get(options)) is None:
-            if kind_of(trainer.model).needs_batch:
+            if needs_batch(trainer.model):
                 return hooks.evaluate_again(options).result() if compute_result else {}
             if options.generate is not None:
                 raise cannot_know("generate= has no effect on the predictions that compute_metrics gets")

@@ -48,7 +48,7 @@ class Evaluation:
         warn_of_wrapped_packs(trainer.args)
 
     def add_passed(self, prediction: Any) -> None:
-        """Add what the Trainer has passed to `compute_metrics`, for a model that is not causal."""
+        """Add what the Trainer has passed to `compute_metrics`, for a model that needs no batch."""
         self.steps += 1
         is_forced = self._kind is Kind.ALIGNED and not predicts_with_generate(self._trainer)
         examples = self._ranks.without_repeats(passed_examples(self._trainer, prediction, is_forced))
@@ -56,7 +56,6 @@ class Evaluation:
 
     def add_step(self, step: Step, returned: Any) -> None:
         """`returned` is what `prediction_step` gave as its predictions."""
-        self.steps += 1
         if getattr(step.labels, "ndim", 0) != 2:
             raise TypeError("TrainerMetrics needs labels that are token IDs of shape (batch, length).")
         part, is_asked = generating_part(self._trainer.model), self.options.generate is not None

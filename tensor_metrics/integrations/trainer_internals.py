@@ -19,11 +19,6 @@ class Kind(Enum):
     """A frame of audio."""
     UNKNOWN = auto()
 
-    @property
-    def needs_batch(self) -> bool:
-        """Whether only the batch explains the predictions, which may hold prompts, packs or a shift."""
-        return self in (Kind.CAUSAL, Kind.UNKNOWN)
-
 
 def kind_of(model: Any) -> Kind:
     # The wrappers of PEFT, FSDP and `torch.compile` hand on the attributes of the model inside them.
@@ -38,6 +33,12 @@ def kind_of(model: Any) -> Kind:
     if any(cls.__name__.endswith(("ForMaskedLM", "ForTokenClassification")) for cls in type(inner).__mro__):
         return Kind.ALIGNED
     return Kind.CAUSAL if model.can_generate() else Kind.UNKNOWN
+
+
+def needs_batch(model: Any) -> bool:
+    """Whether only the batch explains the predictions, which may hold prompts, packs, a shift or padding."""
+    kind = kind_of(model)
+    return generating_part(model) is not None if kind is Kind.CTC else kind is not Kind.ALIGNED
 
 
 def generating_part(model: Any) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 from .trainer_evaluation import Evaluation, Options
 from .trainer_generation import keeping_random_state
-from .trainer_internals import cannot_know, kind_of, loader_of, refuse_unless_trainer, step_may_generate
+from .trainer_internals import cannot_know, loader_of, needs_batch, refuse_unless_trainer, step_may_generate
 from .trainer_step import Step
 
 
@@ -37,7 +37,7 @@ class Hooks:
         called = {
             options: Evaluation(options, trainer, dataloader)
             for options, through in self._called.values()
-            if through is trainer.compute_metrics and kind_of(trainer.model).needs_batch
+            if through is trainer.compute_metrics and needs_batch(trainer.model)
         }
         self.running = called | attached
         try:
@@ -58,6 +58,8 @@ class Hooks:
         evaluations = [each for each in self.running.values() if each.scores_in_steps]
         if not evaluations or (step := Step(self._trainer, model, inputs)).labels is None:
             return self._step(model, inputs, prediction_loss_only, *args, **kwargs)
+        for evaluation in evaluations:
+            evaluation.steps += 1
         if all(each.options.generate is not None for each in evaluations):
             result = self._step(model, inputs, prediction_loss_only, *args, **kwargs)
         else:
@@ -76,11 +78,11 @@ class Hooks:
         try:
             with keeping_random_state(self._trainer):
                 self._loop(loader, description="Evaluation", prediction_loss_only=True)
-        except ValueError:
+        except (TypeError, ValueError):
             if evaluation.steps:  # Otherwise it is Accelerate's error for a stream that is spent.
                 raise
         finally:
             self.running = outer
         if not evaluation.steps:
-            raise cannot_know("a second pass over the data, which a causal model needs once, gave no batch")
+            raise cannot_know("the first evaluation must run twice, and its second pass had no batch")
         return evaluation

@@ -12,7 +12,8 @@ class Ranks:
     def __init__(self, trainer: Any, loader: Any) -> None:
         accelerator, self._loader = trainer.accelerator, loader
         # Under tensor or context parallelism, neighbouring processes get the same batch.
-        self._copies = getattr(getattr(accelerator, "parallelism_config", None), "non_data_parallel_size", 1)
+        parallelism = getattr(accelerator, "parallelism_config", None)
+        self._copies = 1 if parallelism is None else parallelism.non_data_parallel_size
         self.count = accelerator.num_processes // self._copies
         self.own = accelerator.process_index // self._copies
         self._step_size = trainer.args.eval_batch_size * (1 if accelerator.split_batches else self.count)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ..scores.teacher_forcing import argmax
+from ..support.eager import eager
 from .trainer_examples import NOTHING, on_host
 from .trainer_internals import Kind, generating_part, kind_of, virtual_tokens
 
@@ -51,6 +52,7 @@ class Step:
             attributes.pop("generate", None)
             attributes.update({"generate": earlier} if earlier else {})
 
+    @eager
     def _note_forward(self, model: Any, args: Any, kwargs: Any, outputs: Any) -> None:
         main = self.batch.get(getattr(self._trainer.model, "main_input_name", "input_ids"))
         is_this_batch = main is None or any(each is main for each in (*args, *kwargs.values()))
