@@ -7,6 +7,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,6 +21,7 @@ from tensor_metrics.inputs.text import (
     Splitting,
     Texts,
     interning,
+    numbered_words,
     stems_of,
 )
 from tensor_metrics.inputs.text.code_points import CHINESE, NUMBERS, PUNCTUATION, SYMBOLS
@@ -192,6 +194,24 @@ def test_what_the_tables_assume_of_unicode():
 def test_a_long_run_of_marks_is_composed_as_python_does():
     text = "a" + "".join(random.Random(0).choices("\u0301\u0323\u0f73\u0344\u0e48" * 30 + "=≠\u0338", k=3000))
     assert tokens(Splitting("words"), [text]) == [words(text)]
+
+
+@given(batch=st.lists(texts, max_size=9), name=st.sampled_from(["13a", "words", "char", CHRF_WORDS]))
+def test_threads_give_the_ids_that_one_thread_gives(batch, name):
+    alone = Splitting(name).split(Texts.of(batch))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(numbered_words, "_CHARACTERS_PER_THREAD", 1)
+        patch.setattr(torch, "get_num_threads", lambda: 3)
+        shared = Splitting(name).split(Texts.of(batch))
+    assert (shared.ids.tolist(), shared.bounds.tolist()) == (alone.ids.tolist(), alone.bounds.tolist())
+    assert shared.words() == alone.words()
+
+
+def test_a_large_batch_is_split_on_threads(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    batch = [f"Row {row} &amp; {chr(0xA000 + row % 999)}{'long' * (row % 9)}." for row in range(12_000)]
+    assert sum(map(len, batch)) > 3 * numbered_words._CHARACTERS_PER_THREAD
+    assert tokens(Splitting("13a"), batch) == list(map(ORACLES["13a"], batch))
 
 
 def test_words_stay_apart_when_all_their_hashes_collide(backend, monkeypatch):

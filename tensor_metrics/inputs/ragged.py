@@ -28,7 +28,8 @@ def runs(starts: Ints, sizes: Ints) -> Ints:
 def trimmed(values: NDArray[Any], bounds: Ints, dtype: type) -> tuple[NDArray[Any], Ints]:
     """The rows as the compiled loops take them: contiguous, and with nothing before or after them."""
     start, end = bounds[0], bounds[-1]
-    return np.ascontiguousarray(values[start:end], dtype), np.subtract(bounds, start, dtype=np.int64)
+    bounds = np.ascontiguousarray(bounds - start if start else bounds, np.int64)
+    return np.ascontiguousarray(values[start:end], dtype), bounds
 
 
 class Seams(NamedTuple):
@@ -51,10 +52,16 @@ class Seams(NamedTuple):
         return np.insert(values, bounds[self.after], marks), bounds[self.first] + cuts_before
 
 
+def cut_before(bounds: Ints, at: Ints) -> tuple[Ints, Seams]:
+    """The bounds of the parts that the rows fall into, if a new part starts at each ascending position."""
+    first = np.arange(len(bounds)) + at.searchsorted(bounds)
+    seams = Seams(first, bounds.searchsorted(at, "right") + np.arange(len(at)))
+    part_bounds = np.empty(len(bounds) + len(at), np.int64)
+    part_bounds[seams.first], part_bounds[seams.after] = bounds, at
+    return part_bounds, seams
+
+
 def cut(values: NDArray[Any], bounds: Ints, at: Ints) -> tuple[NDArray[Any], Ints, Seams]:
     """The parts of the rows that lie between the ascending positions `at`, whose own values are dropped."""
-    cuts, cuts_before = np.arange(len(at)), at.searchsorted(bounds)
-    seams = Seams(np.arange(len(bounds)) + cuts_before, bounds.searchsorted(at, "right") + cuts)
-    part_bounds = np.empty(len(bounds) + len(at), np.int64)
-    part_bounds[seams.first], part_bounds[seams.after] = bounds - cuts_before, at - cuts
-    return np.delete(values, at), part_bounds, seams
+    part_bounds, seams = cut_before(bounds, at)
+    return np.delete(values, at), part_bounds - at.searchsorted(part_bounds), seams

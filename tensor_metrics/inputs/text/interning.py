@@ -33,7 +33,9 @@ class Spellings(NamedTuple):
     @classmethod
     def of(cls, words: Texts) -> "Spellings":
         data = np.frombuffer(bytearray(words.string() + "\0" * SLACK, "utf-8", "surrogatepass"), np.uint8)
-        return cls(data, _character_starts(data)[words.bounds])
+        later = _later_bytes(data)
+        characters_before = later - np.arange(len(later))
+        return cls(data, words.bounds + characters_before.searchsorted(words.bounds, "right"))
 
     @classmethod
     def joined(cls, parts: Sequence["Spellings"]) -> "Spellings":
@@ -44,14 +46,15 @@ class Spellings(NamedTuple):
         """Each word as a text."""
         data = self.data[: self.starts[-1]]
         codes, _ = Texts.of([str(data.data, "utf-8", "surrogatepass")])
-        return Texts(codes, _character_starts(data).searchsorted(self.starts))
+        return Texts(codes, self.starts - _later_bytes(data).searchsorted(self.starts))
 
     def strings(self) -> list[str]:
         return self.texts().strings()
 
 
-def _character_starts(utf8: NDArray[np.uint8]) -> Ints:
-    return (utf8 & 0xC0 != 0x80).nonzero()[0]
+def _later_bytes(utf8: NDArray[np.uint8]) -> Ints:
+    """Where the bytes lie that are not the first of their character."""
+    return (utf8 & 0xC0 == 0x80).nonzero()[0]
 
 
 @host_loop

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, repeat
-from string import punctuation
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from ...support.checks import flag, one_of, optional_callable
-from ..ragged import Ints, Seams, bounds_of, cut, trimmed
-from .alphabet import Alphabet, alphabet_of
+from ..ragged import Ints, Seams, bounds_of, cut, cut_before, trimmed
+from .alphabet import alphabet_of
 from .interning import Spellings, number_spellings, number_words
 from .normalizers import NORMALIZERS
+from .numbered_words import numbered_words
 from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, SCHEMES
 from .stems import stemmed, stems_of
 from .texts import BREAK_ID, WRONG_ID, WRONG_MARK, Split, Texts
@@ -23,7 +23,6 @@ _OWN_NAMES = [
 ]
 _SACREBLEU_NAMES = ["ja-mecab", "ko-mecab", "spm", "flores101", "flores200", "spBLEU-1K"]
 SPLITTER_NAMES = _OWN_NAMES + _SACREBLEU_NAMES
-_IS_PUNCTUATION = np.array([chr(byte) in punctuation for byte in range(256)])
 _LINE_BREAK = ord("\n")
 SHORTEST_STEMMED = 4
 
@@ -66,14 +65,17 @@ class Splitting:
 
     def split(self, texts: Texts) -> Split:
         codes, bounds = trimmed(*texts, np.uint32)
-        by_line = self.sentences is True
-        if not by_line and codes.max(initial=0) < WRONG_MARK:
-            return self._split_parts(Texts(codes, bounds), bounds[:0])
-        at = ((codes >= WRONG_MARK) | (by_line and codes == _LINE_BREAK)).nonzero()[0]
+        cuts = codes >= WRONG_MARK
+        if self.sentences is True:
+            cuts |= codes == _LINE_BREAK
+        at = cuts.nonzero()[0]
         if not len(at):
             return self._split_parts(Texts(codes, bounds), at)
         wrong = codes[at] != _LINE_BREAK
-        codes, bounds, seams = cut(codes, bounds, at)
+        if self.breaks_keep_words and not wrong.any():
+            bounds, seams = cut_before(bounds, at)  # The splitter skips line breaks, so no copy is needed.
+        else:
+            codes, bounds, seams = cut(codes, bounds, at)
         ids, bounds, words = self._split_parts(Texts(codes, bounds), seams.after[wrong])
         return Split(*seams.join(ids, bounds, np.where(wrong, WRONG_ID, BREAK_ID)), words)
 
@@ -93,11 +95,13 @@ class Splitting:
             texts = Texts.of([_normalized(self.normalize(text)) for text in texts.strings()])
         if callable(self.tokenize) or self.tokenize not in SCHEMES:
             return self._split_by_function(texts)
-        if SCHEMES[self.tokenize].by_character:
+        scheme = SCHEMES[self.tokenize]
+        alphabet = alphabet_of(scheme, self.lowercase)
+        if scheme.by_character:
             strip = np.full(len(texts.bounds), self.tokenize == "characters")
             strip[after_wrong] = False
-            return self._alphabet.list_characters(texts, self.tokenize != CHRF_CHARACTERS, strip)
-        ids, bounds, words = self._numbered_words(texts)
+            return alphabet.list_characters(texts, self.tokenize != CHRF_CHARACTERS, strip)
+        ids, bounds, words = numbered_words(texts, alphabet, sheds_punctuation=self.tokenize == CHRF_WORDS)
         if self.use_stemmer:
             stem_ids, words = number_spellings(Spellings.of(stemmed(words.texts(), SHORTEST_STEMMED)))
             ids = stem_ids[ids]
@@ -112,28 +116,6 @@ class Splitting:
             stem_ids, words = number_words(stems_of(words, SHORTEST_STEMMED))
             ids = stem_ids[ids]
         return Split(ids, bounds_of(rows), words.copy)
-
-    @property
-    def _alphabet(self) -> Alphabet:
-        return alphabet_of(SCHEMES[cast(str, self.tokenize)], self.lowercase)
-
-    def _numbered_words(self, texts: Texts) -> tuple[Ints, Ints, Spellings]:
-        """The IDs of the texts' words, the bounds of each text among them, and the word of each ID."""
-        spellings, bounds = self._alphabet.spell_words(texts)
-        if self.tokenize == CHRF_WORDS:
-            spellings, bounds = _shed_punctuation(spellings, bounds)
-        ids, words = number_spellings(spellings)
-        return ids, bounds, words
-
-
-def _shed_punctuation(spellings: Spellings, bounds: Ints) -> tuple[Spellings, Ints]:
-    """As in chrF++, a word loses one punctuation mark from its end or, failing that, from its start."""
-    data, starts = spellings
-    first, last = starts[:-1], starts[1:] - 1
-    at_end = _IS_PUNCTUATION[data[last]]
-    words = ((at_end | _IS_PUNCTUATION[data[first]]) & (first < last)).nonzero()[0]
-    starts = np.insert(starts, words + 1, np.where(at_end[words], last[words], first[words] + 1))
-    return Spellings(data, starts), bounds + words.searchsorted(bounds)
 
 
 @cache
