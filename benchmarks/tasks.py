@@ -1,13 +1,15 @@
-"""Speech, captioning and MBR, each beside its usual tools. These download t5-small's tokenizer."""
+"""Speech, question answering, captioning and MBR, each beside its usual tools. These download t5-small."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import torch
+from torchmetrics.text import SQuAD
 
-from tensor_metrics import functional
-from tensor_metrics.text import TextCER, TextCIDEr, TextWER
+from tensor_metrics import MetricCollection, functional
+from tensor_metrics.text import TextCER, TextCIDEr, TextExactMatch, TextF1, TextWER
 
 from .features import ours
 from .measure import Contender, Row, race
@@ -27,6 +29,10 @@ def error_rates(workload: Workload) -> Iterator[Row]:
         [peer("werx", "wer"), peer("jiwer", "wer"), updating(TextWER(), preds, target)],
     )
     yield from race("CER of 3,000 sentences", [peer("jiwer", "cer"), updating(TextCER(), preds, target)])
+    # jiwer keeps a lone no-break space inside its word.
+    spaced = [[" ".join(text.split()) for text in side] for side in (preds, target)]
+    theirs = optional("jiwer", "jiwer", lambda: partial(__import__("jiwer").mer, *spaced[::-1]))
+    yield from race("MER of 3,000 sentences", [theirs, updating(TextWER(measure="mer"), *spaced)])
 
     sides = workload(256, 1024)
 
@@ -41,6 +47,24 @@ def error_rates(workload: Workload) -> Iterator[Row]:
     yield from race(
         "Error rate 256×1024", [theirs, *ours(partial(functional.sentence_error_rate, **OPTIONS), *sides)]
     )
+
+
+def answers(workload: Workload) -> Iterator[Row]:
+    """An answer is the first few words of a sentence, and has two references."""
+    preds, texts = ([text.split() for text in side] for side in workload.texts(10_000))
+    preds = [" ".join(words[: 1 + row % 5]) for row, words in enumerate(preds)]
+    target = [[" ".join(words[: 1 + row % size]) for size in (5, 3)] for row, words in enumerate(texts)]
+    said = [{"id": str(row), "prediction_text": text} for row, text in enumerate(preds)]
+    truth = [{"id": str(row), "answers": {"text": each}} for row, each in enumerate(target)]
+
+    def squad() -> list[float]:
+        metric = SQuAD()
+        metric.update(said, truth)
+        return [score.item() / 100 for score in metric.compute().values()]
+
+    # TorchMetrics adds its scores in float32.
+    mine = replace(updating(MetricCollection([TextExactMatch(), TextF1()]), preds, target), tolerance=1e-4)
+    yield from race("Exact match and F1 of 10,000", [Contender("TorchMetrics' SQuAD", squad), mine])
 
 
 def cider(workload: Workload) -> Iterator[Row]:
@@ -77,5 +101,5 @@ def mbr(workload: Workload) -> Iterator[Row]:
 
 
 def run(workload: Workload) -> Iterator[Row]:
-    for case in (error_rates, cider, mbr):
+    for case in (error_rates, answers, cider, mbr):
         yield from case(workload)

@@ -20,7 +20,18 @@ from .scores.meteor import TensorMETEOR
 from .scores.pool import TensorPoolBLEU
 from .scores.rouge import TensorROUGE
 from .support.version import __version__
-from .text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETEOR, TextROUGE, TextWER
+from .text import (
+    TextBLEU,
+    TextCER,
+    TextCHRF,
+    TextCIDEr,
+    TextExactMatch,
+    TextF1,
+    TextMETEOR,
+    TextROUGE,
+    TextTER,
+    TextWER,
+)
 
 __all__ = [
     "Batch",
@@ -45,8 +56,11 @@ __all__ = [
     "TextCER",
     "TextCHRF",
     "TextCIDEr",
+    "TextExactMatch",
+    "TextF1",
     "TextMETEOR",
     "TextROUGE",
+    "TextTER",
     "TextWER",
     "TrainerMetrics",
     "__version__",

@@ -10,8 +10,10 @@ from .scores.error_rate import corpus_error_rate, sentence_error_rate
 from .scores.gleu import corpus_gleu, sentence_gleu
 from .scores.meteor import build_stem_table, sentence_meteor
 from .scores.pool import pool_bleu
-from .scores.rouge import RougeScore, sentence_rouge
+from .scores.question_answering import sentence_exact_match, sentence_f1
+from .scores.rouge import RougeScore, pairwise_rouge, sentence_rouge
 from .scores.teacher_forcing import teacher_forced
+from .scores.ter import corpus_ter, sentence_ter
 from .scores.token_rewards import bleu_token_rewards
 
 __all__ = [
@@ -28,17 +30,22 @@ __all__ = [
     "corpus_chrf",
     "corpus_error_rate",
     "corpus_gleu",
+    "corpus_ter",
     "distinct_ngrams",
     "pairwise_bleu",
     "pairwise_chrf",
+    "pairwise_rouge",
     "pool_bleu",
     "self_bleu",
     "sentence_bleu",
     "sentence_chrf",
     "sentence_cider",
     "sentence_error_rate",
+    "sentence_exact_match",
+    "sentence_f1",
     "sentence_gleu",
     "sentence_meteor",
     "sentence_rouge",
+    "sentence_ter",
     "teacher_forced",
 ]

@@ -8,6 +8,7 @@ from .scores.cider import CIDErReward
 from .scores.error_rate import ErrorRateReward
 from .scores.gleu import GLEUReward
 from .scores.meteor import METEORReward
+from .scores.question_answering import ExactMatchReward, F1Reward
 from .scores.rouge import ROUGEReward
 
 __all__ = [
@@ -15,6 +16,8 @@ __all__ = [
     "CHRFReward",
     "CIDErReward",
     "ErrorRateReward",
+    "ExactMatchReward",
+    "F1Reward",
     "GLEUReward",
     "METEORReward",
     "RL4LMsReward",

@@ -15,6 +15,11 @@ PREDS[4], PREDS[7] = [], PREDS[6]
 TEXTS = [list(map(oracles.text, references)) for references in TARGET]
 
 
+def two_words(text):
+    """Whole rows never match exactly, but some begin alike."""
+    return text.split()[:2]
+
+
 @dataclass
 class Entry:
     metric: type
@@ -72,6 +77,9 @@ METRICS = {
     "text wil": Entry(TextWER, {"measure": "wil", "reduction": "mean"}, {"measure": "deletions"}),
     "text cer": Entry(TextCER, {}, {"tokenize": "char"}, first_reference_only=True),
     "text cider": Entry(TextCIDEr, {"corpus": TEXTS}, {"corpus": TEXTS[1:]}),
+    "text ter": Entry(tm.TextTER, {}, {"tokenize": "13a"}),
+    "text exact match": Entry(tm.TextExactMatch, {"tokenize": two_words}, {"normalize": "answer"}),
+    "text f1": Entry(tm.TextF1, {}, {"normalize": "answer"}),
     "a user's": Entry(TensorNovelty, RULE, {"n_gram": 3}),
     "a user's, signed": Entry(TensorExcess, RULE, {"scale": 2.0}),
     "text self": Entry(tm.TensorSelfBLEU, {"tokenize": "words"}, {"tokenize": "characters"}),

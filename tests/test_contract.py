@@ -57,7 +57,7 @@ def test_before_any_update_and_after_reset(entry):
     for metric in (entry.make(), used):
         with pytest.warns(UserWarning, match="before the ``update``"):
             score = metric.compute()
-        if isinstance(metric, tensor_metrics.TensorErrorRate):
+        if isinstance(metric, tensor_metrics.TensorErrorRate | tensor_metrics.TextTER):
             assert score.isnan()
         else:
             assert score.tolist() == ([] if metric.reduction == "none" else 0)

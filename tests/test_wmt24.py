@@ -15,7 +15,7 @@ from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU, CHRF
 
 from tensor_metrics import MetricCollection, TensorBLEU, use_backend
-from tensor_metrics.functional import pairwise_chrf, sentence_meteor, sentence_rouge
+from tensor_metrics.functional import align, pairwise_chrf, sentence_meteor, sentence_rouge
 from tensor_metrics.text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETEOR, TextROUGE, TextWER
 
 from . import oracles
@@ -173,6 +173,25 @@ def test_rouge_lsum_and_meteor_on_english():
 
 def spaced(name):
     return [" ".join(line.split()) for line in lines(name)]
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_edits_equal_jiwers(system):
+    names, kinds = (f"systems/{system}", "reference-a"), ["hits", "substitutions", "deletions", "insertions"]
+    (preds, target), normalised = map(lines, names), list(map(spaced, names))
+    for tokenize, process, sides in (
+        ("none", jiwer.process_words, (preds, target)),
+        ("characters", jiwer.process_characters, normalised),
+    ):
+        result = align(*sides, tokenize=tokenize)
+        expected = [process([reference], [said]) for said, reference in zip(*normalised, strict=True)]
+        for kind in kinds:
+            assert getattr(result, kind).tolist() == [getattr(row, kind) for row in expected]
+    whole = jiwer.process_words(*normalised[::-1])
+    for measure in ("mer", "wil"):
+        metric = TextWER(measure=measure)
+        assert metric(preds, target).item() == close(getattr(whole, measure))
+        assert metric.compute_sums().tolist() == [getattr(whole, kind) for kind in kinds]
 
 
 def speech_and_caption_scores(rank, world, folder):

@@ -104,8 +104,7 @@ def align(score: Score, batch: Batch, dtype: torch.dtype) -> Alignments:
     """
     chosen, operations = ErrorRate().edit_operations(batch)
     are_ids = not batch.tokenization.reads_text and "words" not in [each.kind for each in batch.arguments()]
-    tokens: Sequence[tuple[Sequence[Token], Sequence[Sequence[Token]]]]
-    tokens = batch.rows() if are_ids else batch.words()
+    tokens: Sequence[Any] = batch.rows() if are_ids else batch.words()
     rows = [
         Alignment(_pairs(references[place], said, edits))
         for (said, references), place, edits in zip(tokens, chosen, operations, strict=True)

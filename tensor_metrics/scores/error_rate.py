@@ -73,8 +73,8 @@ class ErrorRate(Score):
 
     def edit_operations(self, batch: Batch) -> tuple[list[int], list[Any]]:
         """Each row's closest reference, and RapidFuzz's `Editops` that turn it into the prediction."""
-        self._checked_edits(batch)
-        chosen, editops = _closeness(batch).argmax(1).tolist(), _levenshtein().editops
+        editops, several = _levenshtein().editops, self._checked_edits(batch).values.shape[1] > 1
+        chosen = _closeness(batch).argmax(1).tolist() if several else [0] * batch.size
         return chosen, [
             editops(*_renumbered(references[place], said))
             for (said, references), place in zip(batch.rows(), chosen, strict=True)

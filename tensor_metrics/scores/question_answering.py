@@ -1,0 +1,134 @@
+"""SQuAD's exact match and token F1 in all their forms."""
+
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..adapters.function import sentence_function
+from ..adapters.metric import ScoreMetric
+from ..adapters.reward import Reward
+from ..inputs.batch import Batch, Part
+from ..inputs.tokenization import FromText
+from ..score import MeanScore
+from .reference_checks import refuse_missing_references
+
+
+class _AnswerScore(MeanScore):
+    """The score against the best reference. An empty answer scores 1 against an empty reference."""
+
+    signed = False
+    splitter = "none"
+    counts_empty_aliases: ClassVar[bool] = True
+    """Whether an empty reference counts beside others, as in SQuAD 1.1, or is absent there."""
+
+    def against_each_reference(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The `(rows, references)` scores, which are 0 wherever a side is empty, and the batch's lengths."""
+        raise NotImplementedError
+
+    def sentence_scores(self, batch: Batch) -> Tensor:
+        refuse_missing_references(batch, "the question has no answer")
+        scores, lengths = self.against_each_reference(batch)
+        references = _reference_counts(batch).to(lengths.device) if self.counts_empty_aliases else 1
+        both_empty = (lengths[:, 0] == 0) & ((lengths[:, 1:] > 0).sum(1) < references)
+        if batch.tokenization.reads_text and both_empty.any():
+            both_empty &= ~batch.unanswered()
+        return scores.amax(1).masked_fill(both_empty, 1)
+
+
+def _reference_counts(batch: Batch) -> Tensor:
+    """How many references each row has. Among token IDs, a row of nothing but padding is none."""
+    target, tokenization = batch.argument("target"), batch.tokenization
+    counts = target.present_counts()
+    if target.kind == "token IDs":
+        counts = np.zeros_like(counts)
+        if isinstance(tokenization, FromText):
+            owners = np.repeat(np.arange(target.samples), target.row_counts())
+            np.add.at(counts, owners, np.diff(tokenization.texts(target).bounds) > 0)
+    return torch.from_numpy(counts[batch.samples] if isinstance(batch, Part) else counts).clamp(min=1)
+
+
+class ExactMatch(_AnswerScore):
+    """1 if the answer has the same tokens as one of its references, and otherwise 0."""
+
+    def against_each_reference(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        edits, lengths, _ = batch.edits()
+        return ((edits[..., 0] == 0) & (lengths[:, 1:] > 0)).double(), lengths
+
+
+class F1(_AnswerScore):
+    """The F1 of the tokens that the answer shares with its best reference, in any order."""
+
+    def against_each_reference(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        matches, lengths, _ = batch.ngrams(1, each_reference=True)
+        return 2 * matches[..., 0].double() / (lengths[:, :1] + lengths[:, 1:]).clamp(min=1), lengths
+
+
+# In a reward, a blank that fills up a row's references must not pay for saying nothing.
+
+
+class RewardedExactMatch(ExactMatch):
+    name = ExactMatch.name
+    splitter = "unspaced"
+    counts_empty_aliases = False
+
+
+class RewardedF1(F1):
+    name = F1.name
+    splitter = "unspaced"
+    counts_empty_aliases = False
+
+
+sentence_exact_match = sentence_function(
+    ExactMatch,
+    """SQuAD's exact match of each answer: 1 if it equals one of its references once normalised.
+
+    >>> sentence_exact_match(["The U.S. Navy", "in 1,000 days"], [["US Navy", "Navy"], ["1000 days"]])
+    tensor([1., 0.])
+    """,
+    normalize="squad",
+    tokenize="none",
+)
+sentence_f1 = sentence_function(
+    F1,
+    """SQuAD's F1 of each answer: over the words that it shares with its best reference, once normalised.
+
+    >>> sentence_f1(["in 1,000 days"], ["1000 days"])
+    tensor([0.8000])
+    """,
+    normalize="squad",
+    tokenize="none",
+)
+
+
+class TextExactMatch(ScoreMetric):
+    """SQuAD's exact match: the share of answers that equal one of their references once normalised."""
+
+    score_type = ExactMatch
+    normalize = "squad"
+    tokenize = "none"
+
+
+class TextF1(ScoreMetric):
+    """SQuAD's F1: the mean over answers of the F1 of their words against the best reference."""
+
+    score_type = F1
+    normalize = "squad"
+    tokenize = "none"
+
+
+class ExactMatchReward(Reward):
+    """1 for an answer that equals one of its references once normalised, and otherwise 0."""
+
+    score_type = RewardedExactMatch
+    normalize = "answer"
+    scores_silence = True
+
+
+class F1Reward(Reward):
+    """Token F1 as a reward. Naming every choice earns part of it, so for choices use `ExactMatchReward`."""
+
+    score_type = RewardedF1
+    normalize = "answer"
+    scores_silence = True
