@@ -60,7 +60,7 @@ def test_each_form_equals_jiwer(measure, pairs):
 @given(pairs=pairs)
 def test_alignments_equal_jiwers(tokenize, process, pairs):
     preds, target = map(list, zip(*pairs, strict=True))
-    result, expected = align(preds, target, tokenize=tokenize), list(pairs_by_jiwer(process(target, preds)))
+    result, expected = align(preds, target, tokenize), list(pairs_by_jiwer(process(target, preds)))
     assert [row.pairs for row in result] == expected
     assert result.confusions() == Counter(pair for row in expected for pair in row if pair[0] != pair[1])
     for kind in KINDS:
@@ -152,6 +152,12 @@ def test_without_rapidfuzz(monkeypatch):
     for call in (lambda: TextWER(measure="mer"), lambda: align(["a"], ["a"])):
         with pytest.raises(ImportError, match="pip install rapidfuzz"):
             call()
+
+
+def test_align_takes_the_text_options(t5_tokenizer):
+    ids = t5_tokenizer(["Well, a door."])["input_ids"]
+    result = align(ids, ["well the door"], tokenizer=t5_tokenizer, normalize="no-punctuation", lowercase=True)
+    assert result.confusions() == {("the", "a"): 1}
 
 
 def test_alignments_are_a_sequence():

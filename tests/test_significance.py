@@ -21,7 +21,9 @@ def test_every_row_metric(name):
     metric, before = METRICS[name].fed(keep_samples=True), (torch.get_rng_state(), np.random.get_state()[2])
     low, high = metric.confidence_interval()
     assert low < metric.compute().mean() < high
-    assert metric.confidence_interval() == (low, high) != metric.confidence_interval(seed=1)
+    assert metric.confidence_interval() == (low, high)
+    # With many resamples, a score of 0 or 1 for each row gives the same ends under any seed.
+    assert len({tuple(map(float, metric.confidence_interval(resamples=9, seed=it))) for it in range(4)}) > 1
     assert metric.confidence_interval(confidence=0.5).low > low
     assert (
         paired_test(metric, metric.clone())

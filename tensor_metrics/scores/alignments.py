@@ -3,15 +3,18 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple, overload
 
 import torch
 from torch import Tensor
+from typing_extensions import Self
 
 from ..adapters.function import function_of
 from ..inputs.batch import Batch
+from ..inputs.options import TextOptions, Tokenize
+from ..inputs.tokenization import Tokenization
 from ..score import Score
 from .error_rate import ErrorRate, kinds_of_edit
 
@@ -82,13 +85,19 @@ class Alignments(Sequence[Alignment]):
         return f"<Alignments of {len(self)} rows: {totals}>"
 
 
+@dataclass(frozen=True)
 class _Aligning(Score):
-    """Gives `align` the token and text options, and no others."""
+    """Makes `tokenize` the third positional parameter of `align`, which has no option of its own."""
+
+    tokenize: Tokenize = ErrorRate.splitter
 
     splitter = ErrorRate.splitter
 
+    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
+        return super().prepare(replace(options, tokenize=self.tokenize).resolving_auto(self.splitter))
 
-@function_of(_Aligning, takes_dtype=False, tokenize="none")
+
+@function_of(_Aligning, takes_dtype=False)
 def align(score: Score, batch: Batch, dtype: torch.dtype) -> Alignments:
     """Align each prediction with its reference, choosing among equal alignments as jiwer does.
 
