@@ -12,7 +12,7 @@ import tensor_metrics as tm
 from tensor_metrics import functional, rewards, text
 from tensor_metrics.functional import sentence_error_rate, sentence_rouge, teacher_forced
 from tensor_metrics.rewards import BLEUReward, ErrorRateReward, ROUGEReward
-from tensor_metrics.text import TextCER, TextROUGE, TextWER
+from tensor_metrics.text import TextBLEU, TextCER, TextROUGE, TextWER
 
 from .chat_models import chat_tokenizer
 from .earlier_states import CASES, built
@@ -50,7 +50,7 @@ def forms_of(kind):
     yield lambda *pair, **more: kind(**options, **more, reduction="none")(*pair).tolist()
     yield by_function
     for reward in (getattr(rewards, name) for name in rewards.__all__):
-        if getattr(reward, "score_type", None) is kind.score_type:
+        if issubclass(getattr(reward, "score_type", object), kind.score_type):
 
             def by_reward(*pair, reward=reward, **more):
                 scores = reward(**options, **more).score(*pair)
@@ -64,9 +64,16 @@ def test_every_form_scores_the_same_answer(kind, gpt2_tokenizer):
     forms = list(forms_of(kind))
     expected = forms[0](PLAIN, REFERENCES)
     ids, reference_ids = (gpt2_tokenizer(side)["input_ids"] for side in (MARKED, MARKED_REFERENCES))
+    chats = [
+        [{"role": "user", "content": "Where?"}, {"role": "assistant", "content": each}] for each in MARKED
+    ]
     labelled = [f"Well. A: {each}" if each else "Well." for each in PLAIN]
     for score in forms:
         assert score(MARKED, MARKED_REFERENCES) == close(expected)
+        assert score(chats, MARKED_REFERENCES) == close(expected)
+        assert score(MARKED[0], MARKED_REFERENCES[0]) == close(expected[:1])
+        by_id = dict(enumerate(MARKED)), dict(reversed(list(enumerate(MARKED_REFERENCES))))
+        assert score(*by_id) == close(expected)
         assert score(ids, reference_ids, tokenizer=gpt2_tokenizer) == close(expected)
         assert score(ids, MARKED_REFERENCES, tokenizer=gpt2_tokenizer) == close(expected)
         assert score(labelled, REFERENCES, extract=lambda each: each.partition("A:")[2]) == close(expected)
@@ -197,6 +204,7 @@ def test_extract_gets_the_same_text_when_reasoning_is_moved(key):
     assert seen == ["<think>Not Rome.</think>Paris", "<think>Paris"]
     for extract in (None, after_think):
         assert BLEUReward(extract=extract).score([moved, cut_off], [moved] * 2) == [1, 0]
+        assert TextBLEU(extract=extract, reduction="none")([moved, cut_off], [moved] * 2).tolist() == [1, 0]
     assert ErrorRateReward().score([cut_off], [""]) == [0]
 
 

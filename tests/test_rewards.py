@@ -126,7 +126,7 @@ def test_rows_without_anything_to_score(gpt2_tokenizer):
     [
         ({"completions": ["a"], "answer": ["a"]}, r"'answer'.*remove_unused_columns"),
         ({"completions": ["a"], "reference": ["a", "b"]}, "1 rows but the references have 2"),
-        ({"completions": "a", "reference": ["a"]}, "expected a list"),
+        ({"completions": 5, "reference": ["a"]}, "expected a list"),
         ({"completions": ["a"], "reference": [[5]]}, "completion_ids did not arrive"),
         ({"completions": ["a"], "reference": [{"text": ["a"]}]}, "Map the column"),
         ({"completions": ["a"], "reference": [42]}, "text or a conversation"),

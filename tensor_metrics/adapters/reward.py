@@ -15,7 +15,7 @@ from ..inputs.chat_checks import check_every_batch
 from ..inputs.completions import Endings, as_ids, completion_texts, has_turns, last_turn_ids, reference_texts
 from ..inputs.limits import TooLongError
 from ..inputs.options import TextOptions, Tokenize
-from ..inputs.reward_rows import Selection, holds_ids, one_entry_a_row, sorted_by_form
+from ..inputs.reward_rows import Selection, as_batch, holds_ids, one_entry_a_row, sorted_by_form
 from ..inputs.tokenization import Tokenization
 from ..score import Score, all_count_options, scores_of
 from ..support.checks import plain
@@ -142,6 +142,7 @@ class Reward:
 
         `completions` are texts, conversations or token IDs. `prompts` show whether reasoning has been opened.
         """
+        completions, references = as_batch(completions, references)
         if holds_ids(completions):
             completions, completion_ids = None, completions
         can_decode = completion_ids is not None and self._reader.vocabulary is not None

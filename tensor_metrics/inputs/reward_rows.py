@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from ..support.checks import missing, plain
+from .containers import as_samples, following
 from .conversations import is_conversation, text_of, without_moved_reasoning
 from .lists import plain_nesting, rows_of
 from .tensors import unwrap
@@ -37,6 +38,16 @@ def one_entry_a_row(value: Any, name: str, count: int | None = None, needed: boo
     if count is not None and len(value) != count:
         raise ValueError(f"{name} has {len(value)} rows but the references have {count}.")
     return value
+
+
+def as_batch(completions: Any, references: Any) -> tuple[Any, Any]:
+    """A lone text as a batch of one, and two dicts by ID as two lists, just as a metric reads them."""
+    if type(completions) is list and type(references) is list and completions and type(completions[0]) is str:
+        return completions, references
+    if references is not None:
+        references = following(completions, references, None, text=True, paired=True)[0]
+        references = as_samples(references, None, "references", text=True, one_row_each=False)[0]
+    return as_samples(completions, None, "completions", text=True, one_row_each=True)[0], references
 
 
 def holds_ids(completions: Any) -> bool:
