@@ -15,9 +15,9 @@ PREDS[4], PREDS[7] = [], PREDS[6]
 TEXTS = [list(map(oracles.text, references)) for references in TARGET]
 
 
-def two_words(text):
+def first_word(text):
     """Whole rows never match exactly, but some begin alike."""
-    return text.split()[:2]
+    return text.split()[:1]
 
 
 @dataclass
@@ -78,7 +78,7 @@ METRICS = {
     "text cer": Entry(TextCER, {}, {"tokenize": "char"}, first_reference_only=True),
     "text cider": Entry(TextCIDEr, {"corpus": TEXTS}, {"corpus": TEXTS[1:]}),
     "text ter": Entry(tm.TextTER, {}, {"tokenize": "13a"}),
-    "text exact match": Entry(tm.TextExactMatch, {"tokenize": two_words}, {"normalize": "answer"}),
+    "text exact match": Entry(tm.TextExactMatch, {"tokenize": first_word}, {"normalize": "answer"}),
     "text f1": Entry(tm.TextF1, {}, {"normalize": "answer"}),
     "a user's": Entry(TensorNovelty, RULE, {"n_gram": 3}),
     "a user's, signed": Entry(TensorExcess, RULE, {"scale": 2.0}),
