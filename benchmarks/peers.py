@@ -7,7 +7,10 @@ from typing import Any
 
 from nltk.translate import bleu_score, meteor_score
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
+from sacrebleu.tokenizers.tokenizer_char import TokenizerChar
+from sacrebleu.tokenizers.tokenizer_intl import TokenizerV14International
 from sacrebleu.tokenizers.tokenizer_re import TokenizerRegexp
+from sacrebleu.tokenizers.tokenizer_zh import TokenizerZh
 
 from .measure import Contender
 
@@ -15,6 +18,7 @@ Lists = list[list[Any]]
 
 # On rows of four tokens or more, this is sacreBLEU's default smoothing too.
 EXP = bleu_score.SmoothingFunction().method3
+_REMEMBERING = Tokenizer13a, TokenizerRegexp, TokenizerZh, TokenizerV14International, TokenizerChar
 
 
 def as_text(rows: Lists) -> list[str]:
@@ -41,11 +45,11 @@ def nltk_meteor(preds: Lists, target: Lists) -> Contender:
 
 
 def uncached(call: Callable[[], object]) -> Callable[[], object]:
-    """sacreBLEU's tokenizer remembers each line, which a real run sees only once."""
+    """sacreBLEU's tokenizers remember each line, which a real run sees only once."""
 
     def fresh() -> object:
-        Tokenizer13a.__call__.cache_clear()
-        TokenizerRegexp.__call__.cache_clear()
+        for tokenizer in _REMEMBERING:
+            tokenizer.__call__.cache_clear()
         return call()
 
     return fresh

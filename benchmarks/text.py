@@ -1,20 +1,28 @@
-"""The scores to publish, from strings and from token IDs, and in a training step. These download t5-small."""
+"""The scores to publish, from strings and from token IDs, and in a training step.
 
+These download t5-small, and Whisper's tokenizer.
+"""
+
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import partial
+from itertools import count
+from statistics import fmean
 from time import perf_counter
 from typing import Any
 
+import jiwer
 import torch
+from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
-from transformers import AutoModelForSeq2SeqLM
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from tensor_metrics import MetricCollection, TensorBLEU, paired_test
 from tensor_metrics.functional import teacher_forced
 from tensor_metrics.rewards import BLEUReward
-from tensor_metrics.text import TextBLEU, TextCHRF, TextROUGE
+from tensor_metrics.text import TextBLEU, TextCHRF, TextROUGE, TextWER
 
 from .inputs import checked_by
 from .measure import Contender, Row, format_row, race
@@ -22,12 +30,15 @@ from .peers import optional, uncached
 from .workloads import Workload, t5_tokenizer
 
 ROUGE_KEYS = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
+SIZES = {1: "1 sentence", 8: "8 sentences", 3000: "3,000 sentences"}
 
 
 def updating(metric: Any, *batch: Any, name: str = "tensor_metrics") -> Contender:
-    """The same batch again and again leaves a corpus score or a mean as it is."""
+    """Times `update`. The result that is checked is that of one batch."""
 
     def read(_: None) -> Any:
+        metric.reset()
+        metric.update(*batch)
         result = metric.compute()
         return list(result.values()) if isinstance(result, dict) else result
 
@@ -42,7 +53,7 @@ def with_sacrebleu(name: str, scorer: Callable[[], Any], sides: Callable[[], Any
     return Contender(name, uncached(call))
 
 
-def bleu_and_chrf(preds: list[str], target: list[str]) -> Iterator[Row]:
+def from_strings(preds: list[str], target: list[str], size: str) -> Iterator[Row]:
     def bleuscore() -> Callable[[], Any]:
         from bleuscore import compute
 
@@ -54,18 +65,68 @@ def bleu_and_chrf(preds: list[str], target: list[str]) -> Iterator[Row]:
         ("chrF", CHRF, TextCHRF()),
         ("chrF++", partial(CHRF, word_order=2), TextCHRF(word_order=2)),
     ):
-        others = [optional("bleuscore", "bleuscore", bleuscore)] * (name == "BLEU")
+        # bleuscore does not smooth as sacreBLEU does, which shows on a few rows.
+        others = [optional("bleuscore", "bleuscore", bleuscore)] * (name == "BLEU" and len(preds) > 100)
         first = with_sacrebleu("sacreBLEU", theirs, lambda: (preds, target))
-        yield from race(f"{name} of 3,000 sentences", [first, *others, updating(ours, preds, target)])
+        yield from race(f"{name} of {size}", [first, *others, updating(ours, preds, target)])
 
-    tokenizer = t5_tokenizer()
+    score = RougeScorer(["rougeL"]).score
+    rouge_score = Contender(
+        "rouge-score",
+        lambda: list(map(score, target, preds)),
+        lambda rows: fmean(row["rougeL"].fmeasure for row in rows),
+    )
+    rouge_l = updating(TextROUGE(tokenize="rouge-score"), preds, target)
+    yield from race(f"ROUGE-L of {size}", [rouge_score, rouge_l])
+    wer = Contender("jiwer", partial(jiwer.wer, target, preds))
+    yield from race(f"WER of {size}", [wer, updating(TextWER(), preds, target)])
+
+
+def from_ids(preds: list[str], target: list[str], case: str, tokenizer: Any) -> Iterator[Row]:
     ids = [tokenizer(side, padding=True, return_tensors="pt")["input_ids"] for side in (preds, target)]
     theirs = with_sacrebleu(
-        "batch_decode and sacreBLEU", BLEU, lambda: [tokenizer.batch_decode(side, True) for side in ids]
+        "batch_decode and sacreBLEU",
+        BLEU,
+        lambda: [tokenizer.batch_decode(side, skip_special_tokens=True) for side in ids],
     )
-    yield from race("BLEU of 3,000 rows of IDs", [theirs, updating(TextBLEU(tokenizer=tokenizer), *ids)])
+    yield from race(case, [theirs, updating(TextBLEU(tokenizer=tokenizer), *ids)])
+
+
+def at_each_size(preds: list[str], target: list[str]) -> Iterator[Row]:
+    tokenizers = {"T5": t5_tokenizer(), "Whisper": AutoTokenizer.from_pretrained("openai/whisper-tiny")}
+    for rows, size in SIZES.items():
+        sides = preds[-rows:], target[-rows:]
+        yield from from_strings(*sides, size)
+        for name, tokenizer in tokenizers.items():
+            yield from from_ids(*sides, f"BLEU of {rows:,} × {name}'s IDs", tokenizer)
+
+
+def like_chinese(*sides: list[str]) -> list[list[str]]:
+    """Each word as one or two of 3,500 Han characters, without spaces. Other tokens stay as they are."""
+    ranks: defaultdict[str, int] = defaultdict(count().__next__)
+
+    def han(word: str) -> str:
+        letters = word.rstrip(".,")
+        if not letters.isalpha():
+            return word
+        characters = (chr(0x4E00 + ranks[part] % 3500) for part in (letters[:4], letters[4:]) if part)
+        return "".join(characters) + word[len(letters) :].replace(".", "。").replace(",", "，")
+
+    return [["".join(map(han, text.split())) for text in side] for side in sides]
+
+
+def other_splitters(preds: list[str], target: list[str]) -> Iterator[Row]:
+    chinese = like_chinese(preds, target)
+    for name, sides in (("zh", chinese), ("intl", [preds, target]), ("char", [preds, target])):
+        theirs = with_sacrebleu("sacreBLEU", partial(BLEU, tokenize=name), sides.copy)
+        yield from race(f'BLEU of 3,000 under "{name}"', [theirs, updating(TextBLEU(tokenize=name), *sides)])
+
+
+def decoding_table(preds: list[str], target: list[str]) -> Iterator[Row]:
+    tokenizer = t5_tokenizer()
+    ids = tokenizer(preds[:1], return_tensors="pt")["input_ids"]
     fresh, start = TextBLEU(tokenizer=deepcopy(tokenizer)), perf_counter()
-    fresh.update(ids[0][:1], target[:1])
+    fresh.update(ids, target[:1])
     row = {
         "case": "t5-small's table",
         "contender": "tensor_metrics",
@@ -81,9 +142,9 @@ def rouge(preds: list[str], target: list[str]) -> Iterator[Row]:
     )
 
     def rouge_score_rs() -> Callable[[], Any]:
-        from rouge_score_rs.rouge_scorer import RougeScorer
+        from rouge_score_rs import rouge_scorer
 
-        return partial(RougeScorer(ROUGE_KEYS, use_stemmer=True).score_batch, target, preds)
+        return partial(rouge_scorer.RougeScorer(ROUGE_KEYS, use_stemmer=True).score_batch, target, preds)
 
     def means(rows: list[Any]) -> list[float]:
         return [sum(row[key].fmeasure for row in rows) / len(rows) for key in ROUGE_KEYS]
@@ -146,7 +207,7 @@ def training_step(workload: Workload) -> Iterator[Row]:
 
 def run(workload: Workload) -> Iterator[Row]:
     texts = workload.texts(3000)
-    for case in (bleu_and_chrf, rouge, paired):
+    for case in (at_each_size, other_splitters, decoding_table, rouge, paired):
         yield from case(*texts)
     yield from reward(workload)
     yield from training_step(workload)
