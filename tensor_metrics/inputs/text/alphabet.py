@@ -109,10 +109,12 @@ class Alphabet:
 
     def spell_words(self, texts: Texts, required: int = _PLAIN) -> tuple[Spellings, Ints]:
         """The words of all the texts, and the bounds of each text among them."""
-        (codes, bounds), scheme = texts, self._scheme
-        data = np.empty(4 * len(codes) + SLACK, np.uint8)
+        most, scheme = len(texts.codes), self._scheme
+        # One large block meets far fewer page faults than two smaller ones would.
+        block = np.empty(8 * (most + 1) + 4 * most + SLACK, np.uint8)
+        starts: Ints = np.ndarray(most + 1, np.int64, block)
+        data, word_bounds = block[starts.nbytes :], np.empty(len(texts.bounds), np.int64)
         four_bytes: NDArray[np.uint32] = np.ndarray(len(data) - 3, np.uint32, data, 0, (1,))
-        starts, word_bounds = np.empty(len(codes) + 1, np.int64), np.empty(len(bounds), np.int64)
         ends = scheme.strips_start, scheme.bare_ends
         count = _spell_words(*texts, self._table.entries, required, *ends, four_bytes, starts, word_bounds)
         if count < 0:

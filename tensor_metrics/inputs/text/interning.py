@@ -99,8 +99,11 @@ def _intern(
             known, last = np.uint64(records[known, _NEXT]), known
         if not known:
             front = starts[count]
-            for offset in range(length):
-                data[np.uint64(front + offset)] = data[np.uint64(start + offset)]
+            if length <= 16 <= start - front:
+                eight_bytes[np.uint64(front)], eight_bytes[np.uint64(front + 8)] = head, neck
+            else:
+                for offset in range(length):
+                    data[np.uint64(front + offset)] = data[np.uint64(start + offset)]
             count += 1
             starts[count] = front + length
             known = np.uint64(count)
