@@ -93,7 +93,10 @@ def decode(tokenizer, rows):
 
 def assert_decodes_as_itself(tokenizer, rows):
     expected = [tokenizer.decode([i for i in row if i >= 0], skip_special_tokens=True) for row in rows]
-    assert decode(tokenizer, rows).strings() == expected
+    # A few IDs go to the Rust decoder, and many through the table.
+    for start in range(0, len(rows), 8):
+        assert decode(tokenizer, rows[start : start + 8]).strings() == expected[start : start + 8]
+    assert decode(tokenizer, [*rows, [-1] * 4000]).strings() == [*expected, ""]
 
 
 def random_rows(*pools, count=600):
@@ -183,7 +186,9 @@ def test_tokenizers_written_in_python(tmp_path):
 @pytest.mark.parametrize("name", ["metaspace", "ctc"])
 def test_ids_of_any_size_are_skipped(name):
     rows = [[2, 2**31, 2**32 + 2, -(2**63), 2**63 - 2, 3], [2**40], []]
-    assert decode(small_tokenizer(DECODERS[name][0]), rows).strings() == ["ab", "", ""]
+    tokenizer = small_tokenizer(DECODERS[name][0])
+    for _ in ("building the table", "with the table built"):
+        assert decode(tokenizer, rows).strings() == ["ab", "", ""]
     assert decode(small_tokenizer(DECODERS[name][0]), []).strings() == []
 
 
@@ -210,6 +215,27 @@ def test_changes_to_the_tokenizer_are_followed():
         assert_decodes_as_itself(tokenizer, rows)
         seen += decode(tokenizer, rows).strings()
     assert len(set(seen)) == 5
+
+
+def test_a_token_that_becomes_special_among_many_is_followed():
+    tokenizer = load_tokenizer("openai/whisper-tiny")
+    tokenizer.add_tokens(["<laughs>"])
+    rows = tokenizer(["the cat <laughs> sat"]).input_ids
+    for token in (None, "<laughs>", "the"):
+        tokenizer.add_tokens([token] if token else [], special_tokens=True)
+        assert_decodes_as_itself(tokenizer, rows)
+    assert decode(tokenizer, rows).strings() == [" cat  sat"]
+
+
+def test_a_change_in_transformers_ends_in_its_own_decoding(monkeypatch):
+    """A new version's method lies in the known module, so only the comparison with `decode` shows it."""
+    tokenizer = small_tokenizer()
+    known = type(tokenizer)._decode
+    changed = eval("lambda self, token_ids, **options: 'changed'", {"__name__": known.__module__})
+    monkeypatch.setattr(type(tokenizer), "_decode", changed)
+    for _ in range(2):
+        assert decode(tokenizer, [[2, 3]]).strings() == ["changed"]
+    assert not has_table(tokenizer)
 
 
 def test_one_table_is_built_late_and_shared():

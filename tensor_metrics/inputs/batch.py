@@ -292,7 +292,7 @@ class Part(Batch):
 
 def plain_sides(tokenization: Tokenization, preds: Any, target: Any) -> Sides | None:
     """The sides of two matrices that need no conversion and no further check. None for any other input."""
-    if type(tokenization) is not AsGiven or tokenization.marks_ends:
+    if type(tokenization) is not AsGiven or tokenization.marks_ends or tokenization.rule.ctc.may_change_ids():
         return None
     left, right = plain_rows(preds), plain_rows(target)
     if left and right and 0 < left.samples == right.samples and preds.device == target.device:

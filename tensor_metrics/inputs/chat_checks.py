@@ -22,11 +22,8 @@ def check_every_batch(batch: Batch, reads_target: bool, first: bool = False, pro
     """
     tokenization = batch.tokenization
     rule, is_paired = tokenization.rule, reads_target and type(batch) is Batch
-    if isinstance(tokenization, FromText):
-        if is_paired and tokenization.vocabulary:
-            tokenization.reader.read_together(*batch.arguments())
-    elif rule.ctc.may_change_ids():
-        batch._plain = None
+    if is_paired and isinstance(tokenization, FromText) and tokenization.vocabulary:
+        tokenization.reader.read_together(*batch.arguments())
     if rule.chat is None:
         return
     if reads_target and _is_due(target := batch.argument("target"), rule, first):

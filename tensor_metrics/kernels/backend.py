@@ -3,7 +3,7 @@
 import importlib
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
@@ -29,6 +29,7 @@ _forced: ContextVar[Name | None] = ContextVar("tensor_metrics_backend", default=
 _started: dict[tuple[Name | None, torch.device, str], Backend] = {}
 _failed: dict[tuple[Name, torch.device], Exception] = {}
 _warned: set[Name] = set()
+_NO_CHANGE = nullcontext()
 
 
 @contextmanager
@@ -49,20 +50,26 @@ def _forcing(name: Name | None) -> Iterator[None]:
         _forced.reset(token)
 
 
-@contextmanager
-def on_host() -> Iterator[None]:
+def on_host() -> AbstractContextManager[None]:
     """For work that only the host can do. Forcing Triton, which cannot run there, does not apply to it."""
-    forced = _forced.get()
-    with _forcing(None if forced == "triton" else forced):
-        yield
+    return _forcing(None) if _forced.get() == "triton" else _NO_CHANGE
+
+
+def host_only(function: Loop) -> Loop:
+    """`on_host`, as a decorator."""
+
+    @wraps(function)
+    def call(*args: Any) -> Any:
+        with on_host():
+            return function(*args)
+
+    return cast(Loop, call)
 
 
 def select(device: torch.device, kernel: str) -> Backend:
     """The back end whose `kernel` serves tensors on `device`. Its first use there checks its answer."""
     key = _forced.get(), device, kernel
-    if key not in _started:
-        _started[key] = _start(*key)
-    return _started[key]
+    return _started.get(key) or _started.setdefault(key, _start(*key))
 
 
 def _start(forced: Name | None, device: torch.device, kernel: str) -> Backend:

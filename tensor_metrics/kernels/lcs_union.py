@@ -5,7 +5,7 @@ import torch
 from numpy.typing import NDArray
 
 from .across_rows import join, number, stream_both
-from .backend import HOST, host_loop, on_host
+from .backend import HOST, host_loop, host_only
 from .contract import BREAK, WORD_BITS, Counts, Sides
 
 Integers = NDArray[np.int64]
@@ -112,7 +112,7 @@ def _union_hits(
             unused[max(token, 0)] = 0
 
 
-@on_host()
+@host_only
 def lcs_union(sides: Sides) -> Counts:
     """One value for each reference, as ROUGE-Lsum defines its hits. Lengths leave out the breaks.
 

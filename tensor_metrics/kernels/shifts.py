@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from .across_rows import stream_both
-from .backend import HOST, host_loop, on_host, select
+from .backend import HOST, host_loop, host_only, select
 from .contract import PREDS_BLANK, TARGET_BLANK, Counts, Sides, Stream
 
 Integers = NDArray[np.int64]
@@ -168,7 +168,7 @@ def _laid_out(rows: Stream, blank: int) -> tuple[Integers, Integers]:
     return np.append(blank, np.where(ids < 0, blank, ids)), np.stack([spans.cumsum() - spans + 1, lengths], 1)
 
 
-@on_host()
+@host_only
 def edits_with_shifts(sides: Sides) -> Counts:
     """One value for each reference: the shifts, insertions, deletions and substitutions that give it."""
     left, right = stream_both(*sides, HOST)

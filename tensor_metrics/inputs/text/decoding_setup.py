@@ -1,44 +1,70 @@
-"""Works out whether a table can stand in for a tokenizer's `decode`, from the code and parts that it runs."""
+"""Works out whether a table can stand in for a tokenizer's `decode`, from the code and parts that it runs.
+
+Only this file uses private names of transformers' tokenizers. If one changes, `decode` itself is called.
+"""
 
 import inspect
 import json
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
 from .pieces import Pieces, byte_level_bytes, fallback_byte
 
-_METHODS = (
-    "decode",
-    "_decode",
-    "clean_up_tokenization",
-    "_preprocess_token_ids",
-    "_strip_prompt",
-    "_filter_timestamp_ids",
+_METHODS = frozenset(
+    (
+        "decode",
+        "_decode",
+        "clean_up_tokenization",
+        "_preprocess_token_ids",
+        "_strip_prompt",
+        "_filter_timestamp_ids",
+    )
 )
-_BASE = "transformers.tokenization_utils_base", "PreTrainedTokenizerBase"
-_FAST = "transformers.tokenization_utils_tokenizers", "TokenizersBackend"
-_WHISPER = "transformers.models.whisper.tokenization_whisper", "WhisperTokenizer"
+# The classes whose decoding is known, as transformers 5 and 4 name them.
+_FAST = {
+    "transformers.tokenization_utils_tokenizers.TokenizersBackend",
+    "transformers.tokenization_utils_fast.PreTrainedTokenizerFast",
+}
+_WHISPER = {
+    "transformers.models.whisper.tokenization_whisper.WhisperTokenizer",
+    "transformers.models.whisper.tokenization_whisper_fast.WhisperTokenizerFast",
+}
+_KNOWN = {"transformers.tokenization_utils_base.PreTrainedTokenizerBase", *_FAST, *_WHISPER}
 # Every phrase that `clean_up_tokenization` replaces has one of these pairs.
 _CLEANED_PAIRS = (" .", " ?", " !", " ,", " '", "n'")
 
 
-def _loaded(module: str, name: str) -> Any:
-    """A class of transformers, if it has been imported. Otherwise no tokenizer can be an instance of it."""
-    return getattr(sys.modules.get(module), name, ())
+class _Lineage(NamedTuple):
+    """What a tokenizer's class inherits from."""
+
+    is_fast: bool
+    is_whisper: bool
+    namespaces: list[tuple[Mapping[str, Any], str | None]]
+    """The live attributes of each class, and its module's name if the class is known."""
 
 
-def _runs_known_code(tokenizer: Any) -> bool:
+@cache
+def _lineage(kind: type) -> _Lineage:
+    names = {owner: f"{owner.__module__}.{owner.__qualname__}" for owner in kind.__mro__[:-1]}
+    namespaces = [
+        (vars(owner), owner.__module__ if name in _KNOWN else None) for owner, name in names.items()
+    ]
+    return _Lineage(not _FAST.isdisjoint(names.values()), not _WHISPER.isdisjoint(names.values()), namespaces)
+
+
+def _runs_known_code(tokenizer: Any, lineage: _Lineage) -> bool:
     """No subclass, patch or attribute has replaced a method that decoding goes through."""
-    if not isinstance(tokenizer, _loaded(*_FAST)) or not vars(tokenizer).keys().isdisjoint(_METHODS):
+    if not lineage.is_fast:
         return False
-    known = [_loaded(*place) for place in (_BASE, _FAST, _WHISPER)]
-    return all(
-        owner in known and getattr(vars(owner)[name], "__globals__", {}).get("__name__") == owner.__module__
-        for owner in type(tokenizer).__mro__
-        for name in vars(owner).keys() & _METHODS
-    )
+    for namespace, module in [(vars(tokenizer), None), *lineage.namespaces]:
+        for name in _METHODS:
+            if name in namespace:
+                method = namespace[name]
+                function = method.__func__ if type(method) is staticmethod else method
+                if module is None or getattr(function, "__globals__", {}).get("__name__") != module:
+                    return False
+    return True
 
 
 def merges_repeats(tokenizer: Any) -> bool:
@@ -55,56 +81,64 @@ def _groups_tokens(kind: type) -> bool:
     return decode is not None and "group_tokens" in inspect.signature(decode).parameters
 
 
-class DecodingSetup(NamedTuple):
-    """All that a tokenizer's decoding depends on. Cheap to read and compare, to detect a change."""
+class Tokens(NamedTuple):
+    """The part of a vocabulary that can change. Reading it takes as long as decoding the added tokens."""
 
-    backend: Any
     size: int
     added: dict[int, bool]
     """Whether each added token is special."""
+
+
+class DecodingSetup(NamedTuple):
+    """All that a tokenizer's decoding depends on, apart from its `tokens`. Cheap to read and compare."""
+
+    backend: Any
     decoder: bytes
     cleans_up: bool
     whisper: bool
 
     @classmethod
     def of(cls, tokenizer: Any) -> "DecodingSetup | None":
-        if not _runs_known_code(tokenizer):
+        kind: type = type(tokenizer)
+        if not _runs_known_code(tokenizer, lineage := _lineage(kind)):
             return None
         backend = tokenizer.backend_tokenizer
         try:
             decoder = b"null" if backend.decoder is None else backend.decoder.__getstate__()
         except Exception:  # A decoder written in Python cannot describe itself, and raises a bare Exception.
             return None
-        forced = getattr(
-            tokenizer, "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output", True
+        cleans_up = tokenizer.clean_up_tokenization_spaces and (
+            type(backend.model).__name__ != "BPE"
+            # Versions that lack this option clean up after BPE too.
+            or getattr(
+                tokenizer, "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output", True
+            )
         )
-        is_bpe = isinstance(backend.model, sys.modules["tokenizers"].models.BPE)
-        return cls(
-            backend,
-            backend.get_vocab_size(False),
-            {token_id: token.special for token_id, token in backend.get_added_tokens_decoder().items()},
-            decoder,
-            bool(tokenizer.clean_up_tokenization_spaces and (forced or not is_bpe)),
-            isinstance(tokenizer, _loaded(*_WHISPER)),
+        return cls(backend, decoder, bool(cleans_up), lineage.is_whisper)
+
+    def tokens(self) -> Tokens:
+        added = self.backend.get_added_tokens_decoder()
+        return Tokens(
+            self.backend.get_vocab_size(False), {key: token.special for key, token in added.items()}
         )
 
-    def pieces(self) -> Pieces | None:
+    def irregular_ids(self) -> set[int]:
+        """A row with one of these needs the tokenizer itself: Whisper drops the prompt that it opens."""
+        return {self.backend.token_to_id("<|startofprev|>")} - {None} if self.whisper else set()
+
+    def pieces(self, added: dict[int, bool]) -> Pieces | None:
         raw_bytes = _raw_bytes_for(json.loads(self.decoder))
         ids = self.backend.get_vocab(True)
-        count = max([*ids.values(), *self.added], default=0) + 1
+        count = max([*ids.values(), *added], default=0) + 1
         plain = (
-            ids[token]
-            for token in ids
-            if token.isascii() and token.isalnum() and ids[token] not in self.added
+            ids[token] for token in ids if token.isascii() and token.isalnum() and ids[token] not in added
         )
         anchor = min(plain, default=None)
         if raw_bytes is None or anchor is None or count > 2 * len(ids):
             return None
-        # Whisper drops the prompt that this token opens.
-        irregular = [ids.get("<|startofprev|>", -1)] if self.whisper else []
         pairs = _CLEANED_PAIRS * self.cleans_up + ("<|",) * self.whisper
-        special = {token_id for token_id, is_special in self.added.items() if is_special}
-        return Pieces.of(self.backend, count, anchor, raw_bytes, special, irregular, pairs)
+        special = {token_id for token_id, is_special in added.items() if is_special}
+        return Pieces.of(self.backend, count, anchor, raw_bytes, special, self.irregular_ids(), pairs)
 
     def edit(self, tokenizer: Any, text: str) -> str:
         """What `decode` does to the joined pieces."""

@@ -11,19 +11,26 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ..ragged import Ints, bounds_of, cut, trimmed
-from .decoding_setup import DecodingSetup, merges_repeats
+from .decoding_setup import DecodingSetup, Tokens, merges_repeats
 from .pieces import NEEDS_EDITS, Pieces
 from .texts import WRONG_ID, WRONG_MARK, Texts
 
 # Stands for the unknown token in a reference. It is a letter, so it stays inside its word under any
 # splitter, and it is one that no language writes, so it matches nothing.
 UNKNOWN_LETTER = "\N{CYRILLIC LETTER MULTIOCULAR O}"
+# The Rust decoder refuses larger IDs, and skips the others that it lacks.
+_BACKEND_IDS = 2**32
 
 
 class _Table(NamedTuple):
     setup: DecodingSetup
+    tokens: Tokens
     pieces: Pieces | None
     """None if no table agrees with the tokenizer."""
+
+    def is_slower_for(self, ids: Ints) -> bool:
+        """Whether checking the `tokens` and starting the table takes longer than the Rust decoder does."""
+        return len(ids) < 400 + 3 * len(self.tokens.added) // 2
 
 
 class Vocabulary:
@@ -62,6 +69,14 @@ class Vocabulary:
     def _decode_parts(self, ids: Ints, bounds: Ints, keeps_unknown: bool) -> Texts:
         if merges_repeats(self.tokenizer) or (keeps_unknown and (ids == self.tokenizer.unk_token_id).any()):
             return _decode_speech(self.tokenizer, ids, bounds, keeps_unknown)
+        table = self._table
+        if (
+            table
+            and table.pieces
+            and table.is_slower_for(ids)
+            and table.setup == DecodingSetup.of(self.tokenizer)
+        ):
+            return Texts.of(self._ask_backend(table.setup, ids, bounds))
         return self._decode(self._current_table(), ids, bounds)
 
     def _decode(self, table: _Table | None, ids: Ints, bounds: Ints) -> Texts:
@@ -81,6 +96,17 @@ class Vocabulary:
         ]
         return texts.replaced(rows, Texts.of(finished))
 
+    def _ask_backend(self, setup: DecodingSetup, ids: Ints, bounds: Ints) -> list[str]:
+        """Calls the Rust decoder without the tokenizer's wrappers, which take longer than it does."""
+        listed, irregular, texts = ids.tolist(), setup.irregular_ids(), []
+        for start, end in pairwise(bounds.tolist()):
+            row = [token for token in listed[start:end] if 0 <= token < _BACKEND_IDS]
+            if row and (not irregular or irregular.isdisjoint(row)):
+                texts.append(setup.edit(self.tokenizer, setup.backend.decode(row, True)))
+            else:
+                texts.append(self._ask_tokenizer(ids[start:end]))
+        return texts
+
     def _ask_tokenizer(self, row: Ints) -> str:
         ids = row[row >= 0].tolist()
         try:
@@ -96,10 +122,11 @@ class Vocabulary:
         setup, table = DecodingSetup.of(self.tokenizer), self._table
         if setup is None:
             return None
-        if table is None or table.setup != setup:
+        tokens = setup.tokens()
+        if table is None or table.setup != setup or table.tokens != tokens:
             # Threads that meet here each build the same table, which is harmless.
-            table = _Table(setup, setup.pieces())
-            self._table = table = table if self._agrees(table) else _Table(setup, None)
+            table = _Table(setup, tokens, setup.pieces(tokens.added))
+            self._table = table = table if self._agrees(table) else _Table(setup, tokens, None)
         return table
 
     def _agrees(self, table: _Table) -> bool:
@@ -110,10 +137,17 @@ class Vocabulary:
         # Decoders have special cases for spaces and punctuation, so such tokens are drawn often.
         tokens = (space + text for space in ("", "▁", "Ġ", "##") for text in ("", ".", ",", "'", "s", "-"))
         delicate = [token_id for token_id in map(backend.token_to_id, tokens) if token_id is not None]
-        pools = [pool for pool in (delicate, list(table.setup.added), range(len(table.pieces.sizes))) if pool]
+        pools = [
+            pool for pool in (delicate, list(table.tokens.added), range(len(table.pieces.sizes))) if pool
+        ]
         rows = [[generator.choice(generator.choice(pools)) for _ in range(1 + i % 12)] for i in range(200)]
-        texts = self._decode(table, np.fromiter(chain.from_iterable(rows), np.int64), bounds_of(rows))
-        return texts.strings() == [self._ask_tokenizer(np.array(row)) for row in rows]
+        ids, bounds = np.fromiter(chain.from_iterable(rows), np.int64), bounds_of(rows)
+        expected = [self._ask_tokenizer(np.array(row)) for row in rows]
+        return (
+            self._decode(table, ids, bounds).strings()
+            == expected
+            == self._ask_backend(table.setup, ids, bounds)
+        )
 
 
 def _decode_speech(tokenizer: Any, ids: Ints, bounds: Ints, keeps_unknown: bool) -> Texts:
