@@ -72,7 +72,7 @@ def test_sft_notebook(monkeypatch):
     _, logged, by_plain_loop = map(float, re.findall(r"\d\.\d+", scores))
     assert logged == pytest.approx(by_plain_loop, abs=2e-6)
     assert logged > 0
-    assert samples.count("reference: 'Tokyo is where") == 2
+    assert samples.count("reference: 'The government of Japan") == 2
 
 
 def test_comparison_notebook(monkeypatch):

@@ -28,7 +28,13 @@ def test_a_masked_language_model_is_not_shifted(tmp_path, attach):
     model = transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=SIZE, **TINY))
     model.register_forward_hook(copying, with_kwargs=True)
     assert bleu(tmp_path, labelled(), model=model, attach=attach) == 1
-    with pytest.raises(TypeError, match="BertForMaskedLM cannot generate"):
+
+
+def test_generate_needs_a_model_that_can(tmp_path):
+    model = transformers.BertForTokenClassification(
+        transformers.BertConfig(vocab_size=SIZE, num_labels=SIZE, **TINY)
+    )
+    with pytest.raises(TypeError, match="BertForTokenClassification cannot generate"):
         bleu(tmp_path, labelled(), model=model, attach={"generate": {}})
 
 
