@@ -97,7 +97,7 @@ def evaluate(folder, streamed=False, interrupted=False, attach=None, **arguments
         trainer.preprocess_logits_for_metrics = None
     elif streamed:
         rows = Streamed(rows)
-    else:
+    elif attach is None:
         trainer.evaluate(rows[:1])
     return {
         name: value for name, value in trainer.evaluate(rows).items() if name in ("eval_bleu", "eval_rouge")

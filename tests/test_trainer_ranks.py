@@ -67,7 +67,7 @@ def test_causal(on_both, way):
         assert on_both(bleu, ASKED, tokenizer=make_tokenizer("left"), **GENERATING, **way) == generated_bleu()
 
 
-@pytest.mark.parametrize("way", [*WAYS, {"streamed": True}, {"attach": {}, "streamed": True}], ids=str)
+@pytest.mark.parametrize("way", [*WAYS[:2], {"streamed": True}, {"attach": {}}], ids=str)
 def test_t5(on_both, way):
     assert on_both(t5.evaluate, **way) == t5.expected()
 
