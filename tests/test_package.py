@@ -73,12 +73,13 @@ def test_readme_example_after_installing(tmp_path, source):
         requirement = f"git+{project.as_uri()}"
     run(*pip, "install", *offline, "--target", site, requirement, cwd=tmp_path)
 
-    example = examples(ROOT / "README.md")[0]
+    example = "\n".join(examples(ROOT / "README.md"))
     printed = run(
         sys.executable, "-c", f"{example}\nimport tensor_metrics; print(tensor_metrics.__file__)", cwd=site
     )
-    *scores, location = printed.splitlines()
+    *_, score, location = printed.splitlines()
     assert location == str(site / "tensor_metrics/__init__.py")
-    assert scores
-    assert all(f"# {score}" in example for score in scores)
+    assert "TensorBLEU_epoch" in printed
+    assert f"# {score}" in example
     assert (site / "tensor_metrics/py.typed").exists()
+    assert (site / "tensor_metrics/functional.pyi").exists()
