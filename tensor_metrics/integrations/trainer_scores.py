@@ -32,7 +32,7 @@ class Scores:
         name = metric.log_name if isinstance(metric, ScoreMetric) else "score"
         self.names = tuple(map(str, metric.keys())) if isinstance(metric, MetricCollection) else (name,)
         ours = [each for each in self.metric.modules() if isinstance(each, ScoreMetric)]
-        self.tokenizer = next((each.tokenizer for each in ours if each.tokenizer is not None), None)
+        self.tokenizer: Any = next((each.tokenizer for each in ours if each.tokenizer is not None), None)
         rules = [rule for _, rule in self._members() if rule.stated]
         self.line_breaks = {token for rule in rules for token in rule.turn_gaps or ()}
         dropped = [{*rule.ids_of(END), *rule.ids_of(DROP)} for rule in rules]
