@@ -77,8 +77,8 @@ class AnswerReader:
     """The special tokens that mark reasoning, which decoding would drop."""
 
     def __hash__(self) -> int:
-        # `extract` is left to ==, since it may be unhashable.
-        return hash(self.roles)
+        # `extract` may be unhashable. A batch has few readers, so == can tell them apart.
+        return 0
 
     def answers(self, argument: Argument) -> Answers:
         return argument.remember(self, lambda: self._answers(argument))
@@ -103,7 +103,8 @@ class AnswerReader:
                 f"{argument.name} holds token IDs, and there is no tokenizer to turn them into text. Pass "
                 "tokenizer=, or score the IDs as they are, with a class such as TensorBLEU."
             )
-        rows, predicted = argument.content.to(HOST), argument.name == "preds"
+        rows, predicted = argument.content, argument.name == "preds"
+        rows = rows if rows.ids.is_cpu else rows.to(HOST)
         if predicted and self.ctc.has_frames():
             rows = self.ctc.collapsed(rows)
         needs_markers = self.extract is None or (predicted and self.extract is not str)
@@ -119,7 +120,8 @@ class AnswerReader:
     def _decode(self, rows: Rows, markers: dict[int, str], keeps_unknown: bool = False) -> Texts:
         assert self.vocabulary
         kept = stream(rows, self.roles)
-        bounds = np.append(0, kept.spans.numpy().cumsum())
+        bounds = np.zeros(len(spans := kept.spans.numpy()) + 1, np.int64)
+        np.add.accumulate(spans, out=bounds[1:])
         return self.vocabulary.decode(kept.ids.numpy(), bounds, markers, keeps_unknown)
 
     def read_together(self, preds: Argument, target: Argument) -> None:

@@ -47,6 +47,10 @@ def as_samples(value: Any, mask: Any, name: str, text: bool, one_row_each: bool)
 
 def following(preds: Any, target: Any, mask: Any, text: bool, paired: bool) -> tuple[Any, Any]:
     """`target` and its mask, laid out as `preds` is. With `paired`, each row has its own references."""
+    if type(target) is list and (
+        type(preds) is Tensor or (type(preds) is list and preds and type(preds[0]) is str)
+    ):
+        return target, mask  # The commonest input, which a small batch should not wait for.
     if is_by_id(preds) or is_by_id(target):
         return _ordered_like(preds, "preds", target, "target"), mask
     if text and paired and not isinstance(preds, Tensor) and is_lone_text(unwrap(preds)):

@@ -34,7 +34,8 @@ def is_forced(preds: Argument, target: Argument, filler: Roles) -> bool:
     """
     if preds.kind != "token IDs" or target.kind != "token IDs" or preds.content[1:4] != target.content[1:4]:
         return False
-    if not np.array_equal(preds.content.row_bounds(), target.content.row_bounds()):
+    is_ragged = preds.content.bounds is not None or target.content.bounds is not None
+    if is_ragged and not np.array_equal(preds.content.row_bounds(), target.content.row_bounds()):
         return False
     if hasattr(preds.content.ids, "is_teacher_forced"):
         return True

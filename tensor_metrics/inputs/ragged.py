@@ -1,15 +1,20 @@
 """Rows of any length in one array: row `i` is `values[bounds[i]:bounds[i + 1]]`."""
 
 from collections.abc import Sequence, Sized
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
+# Up to here, Python's own loop is quicker than several calls to NumPy.
+FEW_ROWS = 32
 
 
 def bounds_of(rows: Sequence[Sized]) -> Ints:
+    if len(rows) <= FEW_ROWS:
+        return np.array([0, *accumulate(map(len, rows))], np.int64)
     bounds = np.zeros(len(rows) + 1, np.int64)
     np.fromiter(map(len, rows), np.int64, len(rows)).cumsum(out=bounds[1:])
     return bounds
@@ -27,7 +32,7 @@ def runs(starts: Ints, sizes: Ints) -> Ints:
 
 def trimmed(values: NDArray[Any], bounds: Ints, dtype: type) -> tuple[NDArray[Any], Ints]:
     """The rows as the compiled loops take them: contiguous, and with nothing before or after them."""
-    start, end = bounds[0], bounds[-1]
+    start, end = bounds.item(0), bounds.item(-1)
     bounds = np.ascontiguousarray(bounds - start if start else bounds, np.int64)
     return np.ascontiguousarray(values[start:end], dtype), bounds
 

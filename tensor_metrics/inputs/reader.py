@@ -14,15 +14,13 @@ from ..kernels.contract import Rows
 from .containers import as_samples
 from .limits import MAX_LENGTH, check_rows_per_sample, check_width
 from .lists import first_token, nesting, pack_ids
-from .ragged import Ints, bounds_of
+from .ragged import FEW_ROWS, Ints, bounds_of
 from .tensors import checked_mask, describe, integer_ids, unwrap
 
 Form = Literal["rows", "references", "groups"]
 Content = Literal["token IDs", "words", "text"]
 Kept = TypeVar("Kept")
 
-# Up to here, Python's own loop is quicker than a call to NumPy.
-_FEW_ROWS = 32
 _SHAPES = {
     "rows": "(batch, length)",
     "references": "(batch, length) or (batch, references, length)",
@@ -57,9 +55,11 @@ class Argument:
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
     def remember(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
-        if key not in self._remembered:
-            self._remembered[key] = make()
-        return self._remembered[key]
+        """What `make` gave, which is never None, at the first call with this key."""
+        kept = self._remembered.get(key)
+        if kept is None:
+            kept = self._remembered[key] = make()
+        return kept
 
     @property
     def rows(self) -> int:
@@ -80,7 +80,7 @@ def ragged_rows(ids: Tensor, bounds: Ints, name: str, mask: Tensor | None = None
 
 
 def _checked_width(bounds: Ints, name: str) -> int:
-    if len(bounds) > _FEW_ROWS:
+    if len(bounds) > FEW_ROWS:
         return check_width(int((bounds[1:] - bounds[:-1]).max()), name)
     edges = bounds.tolist()
     return check_width(max(map(sub, edges[1:], edges), default=0), name)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import partial, reduce
 from itertools import chain
 from typing import Any, ClassVar, NamedTuple
 
@@ -20,6 +20,7 @@ from .ends import with_end_tokens
 from .ragged import bounds_of
 from .reader import Argument, Content, ragged_rows
 from .rule import TokenRule, roles_by_priority
+from .short_texts import short_words
 from .text import BREAK_ID, SHORTEST_STEMMED, WRONG_ID, Splitting, Texts, Vocabulary, number_words, stems_of
 from .words import WordNumbers
 
@@ -178,20 +179,24 @@ class FromText:
         return flags
 
     def tokenized(self, *arguments: Argument) -> Tokenized:
-        def joined() -> Texts:
-            if all(each.kind == "text" for each in arguments):
-                answers: list[Any] = [self.reader.answers(each).texts for each in arguments]
-                return Texts.of(list(chain.from_iterable(answers)))
-            return reduce(Texts.joined, map(self.texts, arguments))
-
-        def split() -> Tokenized:
-            texts = arguments[0].remember(source, joined)
-            return self.split(texts, {each.name: each.rows for each in arguments})
-
-        # Tokenizations that differ only in later steps share the joined text, or the split too.
-        source = (self.reader, arguments[1:])
-        tokens = arguments[0].remember((self.splitting, source), split)._replace(roles=self.roles)
+        # Tokenizations that differ only in their roles share the split.
+        key = self.splitting, self.reader, arguments[1:]
+        rows, _, words = arguments[0].remember(key, lambda: self._split_answers(arguments))
+        tokens = Tokenized(rows, self.roles, words)
         return _with_ends(tokens, arguments) if self.marks_ends else tokens
+
+    def _split_answers(self, arguments: tuple[Argument, ...]) -> Tokenized:
+        answers: list[Any] = [self.reader.answers(each).texts for each in arguments]
+        if Texts in map(type, answers):
+            join: Callable[[], Texts] = partial(reduce, Texts.joined, map(self.texts, arguments))
+        else:
+            strings = list(chain(*answers))
+            if not self.decoder_spaces and (words := short_words(strings, self.splitting)) is not None:
+                return _numbered_short_rows(words, arguments, self.roles)
+            join = partial(Texts.of, strings)
+        # Tokenizations that split differently share the joined text.
+        texts = arguments[0].remember((self.reader, arguments[1:]), join)
+        return self.split(texts, {each.name: each.rows for each in arguments})
 
     def split(self, texts: Texts, rows_by_argument: Mapping[str, int]) -> Tokenized:
         """Split the texts of several arguments at once, so that equal words get equal IDs in all."""
@@ -200,8 +205,35 @@ class FromText:
         rows = []
         for name, count in rows_by_argument.items():
             own, bounds = bounds[: count + 1], bounds[count:]
-            rows.append(ragged_rows(torch.from_numpy(ids[own[0] : own[-1]]), own - own[0], name))
-        return Tokenized(rows, self.roles, words and cache(words))
+            start = own.item(0)
+            rows.append(
+                ragged_rows(torch.from_numpy(ids[start : own.item(-1)]), own - start if start else own, name)
+            )
+        return Tokenized(rows, self.roles, words and _Once(words))
+
+
+class _Once:
+    """Lists the words at the first call. Making a `functools.cache` would slow down a small batch."""
+
+    def __init__(self, words: Callable[[], Sequence[str]]) -> None:
+        self._words = words
+        self._listed: Sequence[str] = ()
+
+    def __call__(self) -> Sequence[str]:
+        self._listed = self._listed or self._words()
+        return self._listed
+
+
+def _numbered_short_rows(words: list[list[str]], arguments: Sequence[Argument], roles: Roles) -> Tokenized:
+    """`words` has the rows of all the arguments. IDs are in order of first appearance, as a split's are."""
+    numbers: dict[str, int] = {}
+    rows = []
+    for argument in arguments:
+        count = argument.rows
+        own, words = words[:count], words[count:]
+        ids = np.array([numbers.setdefault(word, len(numbers)) for row in own for word in row], np.int64)
+        rows.append(Rows(torch.from_numpy(ids), count, 1, max(map(len, own)) if own else 0, bounds_of(own)))
+    return Tokenized(rows, roles, list(numbers).copy)
 
 
 Tokenization = AsGiven | FromText
