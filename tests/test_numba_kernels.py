@@ -190,3 +190,15 @@ def test_bleu_of_precisions_whose_product_underflows(weights, floor):
 def test_rows_without_columns():
     rows = Rows(torch.zeros(2, 0, dtype=torch.int64), 2, 1, 0)
     assert numba_backend.stream(rows, ROLES).lengths.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("middle", [0, 1, 64, 65])
+@pytest.mark.parametrize(("start", "end"), [(0, 70), (70, 0), (3, 4), (40, 40)])
+def test_rows_that_share_their_start_and_end(start, end, middle):
+    """The shared parts overlap where a reference is shorter, and an unknown token is never shared."""
+    generator = random.Random(middle)
+    head, tail, inner, other = (generator.choices([3, 4], k=size) for size in (start, end, middle, 30))
+    row = head + inner + tail
+    target = [[row, head + other + tail, head + tail, head, tail], [[2, *row, 2]], [[3] * 80, [3] * 9]]
+    check_edits([row, [2, *row, 2], [3] * (70 + middle)], target)
+    check_lcs([row, [2, *row, 2], [3] * (70 + middle)], target)

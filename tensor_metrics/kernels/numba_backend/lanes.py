@@ -45,9 +45,11 @@ def _widened(builder: Any, vector: Any) -> Any:
 
 
 def _fenced(builder: Any, vector: Any) -> Any:
-    """Eight int32 values, which LLVM must make whole before it splits them up to widen them."""
-    floats = ir.VectorType(ir.FloatType(), LANES)
-    name, kind = f"llvm.arithmetic.fence.v{LANES}f32", ir.FunctionType(floats, [floats])
+    """Eight integers, which LLVM must compute as written, and not merge with the operations that use them."""
+    # LLVM has a fence only for floats.
+    bits = vector.type.element.width
+    floats = ir.VectorType(ir.FloatType() if bits == 32 else ir.DoubleType(), LANES)
+    name, kind = f"llvm.arithmetic.fence.v{LANES}f{bits}", ir.FunctionType(floats, [floats])
     fence = cgutils.get_or_insert_function(builder.module, kind, name)
     return builder.bitcast(builder.call(fence, [builder.bitcast(vector, floats)]), vector.type)
 
@@ -111,6 +113,12 @@ def count_from(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.add(_joined(builder, [args[0]] * LANES), ir.Constant(_VECTOR, list(range(LANES))))
 
 
+@operation(_lanes, None)
+def apart(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`apart(lanes)`: the lanes, computed on their own. LLVM would regroup them into a slower chain."""
+    return _fenced(builder, args[0])
+
+
 @operation(_lanes, types.int64, None, None)
 def where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`where(bits, a, b)`: the lanes of `a` whose bit is set, and otherwise those of `b`."""
@@ -152,6 +160,7 @@ def load_chosen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     chosen = [
         builder.extract_element(values, builder.extract_element(order, _INDEX(at))) for at in range(LANES)
     ]
+    # Without the fence, it would split the values up to widen them.
     return _widened(builder, _fenced(builder, _joined(builder, chosen)))
 
 
