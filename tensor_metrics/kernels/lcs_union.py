@@ -1,35 +1,37 @@
 """The union of sentence-level longest common subsequences (LCS). Its backtracking runs on the host."""
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from .across_rows import join, number, stream_both
-from .backend import HOST, host_loop, host_only
+from .backend import HOST, host_loop, host_only, select
 from .contract import BREAK, WORD_BITS, Counts, Sides
 
 Integers = NDArray[np.int64]
 
+_TOKENS_PER_PART = 8_192
+# A token here takes about as long as this many in the n-gram count.
+_COST = 4
+
 
 @host_loop
 def _union_hits(
-    ids: Integers, starts: Integers, sizes: Integers, unused: Integers, masks: Integers,
-    carries: Integers, columns: Integers, hits: Integers, lengths: Integers,
+    first: int, last: int, ids: Integers, starts: Integers, sizes: Integers, unused: Integers,
+    masks: Integers, carries: Integers, columns: Integers, hits: Integers,
 ) -> None:  # fmt: skip
-    """The rows are the predictions, then their references. An ID is 0 if unknown, and negative at a break.
+    """Write the `hits` of the samples from `first` to before `last`.
 
+    The rows are the predictions, then their references. An ID is 0 if unknown, and negative at a break.
     `unused` and `masks` have a place for each ID, and start and end as zeros.
 
     Each bit of a word is a position in the reference. As many whole sentences as fit share a word,
     kept apart by the zero bits of their breaks, and a longer sentence takes several words.
     """
     samples, references = hits.shape
-    for row in range(len(starts)):
-        breaks = 0
-        for token in ids[starts[row] : starts[row] + sizes[row]]:
-            breaks += token < 0
-        lengths[row] = sizes[row] - breaks
-    for pair in range(samples * references):
+    for pair in range(first * references, last * references):
         sample, row = pair // references, samples + pair
         preds, reference = ids[starts[sample] :][: sizes[sample]], ids[starts[row] :][: sizes[row]]
         width, found, start = len(preds), 0, 0
@@ -134,10 +136,20 @@ def lcs_union(sides: Sides) -> Counts:
     stops = np.flatnonzero(breaks)
     longest = np.maximum.reduceat(np.diff(stops, prepend=0), stops.searchsorted(starts[samples:]))
     words = longest.reshape(samples, references) // WORD_BITS + 1
-    columns = np.empty((sizes[:samples, None] * words).max(initial=0), dtype=np.int64)
-    carries, lengths = np.empty(sides.preds.width, dtype=np.int64), np.empty_like(sizes)
-    unused, masks = np.zeros((2, ids.max(initial=0) + 1), dtype=np.int64)
+    most_columns, id_end = (sizes[:samples, None] * words).max(initial=0), ids.max(initial=0) + 1
     hits = np.empty((samples, references), dtype=np.int64)
-    _union_hits(ids, starts, sizes, unused, masks, carries, columns, hits, lengths)
+
+    def count(part: tuple[int, int]) -> None:
+        columns, carries = (np.empty(size, dtype=np.int64) for size in (most_columns, sides.preds.width))
+        unused, masks = np.zeros((2, id_end), dtype=np.int64)
+        _union_hits(*part, ids, starts, sizes, unused, masks, carries, columns, hits)
+
+    # Each part clears tables of its own, so there are few.
+    parts = min(2 * torch.get_num_threads(), 1 + len(ids) // _TOKENS_PER_PART)
+    edges = [samples * part // parts for part in range(parts + 1)]
+    select(HOST, "map_on_threads").map_on_threads(count, list(pairwise(edges)), _COST * len(ids))
+
+    # Each row's last stop is its end, and the others are its breaks.
+    lengths = sizes - (stops.searchsorted(starts + sizes) - stops.searchsorted(starts))
     lengths = np.concatenate([lengths[:samples, None], lengths[samples:].reshape(hits.shape)], axis=1)
     return Counts(*(torch.from_numpy(part).to(sides.preds.ids.device) for part in (hits[..., None], lengths)))
