@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 # Waking a thread costs about as much as counting this many tokens.
 TOKENS_PER_THREAD = 16_384
 TOKENS_PER_DRAW = 4_096
+# Threads that work on neighbouring rows write to the same cache lines, so a large job takes larger draws.
+_DRAWS_PER_THREAD = 32
 
 
 @cache
@@ -37,10 +39,11 @@ def share_rows(work: Callable[[NDArray[np.int64]], None], rows: int, tokens: int
     if threads < 2:
         work(queue)
         return
-    helpers = []
+    threads, helpers = min(threads, torch.get_num_threads()), []
+    queue[1] = max(queue[1], rows // (threads * _DRAWS_PER_THREAD))
     # No thread can start once the interpreter is shutting down. This one then does all the rows.
     with suppress(RuntimeError):
-        for _ in range(min(threads, torch.get_num_threads()) - 1):
+        for _ in range(threads - 1):
             helpers.append(_pool().submit(work, queue))
     work(queue)
     for helper in helpers:
