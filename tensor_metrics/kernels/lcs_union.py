@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .across_rows import join, number, stream_both
+from .across_rows import number, stream_both
 from .backend import HOST, host_loop, host_only, select
 from .contract import BREAK, WORD_BITS, Counts, Sides
 
@@ -122,12 +122,15 @@ def lcs_union(sides: Sides) -> Counts:
     that any of those LCSs picks is a hit, while the prediction has that token left.
     """
     samples, references = sides.preds.samples, sides.target.per_sample
-    both = join(*stream_both(*sides, HOST))
-    sizes, spans, breaks = both.lengths.numpy(), both.spans.numpy(), both.ids.numpy() == BREAK
-    starts, ids = spans.cumsum() - spans, both.ids.numpy()
+    # NumPy joins the sides. After PyTorch's join, its threads would spin on the cores that the loop needs.
+    ids, sizes, spans = (
+        np.concatenate([preds.numpy(), target.numpy()])
+        for preds, target in zip(*stream_both(*sides, HOST), strict=True)
+    )
+    starts, breaks = spans.cumsum() - spans, ids == BREAK
     # The loop's tables have a place for each ID. Words are numbered densely already, and so save this step.
     if ids.max(initial=0) > len(ids):
-        ids = number(both.ids, torch.zeros_like(both.ids)).ids.numpy()
+        ids = number(torch.from_numpy(ids), torch.zeros(len(ids), dtype=torch.int64)).ids.numpy()
     ids += 1
     ids[breaks] = BREAK
 
