@@ -21,7 +21,7 @@ from ..bleu_formula import (
     BleuFormula,
 )
 from ..torch_backend.bleu import formula_table
-from .jit import Array, Pointer, address, helper, kernel, shifted
+from .jit import Array, Pointer, address, choose, helper, keep_rolled, kernel, shifted
 
 _NO_LENGTHS = np.empty((0, 0), dtype=np.int64)
 
@@ -30,10 +30,11 @@ _NO_LENGTHS = np.empty((0, 0), dtype=np.int64)
 def _closest(lengths: Pointer, count: int) -> int:
     best, least = 0, 1 << 62
     for index in range(1, count):
+        keep_rolled()
         excess = lengths[index] - lengths[0]
-        distance = 2 * excess + 1 if excess > 0 else -2 * excess
-        if lengths[index] and distance < least:
-            best, least = lengths[index], distance
+        distance = 2 * abs(excess) + (excess > 0)
+        closer = (lengths[index] != 0) & (distance < least)
+        best, least = choose(closer, lengths[index], best), choose(closer, distance, least)
     return best
 
 
@@ -50,7 +51,8 @@ def _row_stats(matches: Array, lengths: Array, stats: Array) -> None:
 
 
 @kernel
-def _score(values: Array, lengths: Array, table: Array, scores: Array) -> None:
+def _score(values: Array, lengths: Array, table: Array, powers: Array, scores: Array) -> None:
+    """A score is `base ** power * exp(rest)`. `powers` is scratch for each row's base and power."""
     order, sides, weights = table.size - COEFFICIENTS, lengths.shape[1], address(table)
     given = shifted(weights, order)
     nltk, effective_order, add_k = given[NLTK], given[EFFECTIVE_ORDER], given[ADD_K]
@@ -58,6 +60,7 @@ def _score(values: Array, lengths: Array, table: Array, scores: Array) -> None:
     for row in range(scores.size):
         stats = shifted(address(values), row * values.shape[1])
         length = shifted(address(lengths), row * sides) if sides else shifted(stats, 3 * order)
+        powers[row, 0], powers[row, 1], scores[row] = 1.0, 0.0, -math.inf
         if stats[0] == 0:
             continue
         floor = given[FLOOR]
@@ -86,9 +89,16 @@ def _score(values: Array, lengths: Array, table: Array, scores: Array) -> None:
                     logs += weight * math.log(product)
                     product, weight = matches / total, weights[n]
         if remaining:
-            logs += weight * math.log(product)
             brevity = 1 - _closest(length, sides if sides else 2) / length[0]
-            scores[row] = math.exp(logs / remaining * whole + given[BREVITY_WEIGHT] * min(brevity, 0.0))
+            powers[row, 0], powers[row, 1] = product, weight / remaining * whole
+            scores[row] = logs / remaining * whole + given[BREVITY_WEIGHT] * min(brevity, 0.0)
+    # In loops of their own, the slow functions of several rows overlap.
+    for row in range(scores.size):
+        keep_rolled()
+        scores[row] += powers[row, 1] * math.log(powers[row, 0])
+    for row in range(scores.size):
+        keep_rolled()
+        scores[row] = math.exp(scores[row])
 
 
 @lru_cache(maxsize=64)
@@ -106,12 +116,13 @@ def bleu_stats(matches: Tensor, lengths: Tensor) -> Tensor:
 def bleu_score(values: Tensor, lengths: Tensor | None, formula: BleuFormula, dtype: torch.dtype) -> Tensor:
     rows = values.contiguous().numpy()
     shape = rows.shape[:-1]
-    scores = np.zeros(shape)
+    scores = np.empty(shape)
+    powers = np.empty((scores.size, 2))
     known_lengths = _NO_LENGTHS if lengths is None else lengths.contiguous().numpy()
     if len(shape) == 1:
-        _score(rows, known_lengths, _table(formula), scores)
+        _score(rows, known_lengths, _table(formula), powers, scores)
     else:
-        _score(rows.reshape(-1, rows.shape[-1]), known_lengths, _table(formula), scores.ravel())
+        _score(rows.reshape(-1, rows.shape[-1]), known_lengths, _table(formula), powers, scores.ravel())
     if dtype is torch.float32:
         # NumPy converts a small batch in a third of PyTorch's time.
         return torch.from_numpy(scores.astype(np.float32))

@@ -34,6 +34,11 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
 
 
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `helper` that is copied into its caller. On short rows, passing its many arguments would show."""
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+
+
 def operation(result: Callable[..., Any], *arguments: Any) -> Any:
     """Make an intrinsic from a function that emits LLVM. An argument type of None takes any."""
 

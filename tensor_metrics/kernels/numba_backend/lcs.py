@@ -10,7 +10,18 @@ Tokens with which both sides start or end are matched with each other, and need 
 import numpy as np
 
 from ..contract import Counts, Sides
-from .jit import Pointer, clear, helper, keep_rolled, low_bits, opaque, popcount, shifted, wrapping_add
+from .jit import (
+    Pointer,
+    clear,
+    helper,
+    inlined,
+    keep_rolled,
+    low_bits,
+    opaque,
+    popcount,
+    shifted,
+    wrapping_add,
+)
 from .lanes import EVERY_LANE, LANES, apart, fill, gather, lane, load, load_chosen, push, repeat, store, where
 from .numbering import look_up, mark_places, number
 from .samples import Sample, SampleKernel
@@ -26,7 +37,7 @@ _TOP_BIT = -(2**63)
 _NOTHING = np.empty(0, dtype=np.int64)
 
 
-@helper
+@inlined
 def _number_middles(sample: Sample, columns: Pointer) -> tuple[int, int]:
     """Number what lies between the two sides' shared start and shared end, and return both its lengths.
 
@@ -94,7 +105,7 @@ def _first_carries(sample: Sample, count: int) -> Pointer:
     return shifted(sample.references, count + _TRAIL)
 
 
-@helper
+@inlined
 def _lcs(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_width: int) -> None:
     masks, columns = sample.wide, shifted(sample.narrow, 4 * sample.room + _TRAIL)
     length, size = _number_middles(sample, columns)
@@ -141,7 +152,7 @@ def _edits_in_one_word(places: Pointer, length: int, columns: Pointer, size: int
     return size + popcount(rises & low_bits(length)) - popcount(~no_falls & low_bits(length))
 
 
-@helper
+@inlined
 def _edits(sample: Sample, out: Pointer, outputs: int, extra: Pointer, extra_width: int) -> None:
     masks, columns = sample.wide, shifted(sample.narrow, 4 * sample.room + _TRAIL)
     length, size = _number_middles(sample, columns)

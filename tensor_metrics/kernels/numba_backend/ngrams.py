@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from ..contract import Counts, Sides
-from .jit import Pointer, clear, helper, keep_rolled, popcount, shifted, wrapping_add
+from .jit import Pointer, clear, helper, inlined, keep_rolled, popcount, shifted, wrapping_add
 from .lanes import LANES, count_from, gather, lane, load, load_chosen, push, repeat, store, total, where
 from .numbering import look_up, mark_places, number
 from .samples import Sample, SampleKernel
@@ -26,7 +26,7 @@ def _claim(free: Any, starts: Any) -> Any:
     return free & (starts ^ -1 | (free & starts) - 1)
 
 
-@helper
+@inlined
 def _count_short(sample: Sample, matches: Pointer, orders: int, flags: Pointer, flagged: bool) -> None:
     """Each n-gram of a reference claims the first unclaimed position where the prediction has it.
 
@@ -103,7 +103,7 @@ def _pair_up(
     return written
 
 
-@helper
+@inlined
 def _count(sample: Sample, matches: Pointer, orders: int, all_flags: Pointer, width: int) -> None:
     flags, flagged = shifted(all_flags, sample.row * width), width > 0
     if sample.length <= _SHORT:
