@@ -14,10 +14,11 @@ from ..state.all_or_nothing import all_or_nothing
 from ..state.locks import Lock
 from ..state.module import share_states
 from ..state.syncing import in_step_with_other_ranks
-from ..support.eager import eager
+from ..support.eager import traceable
 from ..support.resampling import DEFAULT_SEED
 from .member_keys import member_keys
 from .metric import Interval, ScoreMetric
+from .outputs import outputs_of_collection_forward, outputs_of_collection_update
 
 Result = TypeVar("Result")
 
@@ -63,7 +64,7 @@ class MetricCollection(torchmetrics.MetricCollection):
         with self._lock():
             return all_or_nothing(self, partial(copy_context().run, shared), only_appends=only_appends)
 
-    @eager
+    @traceable(outputs_of_collection_update)
     def update(self, *args: Any, **kwargs: Any) -> None:
         """Add a batch to every member."""
 
@@ -74,7 +75,7 @@ class MetricCollection(torchmetrics.MetricCollection):
         self._add(add, only_appends=True)
 
     @torch.jit.unused
-    @eager
+    @traceable(outputs_of_collection_forward)
     def forward(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Add a batch to every member, and return their scores of that batch alone."""
         forward = partial(super().forward, *args, **kwargs)

@@ -20,8 +20,9 @@ from ..kernels.bleu_formula import BleuFormula
 from ..kernels.contract import Rows
 from ..kernels.per_sample import count_ngrams
 from ..score import Described
+from ..state.module import outputs_of_update
 from ..support.checks import missing, plain, real_number, settle
-from ..support.eager import eager
+from ..support.eager import traceable
 from ..support.tokens import Tokens
 from .bleu import Bleu
 from .bleu_options import LOG_TINY
@@ -161,7 +162,7 @@ class TensorDuReaderBLEU(ScoreMetric):
     score_type = DuReaderBleu
     _score: DuReaderBleu
 
-    @eager
+    @traceable(outputs_of_update)
     def update(
         self,
         preds: Tokens,
