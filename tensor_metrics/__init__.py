@@ -19,6 +19,7 @@ from .scores.length import TensorLength
 from .scores.meteor import TensorMETEOR
 from .scores.pool import TensorPoolBLEU
 from .scores.rouge import TensorROUGE
+from .state.fixed_point import from_fixed_point, to_fixed_point
 from .support.version import __version__
 from .text import (
     TextBLEU,
@@ -66,10 +67,12 @@ __all__ = [
     "__version__",
     "compare",
     "corpus_function",
+    "from_fixed_point",
     "functional",
     "paired_test",
     "rewards",
     "sentence_function",
     "text",
+    "to_fixed_point",
     "use_backend",
 ]

@@ -4,7 +4,6 @@
 import torch
 from collections.abc import Callable
 from collections.abc import Iterable
-from collections.abc import Mapping
 from collections.abc import Sequence
 from tensor_metrics import functional as functional
 from tensor_metrics import rewards as rewards
@@ -33,8 +32,20 @@ from tensor_metrics.scores.length import TensorLength as _TensorLength
 from tensor_metrics.scores.meteor import TensorMETEOR as _TensorMETEOR
 from tensor_metrics.scores.pool import TensorPoolBLEU as _TensorPoolBLEU
 from tensor_metrics.scores.rouge import TensorROUGE as _TensorROUGE
+from tensor_metrics.state.fixed_point import from_fixed_point as from_fixed_point
+from tensor_metrics.state.fixed_point import to_fixed_point as to_fixed_point
 from tensor_metrics.support.tokens import Tokens
 from tensor_metrics.support.version import __version__ as __version__
+from tensor_metrics.text import TextBLEU as TextBLEU
+from tensor_metrics.text import TextCER as TextCER
+from tensor_metrics.text import TextCHRF as TextCHRF
+from tensor_metrics.text import TextCIDEr as TextCIDEr
+from tensor_metrics.text import TextExactMatch as TextExactMatch
+from tensor_metrics.text import TextF1 as TextF1
+from tensor_metrics.text import TextMETEOR as TextMETEOR
+from tensor_metrics.text import TextROUGE as TextROUGE
+from tensor_metrics.text import TextTER as TextTER
+from tensor_metrics.text import TextWER as TextWER
 from typing import Any
 from typing import Literal
 
@@ -57,15 +68,27 @@ __all__ = [
     "TensorPoolBLEU",
     "TensorROUGE",
     "TensorSelfBLEU",
+    "TextBLEU",
+    "TextCER",
+    "TextCHRF",
+    "TextCIDEr",
+    "TextExactMatch",
+    "TextF1",
+    "TextMETEOR",
+    "TextROUGE",
+    "TextTER",
+    "TextWER",
     "TrainerMetrics",
     "__version__",
     "compare",
     "corpus_function",
+    "from_fixed_point",
     "functional",
     "paired_test",
     "rewards",
     "sentence_function",
     "text",
+    "to_fixed_point",
     "use_backend",
 ]
 
@@ -93,16 +116,24 @@ class TensorBLEU(_TensorBLEU):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -122,14 +153,16 @@ class TensorBLEU(_TensorBLEU):
     smoothing_value: float | None
     effective_order: bool | None
     brevity_weight: float
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
@@ -145,14 +178,16 @@ class TensorBLEU(_TensorBLEU):
         brevity_weight: float = 1.0,
         reduction: Literal["corpus", "mean", "none"] = "corpus",
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -186,16 +221,24 @@ class TensorBLEU(_TensorBLEU):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "13a", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -220,16 +263,24 @@ class TensorCIDEr(_TensorCIDEr):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -242,32 +293,36 @@ class TensorCIDEr(_TensorCIDEr):
         compute_on_cpu: Has no effect.
     """
 
-    corpus: Tokens | Mapping[Any, Any]
-    normalize: Callable[[str], str] | None
+    corpus: Tokens
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
     def __init__(
         self,
-        corpus: Tokens | Mapping[Any, Any],
+        corpus: Tokens,
         *,
         reduction: Literal["mean", "none"] = "mean",
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -289,16 +344,24 @@ class TensorCIDEr(_TensorCIDEr):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "words", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -320,16 +383,24 @@ class TensorDistinct(_TensorDistinct):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -343,14 +414,16 @@ class TensorDistinct(_TensorDistinct):
     """
 
     n_gram: int
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
@@ -359,14 +432,16 @@ class TensorDistinct(_TensorDistinct):
         *,
         n_gram: int = 2,
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -385,16 +460,24 @@ class TensorDistinct(_TensorDistinct):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "words", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -428,16 +511,24 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -459,14 +550,16 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
     smoothing_value: float | None
     effective_order: bool | None
     brevity_weight: float
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
@@ -484,14 +577,16 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
         brevity_weight: float = 1.0,
         reduction: Literal["corpus", "mean", "none"] = "corpus",
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -522,16 +617,24 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "13a", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -548,6 +651,9 @@ class TensorErrorRate(_TensorErrorRate):
     """Edits over reference tokens; lower is better. An empty reference is silence.
 
     Args:
+        measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+            reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+            the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
         reduction: "corpus" scores the counts of all rows together;
             "mean" averages the sentence scores;
             "none" returns the sentence scores as a vector.
@@ -555,16 +661,24 @@ class TensorErrorRate(_TensorErrorRate):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "none", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -577,30 +691,36 @@ class TensorErrorRate(_TensorErrorRate):
         compute_on_cpu: Has no effect.
     """
 
-    normalize: Callable[[str], str] | None
+    measure: Literal["error_rate", "substitutions", "deletions", "insertions", "mer", "wil"]
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
     def __init__(
         self,
         *,
+        measure: Literal["error_rate", "substitutions", "deletions", "insertions", "mer", "wil"] = "error_rate",
         reduction: Literal["corpus", "mean", "none"] = "corpus",
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -614,6 +734,9 @@ class TensorErrorRate(_TensorErrorRate):
         """Edits over reference tokens; lower is better. An empty reference is silence.
 
         Args:
+            measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+                reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+                the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
             reduction: "corpus" scores the counts of all rows together;
                 "mean" averages the sentence scores;
                 "none" returns the sentence scores as a vector.
@@ -621,16 +744,24 @@ class TensorErrorRate(_TensorErrorRate):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "none", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -656,16 +787,24 @@ class TensorGLEU(_TensorGLEU):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "multilingual", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -680,14 +819,16 @@ class TensorGLEU(_TensorGLEU):
 
     min_len: int
     max_len: int
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
@@ -698,14 +839,16 @@ class TensorGLEU(_TensorGLEU):
         max_len: int = 4,
         reduction: Literal["corpus", "mean", "none"] = "corpus",
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -728,16 +871,24 @@ class TensorGLEU(_TensorGLEU):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "multilingual", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -760,16 +911,24 @@ class TensorLength(_TensorLength):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -782,14 +941,16 @@ class TensorLength(_TensorLength):
         compute_on_cpu: Has no effect.
     """
 
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
@@ -798,14 +959,16 @@ class TensorLength(_TensorLength):
         *,
         reduction: Literal["mean", "none"] = "mean",
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -825,16 +988,24 @@ class TensorLength(_TensorLength):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "words", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -864,15 +1035,23 @@ class TensorMETEOR(_TensorMETEOR):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -891,13 +1070,15 @@ class TensorMETEOR(_TensorMETEOR):
     gamma: float
     use_stemmer: bool
     stem_table: Tokens | None
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
@@ -912,13 +1093,15 @@ class TensorMETEOR(_TensorMETEOR):
         stem_table: Tokens | None = None,
         reduction: Literal["mean", "none"] = "mean",
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -945,15 +1128,23 @@ class TensorMETEOR(_TensorMETEOR):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "words", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -986,16 +1177,24 @@ class TensorROUGE(_TensorROUGE):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -1015,14 +1214,16 @@ class TensorROUGE(_TensorROUGE):
     separator_token_ids: int | Iterable[int] | None
     separator_tokens: str | Iterable[str] | None
     split_sentences: Callable[[str], list[str]] | None
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
@@ -1038,14 +1239,16 @@ class TensorROUGE(_TensorROUGE):
         split_sentences: Callable[[str], list[str]] | None = None,
         reduction: Literal["mean", "none"] = "mean",
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -1075,16 +1278,24 @@ class TensorROUGE(_TensorROUGE):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "words", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -1116,16 +1327,24 @@ class TensorSelfBLEU(_TensorSelfBLEU):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -1145,14 +1364,16 @@ class TensorSelfBLEU(_TensorSelfBLEU):
     smoothing_value: float | None
     effective_order: bool | None
     brevity_weight: float
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
@@ -1168,14 +1389,16 @@ class TensorSelfBLEU(_TensorSelfBLEU):
         brevity_weight: float = 1.0,
         reduction: Literal["mean", "corpus", "none"] = "mean",
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -1204,16 +1427,24 @@ class TensorSelfBLEU(_TensorSelfBLEU):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "13a", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -1249,16 +1480,24 @@ class TensorPoolBLEU(_TensorPoolBLEU, TensorBLEU):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -1288,14 +1527,16 @@ class TensorPoolBLEU(_TensorPoolBLEU, TensorBLEU):
         brevity_weight: float = 1.0,
         reduction: Literal["mean", "corpus", "none"] = "mean",
         tokenize: str | Callable[[str], list[str]] | None = None,
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -1328,16 +1569,24 @@ class TensorPoolBLEU(_TensorPoolBLEU, TensorBLEU):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "13a", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.

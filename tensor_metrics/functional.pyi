@@ -4,8 +4,9 @@
 import torch
 from collections.abc import Callable
 from collections.abc import Iterable
-from collections.abc import Mapping
 from collections.abc import Sequence
+from tensor_metrics.scores.alignments import Alignment as Alignment
+from tensor_metrics.scores.alignments import Alignments as Alignments
 from tensor_metrics.scores.bleu_stats import BleuStats as BleuStats
 from tensor_metrics.scores.meteor import build_stem_table as build_stem_table
 from tensor_metrics.scores.rouge import RougeScore as RougeScore
@@ -15,8 +16,11 @@ from typing import Any
 from typing import Literal
 
 __all__ = [
+    "Alignment",
+    "Alignments",
     "BleuStats",
     "RougeScore",
+    "align",
     "bleu_from_stats",
     "bleu_stats",
     "bleu_token_rewards",
@@ -25,20 +29,86 @@ __all__ = [
     "corpus_chrf",
     "corpus_error_rate",
     "corpus_gleu",
+    "corpus_ter",
     "distinct_ngrams",
     "pairwise_bleu",
     "pairwise_chrf",
+    "pairwise_rouge",
     "pool_bleu",
     "self_bleu",
     "sentence_bleu",
     "sentence_chrf",
     "sentence_cider",
     "sentence_error_rate",
+    "sentence_exact_match",
+    "sentence_f1",
     "sentence_gleu",
     "sentence_meteor",
     "sentence_rouge",
+    "sentence_ter",
     "teacher_forced",
 ]
+
+def align(
+    preds: Tokens,
+    target: Tokens,
+    tokenize: str | Callable[[str], list[str]] | None = "none",
+    *,
+    normalize: str | Callable[[str], str] | None = None,
+    lowercase: bool = False,
+    use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
+    tokenizer: Any = None,
+    pad_token_id: int | Literal["unset"] | None = "unset",
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+    unk_token_id: int | None = None,
+    ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
+    preds_mask: Tokens | None = None,
+    target_mask: Tokens | None = None,
+) -> Alignments:
+    """Align each prediction with its reference, choosing among equal alignments as jiwer does.
+
+    Of several references, a row takes the one with the lowest error rate. Needs RapidFuzz.
+
+    >>> result = align(["we all sail in friday"], ["we sail on friday night"])
+    >>> print(result[0])
+    REF: we *** sail on friday night
+    HYP: we all sail in friday *****
+            I        S         D
+    >>> result.confusions()["on", "in"], result.hits
+    (1, tensor([3]))
+
+    Args:
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        target: Each prediction's reference, in the forms of `preds`, or several for each:
+            `(batch, references, length)`, or a list of lists of rows.
+        tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+            as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+            "auto" is "none", with a check that it suits the data.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
+        target_mask: Shaped like `target`, and True or 1 at the positions to keep.
+    """
 
 def bleu_from_stats(
     stats: BleuStats,
@@ -75,21 +145,24 @@ def bleu_stats(
     *,
     n_gram: int | None = None,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
 ) -> BleuStats:
     """Each row's counts, for `bleu_from_stats` to score.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         n_gram: The highest order; 4 by default.
@@ -97,16 +170,24 @@ def bleu_stats(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
     """
@@ -127,6 +208,7 @@ def bleu_token_rewards(
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -139,7 +221,8 @@ def bleu_token_rewards(
     tensor([[0.0000, 0.3679, 0.6321]])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         n_gram: The highest order: 4, or the length of `weights`.
@@ -150,13 +233,15 @@ def bleu_token_rewards(
         effective_order: Whether to leave out the orders that a short prediction cannot have. By default
             only sacreBLEU's sentence scores do.
         brevity_weight: The exponent of the brevity penalty. Below 1, short predictions lose less.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -174,14 +259,16 @@ def corpus_bleu(
     effective_order: bool | None = None,
     brevity_weight: float = 1.0,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -189,7 +276,8 @@ def corpus_bleu(
     """The BLEU of all the rows' statistics together, as a scalar.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         n_gram: The highest order: 4, or the length of `weights`.
@@ -204,16 +292,24 @@ def corpus_bleu(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -229,14 +325,16 @@ def corpus_chrf(
     whitespace: bool = False,
     eps_smoothing: bool = False,
     tokenize: str | Callable[[str], list[str]] | None = "chrf",
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -246,7 +344,8 @@ def corpus_chrf(
     sacreBLEU's chrF ÷ 100.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         char_order: The highest order of character n-grams.
@@ -256,16 +355,24 @@ def corpus_chrf(
         eps_smoothing: Whether to average each order's F-score, as NLTK, Moses and TorchMetrics do.
         tokenize: How the words of `word_order` are split: "chrf" or "auto" as chrF++ does, or as in any
             other metric. None takes token IDs, or lists of words, for both the characters and the words.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -275,15 +382,18 @@ def corpus_error_rate(
     preds: Tokens,
     target: Tokens,
     *,
+    measure: Literal["error_rate", "substitutions", "deletions", "insertions", "mer", "wil"] = "error_rate",
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -291,23 +401,35 @@ def corpus_error_rate(
     """All the rows' edits over all the references' tokens, as a scalar.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
+        measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+            reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+            the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "none", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -320,14 +442,16 @@ def corpus_gleu(
     min_len: int = 1,
     max_len: int = 4,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -337,7 +461,8 @@ def corpus_gleu(
     NLTK's GLEU: the lower of precision and recall over all n-grams together.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         min_len: The lowest order.
@@ -346,16 +471,77 @@ def corpus_gleu(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "multilingual", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
+        target_mask: Shaped like `target`, and True or 1 at the positions to keep.
+        score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+    """
+
+def corpus_ter(
+    preds: Tokens,
+    target: Tokens,
+    *,
+    tokenize: str | Callable[[str], list[str]] | None = "none",
+    normalize: str | Callable[[str], str] | None = None,
+    lowercase: bool = True,
+    use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
+    tokenizer: Any = None,
+    pad_token_id: int | Literal["unset"] | None = "unset",
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+    unk_token_id: int | None = None,
+    ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
+    preds_mask: Tokens | None = None,
+    target_mask: Tokens | None = None,
+    score_dtype: torch.dtype = torch.float32,
+) -> Tensor:
+    """sacreBLEU's TER ÷ 100: all the rows' edits over the sum of their references' mean lengths, as a scalar.
+
+    Args:
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        target: Each prediction's reference, in the forms of `preds`, or several for each:
+            `(batch, references, length)`, or a list of lists of rows.
+        tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+            as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+            "auto" is "none", with a check that it suits the data.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -366,14 +552,16 @@ def distinct_ngrams(
     *,
     n_gram: int = 2,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
 ) -> Tensor:
@@ -385,22 +573,31 @@ def distinct_ngrams(
     tensor(0.7500)
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         n_gram: The length of the n-grams.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
     """
@@ -417,14 +614,16 @@ def pairwise_bleu(
     effective_order: bool | None = None,
     brevity_weight: float = 1.0,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -435,7 +634,8 @@ def pairwise_bleu(
     `(groups, p, t)`.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         n_gram: The highest order: 4, or the length of `weights`.
@@ -450,16 +650,24 @@ def pairwise_bleu(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -475,14 +683,16 @@ def pairwise_chrf(
     whitespace: bool = False,
     eps_smoothing: bool = False,
     tokenize: str | Callable[[str], list[str]] | None = "chrf",
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -493,7 +703,8 @@ def pairwise_chrf(
     and give `(groups, p, t)`.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         char_order: The highest order of character n-grams.
@@ -503,16 +714,94 @@ def pairwise_chrf(
         eps_smoothing: Whether to average each order's F-score, as NLTK, Moses and TorchMetrics do.
         tokenize: How the words of `word_order` are split: "chrf" or "auto" as chrF++ does, or as in any
             other metric. None takes token IDs, or lists of words, for both the characters and the words.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
+        target_mask: Shaped like `target`, and True or 1 at the positions to keep.
+        score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+    """
+
+def pairwise_rouge(
+    preds: Tokens,
+    target: Tokens,
+    rouge_key: str = "rougeL",
+    measure: Literal["precision", "recall", "fmeasure"] = "fmeasure",
+    *,
+    beta: float = 1.0,
+    separator_token_ids: int | Iterable[int] | None = None,
+    separator_tokens: str | Iterable[str] | None = None,
+    tokenize: str | Callable[[str], list[str]] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
+    lowercase: bool = False,
+    use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
+    tokenizer: Any = None,
+    pad_token_id: int | Literal["unset"] | None = "unset",
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+    unk_token_id: int | None = None,
+    ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
+    preds_mask: Tokens | None = None,
+    target_mask: Tokens | None = None,
+    score_dtype: torch.dtype = torch.float32,
+) -> Tensor:
+    """`(p, t)`: the ROUGE of each of `p` predictions with each of `t` targets as its one reference.
+
+    Lists of groups, or `(groups, p, length)` against `(groups, t, length)`, pair rows within each group,
+    and give `(groups, p, t)`.
+
+    >>> pairwise_rouge(["name a colour"], ["name a fruit", "sing"], tokenize="words")
+    tensor([[0.6667, 0.0000]])
+
+    Args:
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        target: Each prediction's reference, in the forms of `preds`, or several for each:
+            `(batch, references, length)`, or a list of lists of rows.
+        rouge_key: "rouge1" to "rouge9", or "rougeL".
+        measure: The one to return.
+        beta: How many times as much recall weighs as precision in the F-measure. COCO's is 1.2.
+        separator_token_ids: For rougeLsum on token IDs, the IDs that end a sentence. No type scores them.
+        separator_tokens: The same as text: for lists of words, or for `tokenizer` to look up. With
+            `tokenize`, they replace the line break as the end of a sentence.
+        tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+            as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+            "auto" is "words", with a check that it suits the data.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -531,14 +820,16 @@ def pool_bleu(
     effective_order: bool | None = None,
     brevity_weight: float = 1.0,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
 ) -> Tensor:
@@ -547,7 +838,8 @@ def pool_bleu(
     This indexes the pool on every call. `TensorPoolBLEU` does so once.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         references: The pool, `(rows, length)`, in the forms of `preds`.
         references_mask: Shaped like `references`, and True or 1 at the positions to keep.
         n_gram: The highest order: 4, or the length of `weights`.
@@ -562,16 +854,24 @@ def pool_bleu(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
     """
@@ -587,14 +887,16 @@ def self_bleu(
     effective_order: bool | None = None,
     brevity_weight: float = 1.0,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
 ) -> Tensor:
@@ -607,7 +909,8 @@ def self_bleu(
     tensor([1., 1., 0.])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         n_gram: The highest order: 4, or the length of `weights`.
         weights: One for each order, not negative and not normalised; uniform by default.
         convention: Whose BLEU to equal. They differ on short rows and in their defaults.
@@ -620,16 +923,24 @@ def self_bleu(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
     """
@@ -646,14 +957,16 @@ def sentence_bleu(
     effective_order: bool | None = None,
     brevity_weight: float = 1.0,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -664,7 +977,8 @@ def sentence_bleu(
     tensor([1.])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         n_gram: The highest order: 4, or the length of `weights`.
@@ -679,16 +993,24 @@ def sentence_bleu(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -704,14 +1026,16 @@ def sentence_chrf(
     whitespace: bool = False,
     eps_smoothing: bool = False,
     tokenize: str | Callable[[str], list[str]] | None = "chrf",
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -722,7 +1046,8 @@ def sentence_chrf(
     tensor([0.7757])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         char_order: The highest order of character n-grams.
@@ -732,16 +1057,24 @@ def sentence_chrf(
         eps_smoothing: Whether to average each order's F-score, as NLTK, Moses and TorchMetrics do.
         tokenize: How the words of `word_order` are split: "chrf" or "auto" as chrF++ does, or as in any
             other metric. None takes token IDs, or lists of words, for both the characters and the words.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -750,17 +1083,19 @@ def sentence_chrf(
 def sentence_cider(
     preds: Tokens,
     target: Tokens,
-    corpus: Tokens | Mapping[Any, Any],
+    corpus: Tokens,
     *,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -768,7 +1103,8 @@ def sentence_cider(
     """The CIDEr-D of each row, `(batch,)`. This indexes `corpus` on every call; the classes do so once.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         corpus: The references of every image in the data set, in any form that `target` takes, or a dict of
@@ -777,16 +1113,24 @@ def sentence_cider(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -796,15 +1140,18 @@ def sentence_error_rate(
     preds: Tokens,
     target: Tokens,
     *,
+    measure: Literal["error_rate", "substitutions", "deletions", "insertions", "mer", "wil"] = "error_rate",
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -815,23 +1162,147 @@ def sentence_error_rate(
     tensor([0.3333])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        target: Each prediction's reference, in the forms of `preds`, or several for each:
+            `(batch, references, length)`, or a list of lists of rows.
+        measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+            reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+            the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
+        tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+            as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+            "auto" is "none", with a check that it suits the data.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
+        target_mask: Shaped like `target`, and True or 1 at the positions to keep.
+        score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+    """
+
+def sentence_exact_match(
+    preds: Tokens,
+    target: Tokens,
+    *,
+    tokenize: str | Callable[[str], list[str]] | None = "none",
+    normalize: str | Callable[[str], str] | None = "squad",
+    lowercase: bool = False,
+    use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
+    tokenizer: Any = None,
+    pad_token_id: int | Literal["unset"] | None = "unset",
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+    unk_token_id: int | None = None,
+    ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
+    preds_mask: Tokens | None = None,
+    target_mask: Tokens | None = None,
+    score_dtype: torch.dtype = torch.float32,
+) -> Tensor:
+    """SQuAD's exact match of each answer: 1 if it equals one of its references once normalised.
+
+    >>> sentence_exact_match(["The U.S. Navy", "in 1,000 days"], [["US Navy", "Navy"], ["1000 days"]])
+    tensor([1., 0.])
+
+    Args:
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "none", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
+        target_mask: Shaped like `target`, and True or 1 at the positions to keep.
+        score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+    """
+
+def sentence_f1(
+    preds: Tokens,
+    target: Tokens,
+    *,
+    tokenize: str | Callable[[str], list[str]] | None = "none",
+    normalize: str | Callable[[str], str] | None = "squad",
+    lowercase: bool = False,
+    use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
+    tokenizer: Any = None,
+    pad_token_id: int | Literal["unset"] | None = "unset",
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+    unk_token_id: int | None = None,
+    ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
+    preds_mask: Tokens | None = None,
+    target_mask: Tokens | None = None,
+    score_dtype: torch.dtype = torch.float32,
+) -> Tensor:
+    """SQuAD's F1 of each answer: over the words that it shares with its best reference, once normalised.
+
+    >>> sentence_f1(["in 1,000 days"], ["1000 days"])
+    tensor([0.8000])
+
+    Args:
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        target: Each prediction's reference, in the forms of `preds`, or several for each:
+            `(batch, references, length)`, or a list of lists of rows.
+        tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+            as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+            "auto" is "none", with a check that it suits the data.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -844,14 +1315,16 @@ def sentence_gleu(
     min_len: int = 1,
     max_len: int = 4,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -861,7 +1334,8 @@ def sentence_gleu(
     NLTK's GLEU: the lower of precision and recall over all n-grams together.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         min_len: The lowest order.
@@ -870,16 +1344,24 @@ def sentence_gleu(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "multilingual", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -896,13 +1378,15 @@ def sentence_meteor(
     use_stemmer: bool = False,
     stem_table: Tokens | None = None,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -913,7 +1397,8 @@ def sentence_meteor(
     tensor([0.9375])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         wordnet: An NLTK WordNet reader, such as `nltk.corpus.wordnet`, by which words then pair as synonyms.
@@ -927,15 +1412,23 @@ def sentence_meteor(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -952,14 +1445,16 @@ def sentence_rouge(
     separator_tokens: str | Iterable[str] | None = None,
     split_sentences: Callable[[str], list[str]] | None = None,
     tokenize: str | Callable[[str], list[str]] | None = None,
-    normalize: Callable[[str], str] | None = None,
+    normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
     preds_mask: Tokens | None = None,
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
@@ -970,7 +1465,8 @@ def sentence_rouge(
     tensor([0.8000])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         rouge_key: "rouge1" to "rouge9", "rougeL" or "rougeLsum".
@@ -986,16 +1482,82 @@ def sentence_rouge(
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
+        target_mask: Shaped like `target`, and True or 1 at the positions to keep.
+        score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+    """
+
+def sentence_ter(
+    preds: Tokens,
+    target: Tokens,
+    *,
+    tokenize: str | Callable[[str], list[str]] | None = "none",
+    normalize: str | Callable[[str], str] | None = None,
+    lowercase: bool = True,
+    use_stemmer: bool = False,
+    extract: Callable[[str], str | None] | None = None,
+    tokenizer: Any = None,
+    pad_token_id: int | Literal["unset"] | None = "unset",
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+    unk_token_id: int | None = None,
+    ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
+    preds_mask: Tokens | None = None,
+    target_mask: Tokens | None = None,
+    score_dtype: torch.dtype = torch.float32,
+) -> Tensor:
+    """Each row's TER: its edits over its references' mean length. Moving a phrase is one edit.
+
+    For token IDs or lists of words as they are, pass `tokenize=None, lowercase=False`.
+
+    >>> sentence_ter(["On Monday we met"], ["We met on Monday"])
+    tensor([0.2500])
+
+    Args:
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        target: Each prediction's reference, in the forms of `preds`, or several for each:
+            `(batch, references, length)`, or a list of lists of rows.
+        tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+            as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+            "auto" is "none", with a check that it suits the data.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         preds_mask: Shaped like `preds`, and True or 1 at the positions to keep.
         target_mask: Shaped like `target`, and True or 1 at the positions to keep.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -1012,11 +1574,13 @@ def teacher_forced(
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
     unk_token_id: int | None = None,
     ignore_token_ids: int | Iterable[int] | None = None,
+    ctc: bool | None = None,
 ) -> tuple[Tensor, Tensor]:
     """`(preds, target)` for any metric, from logits and their labels. Every labelled turn counts.
 
     Both are -100 wherever the token options or `mask` drop the label. A filler ID that is predicted at
-    a kept position becomes one wrong token, 2⁶³ − 1, which matches nothing.
+    a kept position becomes one wrong token, 2⁶³ − 1, which matches nothing. A metric on text leaves out
+    the labels' reasoning on both sides, so the special tokens that mark it stay.
 
     Args:
         logits: `(batch, length, vocabulary)`, as in `output.logits`. They are not copied.
@@ -1024,11 +1588,13 @@ def teacher_forced(
         shift: True, for causal models, pairs `logits[:, :-1]` with `labels[:, 1:]`. False, for
             encoder-decoders, takes them as aligned.
         mask: Shaped like `labels`, and True or 1 at the positions to keep.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
     """

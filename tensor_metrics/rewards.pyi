@@ -4,7 +4,6 @@
 import torch
 from collections.abc import Callable
 from collections.abc import Iterable
-from collections.abc import Mapping
 from collections.abc import Sequence
 from tensor_metrics.adapters.reward import Reward as Reward
 from tensor_metrics.integrations.rl import RL4LMsReward as RL4LMsReward
@@ -15,6 +14,8 @@ from tensor_metrics.scores.cider import CIDErReward as _CIDErReward
 from tensor_metrics.scores.error_rate import ErrorRateReward as _ErrorRateReward
 from tensor_metrics.scores.gleu import GLEUReward as _GLEUReward
 from tensor_metrics.scores.meteor import METEORReward as _METEORReward
+from tensor_metrics.scores.question_answering import ExactMatchReward as _ExactMatchReward
+from tensor_metrics.scores.question_answering import F1Reward as _F1Reward
 from tensor_metrics.scores.rouge import ROUGEReward as _ROUGEReward
 from tensor_metrics.support.tokens import Tokens
 from typing import Any
@@ -25,6 +26,8 @@ __all__ = [
     "CHRFReward",
     "CIDErReward",
     "ErrorRateReward",
+    "ExactMatchReward",
+    "F1Reward",
     "GLEUReward",
     "METEORReward",
     "RL4LMsReward",
@@ -37,8 +40,8 @@ class BLEUReward(_BLEUReward):
     """Sentence BLEU as a reward.
 
     Args:
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-            or both `pad_token_id` and `eos_token_id`.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+            if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
         column: The data set's column of references.
         n_gram: The highest order: 4, or the length of `weights`.
         weights: One for each order, not negative and not normalised; uniform by default.
@@ -50,20 +53,26 @@ class BLEUReward(_BLEUReward):
         brevity_weight: The exponent of the brevity penalty. Below 1, short predictions lose less.
         score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
             end with an EOS, so that an answer which was cut off earns less.
-        extract: A function from a completion's text to its answer, or to None if it has none. By default
-            the answer follows the last `</think>`, in completions and in references.
         score_dtype: The precision of the rewards, which are Python floats.
         tokenize: How text is split. "auto" splits references in text by "multilingual", and compares those in
             token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
             split too. None compares the tokenizer's IDs of the text.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
     """
 
     tokenizer: Any
@@ -76,15 +85,16 @@ class BLEUReward(_BLEUReward):
     effective_order: bool | None
     brevity_weight: float
     score_eos: bool
-    extract: Callable[[str], str | None] | None
     score_dtype: torch.dtype
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
 
     def __init__(
         self,
@@ -99,22 +109,23 @@ class BLEUReward(_BLEUReward):
         effective_order: bool | None = None,
         brevity_weight: float = 1.0,
         score_eos: bool = False,
-        extract: Callable[[str], str | None] | None = None,
         score_dtype: torch.dtype = torch.float64,
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
     ) -> None:
         """Sentence BLEU as a reward.
 
         Args:
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-                or both `pad_token_id` and `eos_token_id`.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+                if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
             column: The data set's column of references.
             n_gram: The highest order: 4, or the length of `weights`.
             weights: One for each order, not negative and not normalised; uniform by default.
@@ -126,28 +137,34 @@ class BLEUReward(_BLEUReward):
             brevity_weight: The exponent of the brevity penalty. Below 1, short predictions lose less.
             score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
                 end with an EOS, so that an answer which was cut off earns less.
-            extract: A function from a completion's text to its answer, or to None if it has none. By default
-                the answer follows the last `</think>`, in completions and in references.
             score_dtype: The precision of the rewards, which are Python floats.
             tokenize: How text is split. "auto" splits references in text by "multilingual", and compares those in
                 token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
                 split too. None compares the tokenizer's IDs of the text.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         """
 
 class CHRFReward(_CHRFReward):
     """Sentence chrF as a reward. References in token IDs are decoded.
 
     Args:
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-            or both `pad_token_id` and `eos_token_id`.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+            if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
         column: The data set's column of references.
         char_order: The highest order of character n-grams.
         word_order: The highest order of word n-grams. 2 gives chrF++.
@@ -156,20 +173,26 @@ class CHRFReward(_CHRFReward):
         eps_smoothing: Whether to average each order's F-score, as NLTK, Moses and TorchMetrics do.
         score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
             end with an EOS, so that an answer which was cut off earns less.
-        extract: A function from a completion's text to its answer, or to None if it has none. By default
-            the answer follows the last `</think>`, in completions and in references.
         score_dtype: The precision of the rewards, which are Python floats.
         tokenize: How text is split. "auto" splits references in text by "chrf", and compares those in
             token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
             split too. None compares the tokenizer's IDs of the text.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
     """
 
     tokenizer: Any
@@ -180,15 +203,16 @@ class CHRFReward(_CHRFReward):
     whitespace: bool
     eps_smoothing: bool
     score_eos: bool
-    extract: Callable[[str], str | None] | None
     score_dtype: torch.dtype
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
 
     def __init__(
         self,
@@ -201,22 +225,23 @@ class CHRFReward(_CHRFReward):
         whitespace: bool = False,
         eps_smoothing: bool = False,
         score_eos: bool = False,
-        extract: Callable[[str], str | None] | None = None,
         score_dtype: torch.dtype = torch.float64,
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
     ) -> None:
         """Sentence chrF as a reward. References in token IDs are decoded.
 
         Args:
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-                or both `pad_token_id` and `eos_token_id`.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+                if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
             column: The data set's column of references.
             char_order: The highest order of character n-grams.
             word_order: The highest order of word n-grams. 2 gives chrF++.
@@ -225,144 +250,271 @@ class CHRFReward(_CHRFReward):
             eps_smoothing: Whether to average each order's F-score, as NLTK, Moses and TorchMetrics do.
             score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
                 end with an EOS, so that an answer which was cut off earns less.
-            extract: A function from a completion's text to its answer, or to None if it has none. By default
-                the answer follows the last `</think>`, in completions and in references.
             score_dtype: The precision of the rewards, which are Python floats.
             tokenize: How text is split. "auto" splits references in text by "chrf", and compares those in
                 token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
                 split too. None compares the tokenizer's IDs of the text.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         """
 
 class CIDErReward(_CIDErReward):
     """CIDEr-D as a reward. It compares words if `corpus` is text, and token IDs if it is IDs.
 
     Args:
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-            or both `pad_token_id` and `eos_token_id`.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+            if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
         column: The data set's column of references.
         corpus: The references of every image in the data set, in any form that `target` takes, or a dict of
             them. Its document frequencies weigh the n-grams, so it is never just the batch.
         score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
             end with an EOS, so that an answer which was cut off earns less.
-        extract: A function from a completion's text to its answer, or to None if it has none. By default
-            the answer follows the last `</think>`, in completions and in references.
         score_dtype: The precision of the rewards, which are Python floats.
         tokenize: How text is split. "auto" splits references in text by "words", and compares those in
             token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
             split too. None compares the tokenizer's IDs of the text.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
     """
 
     tokenizer: Any
     column: str
-    corpus: Tokens | Mapping[Any, Any]
+    corpus: Tokens
     score_eos: bool
-    extract: Callable[[str], str | None] | None
     score_dtype: torch.dtype
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
 
     def __init__(
         self,
         tokenizer: Any = None,
         column: str = "reference",
         *,
-        corpus: Tokens | Mapping[Any, Any],
+        corpus: Tokens,
         score_eos: bool = False,
-        extract: Callable[[str], str | None] | None = None,
         score_dtype: torch.dtype = torch.float64,
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
     ) -> None:
         """CIDEr-D as a reward. It compares words if `corpus` is text, and token IDs if it is IDs.
 
         Args:
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-                or both `pad_token_id` and `eos_token_id`.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+                if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
             column: The data set's column of references.
             corpus: The references of every image in the data set, in any form that `target` takes, or a dict of
                 them. Its document frequencies weigh the n-grams, so it is never just the batch.
             score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
                 end with an EOS, so that an answer which was cut off earns less.
-            extract: A function from a completion's text to its answer, or to None if it has none. By default
-                the answer follows the last `</think>`, in completions and in references.
             score_dtype: The precision of the rewards, which are Python floats.
             tokenize: How text is split. "auto" splits references in text by "words", and compares those in
                 token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
                 split too. None compares the tokenizer's IDs of the text.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         """
 
 class ErrorRateReward(_ErrorRateReward):
     """1 − min(error rate, 1) as a reward, so silence that is answered by silence earns 1.
 
     Args:
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-            or both `pad_token_id` and `eos_token_id`.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+            if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
         column: The data set's column of references.
+        measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+            reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+            the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
         score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
             end with an EOS, so that an answer which was cut off earns less.
-        extract: A function from a completion's text to its answer, or to None if it has none. By default
-            the answer follows the last `</think>`, in completions and in references.
         score_dtype: The precision of the rewards, which are Python floats.
-        tokenize: How text is split. "auto" splits references in text by "none", and compares those in
+        tokenize: How text is split. "auto" splits references in text by "unspaced", and compares those in
             token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
             split too. None compares the tokenizer's IDs of the text.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+    """
+
+    tokenizer: Any
+    column: str
+    measure: Literal["error_rate", "substitutions", "deletions", "insertions", "mer", "wil"]
+    score_eos: bool
+    score_dtype: torch.dtype
+    normalize: str | Callable[[str], str] | None
+    lowercase: bool
+    use_stemmer: bool
+    extract: Callable[[str], str | None] | None
+    pad_token_id: int | Literal["unset"] | None
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None
+    unk_token_id: int | None
+    ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
+
+    def __init__(
+        self,
+        tokenizer: Any = None,
+        column: str = "reference",
+        *,
+        measure: Literal["error_rate", "substitutions", "deletions", "insertions", "mer", "wil"] = "error_rate",
+        score_eos: bool = False,
+        score_dtype: torch.dtype = torch.float64,
+        tokenize: str | Callable[[str], list[str]] | None = "auto",
+        normalize: str | Callable[[str], str] | None = None,
+        lowercase: bool = False,
+        use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
+        pad_token_id: int | Literal["unset"] | None = "unset",
+        eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+        unk_token_id: int | None = None,
+        ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
+    ) -> None:
+        """1 − min(error rate, 1) as a reward, so silence that is answered by silence earns 1.
+
+        Args:
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+                if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
+            column: The data set's column of references.
+            measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+                reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+                the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
+            score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
+                end with an EOS, so that an answer which was cut off earns less.
+            score_dtype: The precision of the rewards, which are Python floats.
+            tokenize: How text is split. "auto" splits references in text by "unspaced", and compares those in
+                token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
+                split too. None compares the tokenizer's IDs of the text.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
+            lowercase: Whether to lowercase text first.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+                `tokenizer`, or both this and `eos_token_id`.
+            eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+            unk_token_id: An ID that keeps its position and matches nothing.
+            ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        """
+
+class ExactMatchReward(_ExactMatchReward):
+    """1 for an answer that equals one of its references once normalised, and otherwise 0.
+
+    Args:
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+            if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
+        column: The data set's column of references.
+        score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
+            end with an EOS, so that an answer which was cut off earns less.
+        score_dtype: The precision of the rewards, which are Python floats.
+        tokenize: How text is split. "auto" splits references in text by "unspaced", and compares those in
+            token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
+            split too. None compares the tokenizer's IDs of the text.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
     """
 
     tokenizer: Any
     column: str
     score_eos: bool
-    extract: Callable[[str], str | None] | None
     score_dtype: torch.dtype
-    normalize: Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
 
     def __init__(
         self,
@@ -370,66 +522,171 @@ class ErrorRateReward(_ErrorRateReward):
         column: str = "reference",
         *,
         score_eos: bool = False,
-        extract: Callable[[str], str | None] | None = None,
         score_dtype: torch.dtype = torch.float64,
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = "answer",
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
     ) -> None:
-        """1 − min(error rate, 1) as a reward, so silence that is answered by silence earns 1.
+        """1 for an answer that equals one of its references once normalised, and otherwise 0.
 
         Args:
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-                or both `pad_token_id` and `eos_token_id`.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+                if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
             column: The data set's column of references.
             score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
                 end with an EOS, so that an answer which was cut off earns less.
-            extract: A function from a completion's text to its answer, or to None if it has none. By default
-                the answer follows the last `</think>`, in completions and in references.
             score_dtype: The precision of the rewards, which are Python floats.
-            tokenize: How text is split. "auto" splits references in text by "none", and compares those in
+            tokenize: How text is split. "auto" splits references in text by "unspaced", and compares those in
                 token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
                 split too. None compares the tokenizer's IDs of the text.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        """
+
+class F1Reward(_F1Reward):
+    """Token F1 as a reward. Naming every choice earns part of it, so for choices use `ExactMatchReward`.
+
+    Args:
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+            if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
+        column: The data set's column of references.
+        score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
+            end with an EOS, so that an answer which was cut off earns less.
+        score_dtype: The precision of the rewards, which are Python floats.
+        tokenize: How text is split. "auto" splits references in text by "unspaced", and compares those in
+            token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
+            split too. None compares the tokenizer's IDs of the text.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+    """
+
+    tokenizer: Any
+    column: str
+    score_eos: bool
+    score_dtype: torch.dtype
+    lowercase: bool
+    use_stemmer: bool
+    extract: Callable[[str], str | None] | None
+    pad_token_id: int | Literal["unset"] | None
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None
+    unk_token_id: int | None
+    ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
+
+    def __init__(
+        self,
+        tokenizer: Any = None,
+        column: str = "reference",
+        *,
+        score_eos: bool = False,
+        score_dtype: torch.dtype = torch.float64,
+        tokenize: str | Callable[[str], list[str]] | None = "auto",
+        normalize: str | Callable[[str], str] | None = "answer",
+        lowercase: bool = False,
+        use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
+        pad_token_id: int | Literal["unset"] | None = "unset",
+        eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+        unk_token_id: int | None = None,
+        ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
+    ) -> None:
+        """Token F1 as a reward. Naming every choice earns part of it, so for choices use `ExactMatchReward`.
+
+        Args:
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+                if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
+            column: The data set's column of references.
+            score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
+                end with an EOS, so that an answer which was cut off earns less.
+            score_dtype: The precision of the rewards, which are Python floats.
+            tokenize: How text is split. "auto" splits references in text by "unspaced", and compares those in
+                token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
+                split too. None compares the tokenizer's IDs of the text.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
+            lowercase: Whether to lowercase text first.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+                `tokenizer`, or both this and `eos_token_id`.
+            eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+            unk_token_id: An ID that keeps its position and matches nothing.
+            ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         """
 
 class GLEUReward(_GLEUReward):
     """Sentence GLEU as a reward.
 
     Args:
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-            or both `pad_token_id` and `eos_token_id`.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+            if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
         column: The data set's column of references.
         min_len: The lowest order.
         max_len: The highest order.
         score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
             end with an EOS, so that an answer which was cut off earns less.
-        extract: A function from a completion's text to its answer, or to None if it has none. By default
-            the answer follows the last `</think>`, in completions and in references.
         score_dtype: The precision of the rewards, which are Python floats.
         tokenize: How text is split. "auto" splits references in text by "multilingual", and compares those in
             token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
             split too. None compares the tokenizer's IDs of the text.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
     """
 
     tokenizer: Any
@@ -437,15 +694,16 @@ class GLEUReward(_GLEUReward):
     min_len: int
     max_len: int
     score_eos: bool
-    extract: Callable[[str], str | None] | None
     score_dtype: torch.dtype
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
 
     def __init__(
         self,
@@ -455,49 +713,56 @@ class GLEUReward(_GLEUReward):
         min_len: int = 1,
         max_len: int = 4,
         score_eos: bool = False,
-        extract: Callable[[str], str | None] | None = None,
         score_dtype: torch.dtype = torch.float64,
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
     ) -> None:
         """Sentence GLEU as a reward.
 
         Args:
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-                or both `pad_token_id` and `eos_token_id`.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+                if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
             column: The data set's column of references.
             min_len: The lowest order.
             max_len: The highest order.
             score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
                 end with an EOS, so that an answer which was cut off earns less.
-            extract: A function from a completion's text to its answer, or to None if it has none. By default
-                the answer follows the last `</think>`, in completions and in references.
             score_dtype: The precision of the rewards, which are Python floats.
             tokenize: How text is split. "auto" splits references in text by "multilingual", and compares those in
                 token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
                 split too. None compares the tokenizer's IDs of the text.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         """
 
 class METEORReward(_METEORReward):
     """METEOR as a reward.
 
     Args:
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-            or both `pad_token_id` and `eos_token_id`.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+            if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
         column: The data set's column of references.
         wordnet: An NLTK WordNet reader, such as `nltk.corpus.wordnet`, by which words then pair as synonyms.
         alpha: The weight of recall against precision.
@@ -508,19 +773,25 @@ class METEORReward(_METEORReward):
             negative entry is no stem.
         score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
             end with an EOS, so that an answer which was cut off earns less.
-        extract: A function from a completion's text to its answer, or to None if it has none. By default
-            the answer follows the last `</think>`, in completions and in references.
         score_dtype: The precision of the rewards, which are Python floats.
         tokenize: How text is split. "auto" splits references in text by "words", and compares those in
             token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
             split too. None compares the tokenizer's IDs of the text.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
     """
 
     tokenizer: Any
@@ -532,14 +803,15 @@ class METEORReward(_METEORReward):
     use_stemmer: bool
     stem_table: Tokens | None
     score_eos: bool
-    extract: Callable[[str], str | None] | None
     score_dtype: torch.dtype
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
+    extract: Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
 
     def __init__(
         self,
@@ -553,21 +825,22 @@ class METEORReward(_METEORReward):
         use_stemmer: bool = False,
         stem_table: Tokens | None = None,
         score_eos: bool = False,
-        extract: Callable[[str], str | None] | None = None,
         score_dtype: torch.dtype = torch.float64,
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
     ) -> None:
         """METEOR as a reward.
 
         Args:
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-                or both `pad_token_id` and `eos_token_id`.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+                if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
             column: The data set's column of references.
             wordnet: An NLTK WordNet reader, such as `nltk.corpus.wordnet`, by which words then pair as synonyms.
             alpha: The weight of recall against precision.
@@ -578,27 +851,33 @@ class METEORReward(_METEORReward):
                 negative entry is no stem.
             score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
                 end with an EOS, so that an answer which was cut off earns less.
-            extract: A function from a completion's text to its answer, or to None if it has none. By default
-                the answer follows the last `</think>`, in completions and in references.
             score_dtype: The precision of the rewards, which are Python floats.
             tokenize: How text is split. "auto" splits references in text by "words", and compares those in
                 token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
                 split too. None compares the tokenizer's IDs of the text.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         """
 
 class ROUGEReward(_ROUGEReward):
     """One measure of one type of ROUGE as a reward.
 
     Args:
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-            or both `pad_token_id` and `eos_token_id`.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+            if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
         column: The data set's column of references.
         rouge_key: "rouge1" to "rouge9", "rougeL" or "rougeLsum".
         measure: The one to return.
@@ -612,20 +891,26 @@ class ROUGEReward(_ROUGEReward):
             NLTK's `sent_tokenize`. By default sentences end at line breaks.
         score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
             end with an EOS, so that an answer which was cut off earns less.
-        extract: A function from a completion's text to its answer, or to None if it has none. By default
-            the answer follows the last `</think>`, in completions and in references.
         score_dtype: The precision of the rewards, which are Python floats.
         tokenize: How text is split. "auto" splits references in text by "words", and compares those in
             token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
             split too. None compares the tokenizer's IDs of the text.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
     """
 
     tokenizer: Any
@@ -638,15 +923,16 @@ class ROUGEReward(_ROUGEReward):
     separator_tokens: str | Iterable[str] | None
     split_sentences: Callable[[str], list[str]] | None
     score_eos: bool
-    extract: Callable[[str], str | None] | None
     score_dtype: torch.dtype
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
 
     def __init__(
         self,
@@ -661,22 +947,23 @@ class ROUGEReward(_ROUGEReward):
         separator_tokens: str | Iterable[str] | None = None,
         split_sentences: Callable[[str], list[str]] | None = None,
         score_eos: bool = False,
-        extract: Callable[[str], str | None] | None = None,
         score_dtype: torch.dtype = torch.float64,
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
     ) -> None:
         """One measure of one type of ROUGE as a reward.
 
         Args:
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Text needs none. Token IDs need it,
-                or both `pad_token_id` and `eos_token_id`.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Text needs one only
+                if special tokens mark the reasoning. Token IDs need it, or both `pad_token_id` and `eos_token_id`.
             column: The data set's column of references.
             rouge_key: "rouge1" to "rouge9", "rougeL" or "rougeLsum".
             measure: The one to return.
@@ -690,18 +977,24 @@ class ROUGEReward(_ROUGEReward):
                 NLTK's `sent_tokenize`. By default sentences end at line breaks.
             score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
                 end with an EOS, so that an answer which was cut off earns less.
-            extract: A function from a completion's text to its answer, or to None if it has none. By default
-                the answer follows the last `</think>`, in completions and in references.
             score_dtype: The precision of the rewards, which are Python floats.
             tokenize: How text is split. "auto" splits references in text by "words", and compares those in
                 token IDs as they are. With any other splitter, such as "words" or "13a", IDs are decoded and
                 split too. None compares the tokenizer's IDs of the text.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         """

@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, ClassVar
 
@@ -39,6 +40,7 @@ class Score:
         reads_target: If False, no form needs references.
         score_of_no_rows: What a metric returns before it has seen a row.
         signed: Whether a statistic or a score may be negative. If none can, a GPU needs fewer launches.
+        defaults: Other defaults for the text options in every form, such as `{"lowercase": True}`.
         formula_fields: The options that only `score` reads. Metrics that differ only in these share counts.
     """
 
@@ -50,7 +52,10 @@ class Score:
     reads_target: ClassVar[bool] = True
     score_of_no_rows: ClassVar[float] = 0.0
     signed: ClassVar[bool] = True
+    defaults: ClassVar[Mapping[str, Any]] = {}
     formula_fields: ClassVar[tuple[str, ...]] = ()
+
+    _in_reward: bool = field(default=False, repr=False)
 
     def __init_subclass__(cls) -> None:
         for name, hint in inspect.get_annotations(cls).items():
@@ -75,6 +80,11 @@ class Score:
     def score(self, statistics: Tensor) -> Tensor:
         """float64 `(rows,)`: the score of each row of int64 `(rows, num_statistics)`."""
         raise NotImplementedError(f"{type(self).__name__} must define score(statistics).")
+
+    @property
+    def in_reward(self) -> bool:
+        """Whether a reward holds this score. A reward must never raise over what a model wrote."""
+        return self._in_reward
 
     # A subclass may replace any of the rest.
 

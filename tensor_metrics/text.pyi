@@ -4,7 +4,6 @@
 import torch
 from collections.abc import Callable
 from collections.abc import Iterable
-from collections.abc import Mapping
 from collections.abc import Sequence
 from tensor_metrics import TensorBLEU
 from tensor_metrics import TensorCIDEr
@@ -17,7 +16,10 @@ from tensor_metrics.scores.cider import TextCIDEr as _TextCIDEr
 from tensor_metrics.scores.error_rate import TextCER as _TextCER
 from tensor_metrics.scores.error_rate import TextWER as _TextWER
 from tensor_metrics.scores.meteor import TextMETEOR as _TextMETEOR
+from tensor_metrics.scores.question_answering import TextExactMatch as _TextExactMatch
+from tensor_metrics.scores.question_answering import TextF1 as _TextF1
 from tensor_metrics.scores.rouge import TextROUGE as _TextROUGE
+from tensor_metrics.scores.ter import TextTER as _TextTER
 from tensor_metrics.support.tokens import Tokens
 from typing import Any
 from typing import Literal
@@ -27,8 +29,11 @@ __all__ = [
     "TextCER",
     "TextCHRF",
     "TextCIDEr",
+    "TextExactMatch",
+    "TextF1",
     "TextMETEOR",
     "TextROUGE",
+    "TextTER",
     "TextWER",
 ]
 
@@ -46,16 +51,24 @@ class TextCHRF(_TextCHRF):
             "none" returns the sentence scores as a vector.
         tokenize: How the words of `word_order` are split: "chrf" or "auto" as chrF++ does, or as in any
             other metric. None takes token IDs, or lists of words, for both the characters and the words.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -73,14 +86,16 @@ class TextCHRF(_TextCHRF):
     beta: float
     whitespace: bool
     eps_smoothing: bool
-    normalize: Callable[[str], str] | None
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
+    extract: Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
     ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
     keep_samples: bool
     score_dtype: torch.dtype
 
@@ -94,14 +109,16 @@ class TextCHRF(_TextCHRF):
         eps_smoothing: bool = False,
         reduction: Literal["corpus", "mean", "none"] = "corpus",
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -125,16 +142,377 @@ class TextCHRF(_TextCHRF):
                 "none" returns the sentence scores as a vector.
             tokenize: How the words of `word_order` are split: "chrf" or "auto" as chrF++ does, or as in any
                 other metric. None takes token IDs, or lists of words, for both the characters and the words.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+            keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
+                `compute_by`, intervals and comparisons need.
+            score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+            sync_on_compute: Whether `compute` gathers all ranks.
+            dist_sync_on_step: Whether calling the metric gathers that batch from all ranks.
+            process_group: The ranks to gather; all by default.
+            dist_sync_fn: Replaces TorchMetrics' function that gathers a tensor.
+            distributed_available_fn: Replaces TorchMetrics' function that tells whether there are other ranks.
+            compute_with_cache: Has no effect. A rank that answered from a cache would leave the others waiting.
+            compute_on_cpu: Has no effect.
+        """
+
+class TextExactMatch(_TextExactMatch):
+    """SQuAD's exact match: the share of answers that equal one of their references once normalised.
+
+    Args:
+        reduction: "mean" averages the sentence scores;
+            "none" returns the sentence scores as a vector.
+        tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+            as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+            "auto" is "none", with a check that it suits the data.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
+            `compute_by`, intervals and comparisons need.
+        score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+        sync_on_compute: Whether `compute` gathers all ranks.
+        dist_sync_on_step: Whether calling the metric gathers that batch from all ranks.
+        process_group: The ranks to gather; all by default.
+        dist_sync_fn: Replaces TorchMetrics' function that gathers a tensor.
+        distributed_available_fn: Replaces TorchMetrics' function that tells whether there are other ranks.
+        compute_with_cache: Has no effect. A rank that answered from a cache would leave the others waiting.
+        compute_on_cpu: Has no effect.
+    """
+
+    normalize: str | Callable[[str], str] | None
+    lowercase: bool
+    use_stemmer: bool
+    extract: Callable[[str], str | None] | None
+    tokenizer: Any
+    pad_token_id: int | Literal["unset"] | None
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None
+    unk_token_id: int | None
+    ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
+    keep_samples: bool
+    score_dtype: torch.dtype
+
+    def __init__(
+        self,
+        *,
+        reduction: Literal["mean", "none"] = "mean",
+        tokenize: str | Callable[[str], list[str]] | None = "none",
+        normalize: str | Callable[[str], str] | None = "squad",
+        lowercase: bool = False,
+        use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
+        tokenizer: Any = None,
+        pad_token_id: int | Literal["unset"] | None = "unset",
+        eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+        unk_token_id: int | None = None,
+        ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
+        keep_samples: bool = False,
+        score_dtype: torch.dtype = torch.float32,
+        sync_on_compute: bool = True,
+        dist_sync_on_step: bool = False,
+        process_group: Any = None,
+        dist_sync_fn: Callable[..., Any] | None = None,
+        distributed_available_fn: Any = None,
+        compute_with_cache: bool = True,
+        compute_on_cpu: bool = False,
+    ) -> None:
+        """SQuAD's exact match: the share of answers that equal one of their references once normalised.
+
+        Args:
+            reduction: "mean" averages the sentence scores;
+                "none" returns the sentence scores as a vector.
+            tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+                as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+                "auto" is "none", with a check that it suits the data.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
+            lowercase: Whether to lowercase text first.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+            pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+                `tokenizer`, or both this and `eos_token_id`.
+            eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+            unk_token_id: An ID that keeps its position and matches nothing.
+            ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+            keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
+                `compute_by`, intervals and comparisons need.
+            score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+            sync_on_compute: Whether `compute` gathers all ranks.
+            dist_sync_on_step: Whether calling the metric gathers that batch from all ranks.
+            process_group: The ranks to gather; all by default.
+            dist_sync_fn: Replaces TorchMetrics' function that gathers a tensor.
+            distributed_available_fn: Replaces TorchMetrics' function that tells whether there are other ranks.
+            compute_with_cache: Has no effect. A rank that answered from a cache would leave the others waiting.
+            compute_on_cpu: Has no effect.
+        """
+
+class TextF1(_TextF1):
+    """SQuAD's F1: the mean over answers of the F1 of their words against the best reference.
+
+    Args:
+        reduction: "mean" averages the sentence scores;
+            "none" returns the sentence scores as a vector.
+        tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+            as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+            "auto" is "none", with a check that it suits the data.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
+            `compute_by`, intervals and comparisons need.
+        score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+        sync_on_compute: Whether `compute` gathers all ranks.
+        dist_sync_on_step: Whether calling the metric gathers that batch from all ranks.
+        process_group: The ranks to gather; all by default.
+        dist_sync_fn: Replaces TorchMetrics' function that gathers a tensor.
+        distributed_available_fn: Replaces TorchMetrics' function that tells whether there are other ranks.
+        compute_with_cache: Has no effect. A rank that answered from a cache would leave the others waiting.
+        compute_on_cpu: Has no effect.
+    """
+
+    normalize: str | Callable[[str], str] | None
+    lowercase: bool
+    use_stemmer: bool
+    extract: Callable[[str], str | None] | None
+    tokenizer: Any
+    pad_token_id: int | Literal["unset"] | None
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None
+    unk_token_id: int | None
+    ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
+    keep_samples: bool
+    score_dtype: torch.dtype
+
+    def __init__(
+        self,
+        *,
+        reduction: Literal["mean", "none"] = "mean",
+        tokenize: str | Callable[[str], list[str]] | None = "none",
+        normalize: str | Callable[[str], str] | None = "squad",
+        lowercase: bool = False,
+        use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
+        tokenizer: Any = None,
+        pad_token_id: int | Literal["unset"] | None = "unset",
+        eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+        unk_token_id: int | None = None,
+        ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
+        keep_samples: bool = False,
+        score_dtype: torch.dtype = torch.float32,
+        sync_on_compute: bool = True,
+        dist_sync_on_step: bool = False,
+        process_group: Any = None,
+        dist_sync_fn: Callable[..., Any] | None = None,
+        distributed_available_fn: Any = None,
+        compute_with_cache: bool = True,
+        compute_on_cpu: bool = False,
+    ) -> None:
+        """SQuAD's F1: the mean over answers of the F1 of their words against the best reference.
+
+        Args:
+            reduction: "mean" averages the sentence scores;
+                "none" returns the sentence scores as a vector.
+            tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+                as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+                "auto" is "none", with a check that it suits the data.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
+            lowercase: Whether to lowercase text first.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+            pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+                `tokenizer`, or both this and `eos_token_id`.
+            eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+            unk_token_id: An ID that keeps its position and matches nothing.
+            ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+            keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
+                `compute_by`, intervals and comparisons need.
+            score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+            sync_on_compute: Whether `compute` gathers all ranks.
+            dist_sync_on_step: Whether calling the metric gathers that batch from all ranks.
+            process_group: The ranks to gather; all by default.
+            dist_sync_fn: Replaces TorchMetrics' function that gathers a tensor.
+            distributed_available_fn: Replaces TorchMetrics' function that tells whether there are other ranks.
+            compute_with_cache: Has no effect. A rank that answered from a cache would leave the others waiting.
+            compute_on_cpu: Has no effect.
+        """
+
+class TextTER(_TextTER):
+    """sacreBLEU's TER ÷ 100, of strings or of token IDs that `tokenizer` decodes. Lower is better.
+
+    Args:
+        reduction: "corpus" scores the counts of all rows together;
+            "mean" averages the sentence scores;
+            "none" returns the sentence scores as a vector.
+        tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+            as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+            "auto" is "none", with a check that it suits the data.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
+        lowercase: Whether to lowercase text first.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+        pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+            `tokenizer`, or both this and `eos_token_id`.
+        eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+        unk_token_id: An ID that keeps its position and matches nothing.
+        ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
+        keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
+            `compute_by`, intervals and comparisons need.
+        score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
+        sync_on_compute: Whether `compute` gathers all ranks.
+        dist_sync_on_step: Whether calling the metric gathers that batch from all ranks.
+        process_group: The ranks to gather; all by default.
+        dist_sync_fn: Replaces TorchMetrics' function that gathers a tensor.
+        distributed_available_fn: Replaces TorchMetrics' function that tells whether there are other ranks.
+        compute_with_cache: Has no effect. A rank that answered from a cache would leave the others waiting.
+        compute_on_cpu: Has no effect.
+    """
+
+    normalize: str | Callable[[str], str] | None
+    lowercase: bool
+    use_stemmer: bool
+    extract: Callable[[str], str | None] | None
+    tokenizer: Any
+    pad_token_id: int | Literal["unset"] | None
+    eos_token_id: int | Iterable[int] | Literal["unset"] | None
+    unk_token_id: int | None
+    ignore_token_ids: int | Iterable[int] | None
+    ctc: bool | None
+    keep_samples: bool
+    score_dtype: torch.dtype
+
+    def __init__(
+        self,
+        *,
+        reduction: Literal["corpus", "mean", "none"] = "corpus",
+        tokenize: str | Callable[[str], list[str]] | None = "auto",
+        normalize: str | Callable[[str], str] | None = None,
+        lowercase: bool = True,
+        use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
+        tokenizer: Any = None,
+        pad_token_id: int | Literal["unset"] | None = "unset",
+        eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
+        unk_token_id: int | None = None,
+        ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
+        keep_samples: bool = False,
+        score_dtype: torch.dtype = torch.float32,
+        sync_on_compute: bool = True,
+        dist_sync_on_step: bool = False,
+        process_group: Any = None,
+        dist_sync_fn: Callable[..., Any] | None = None,
+        distributed_available_fn: Any = None,
+        compute_with_cache: bool = True,
+        compute_on_cpu: bool = False,
+    ) -> None:
+        """sacreBLEU's TER ÷ 100, of strings or of token IDs that `tokenizer` decodes. Lower is better.
+
+        Args:
+            reduction: "corpus" scores the counts of all rows together;
+                "mean" averages the sentence scores;
+                "none" returns the sentence scores as a vector.
+            tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
+                as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
+                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
+                "auto" is "none", with a check that it suits the data.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
+            lowercase: Whether to lowercase text first.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
+            pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
+                `tokenizer`, or both this and `eos_token_id`.
+            eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
+            unk_token_id: An ID that keeps its position and matches nothing.
+            ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -166,16 +544,24 @@ class TextBLEU(_TextBLEU, TensorBLEU):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "13a", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -201,14 +587,16 @@ class TextBLEU(_TextBLEU, TensorBLEU):
         brevity_weight: float = 1.0,
         reduction: Literal["corpus", "mean", "none"] = "corpus",
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -237,16 +625,24 @@ class TextBLEU(_TextBLEU, TensorBLEU):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "13a", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -263,6 +659,9 @@ class TextCER(_TextCER, TensorErrorRate):
     """jiwer's character error rate, of strings or of token IDs that `tokenizer` decodes.
 
     Args:
+        measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+            reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+            the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
         reduction: "corpus" scores the counts of all rows together;
             "mean" averages the sentence scores;
             "none" returns the sentence scores as a vector.
@@ -270,16 +669,24 @@ class TextCER(_TextCER, TensorErrorRate):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "characters", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -296,16 +703,19 @@ class TextCER(_TextCER, TensorErrorRate):
     def __init__(
         self,
         *,
+        measure: Literal["error_rate", "substitutions", "deletions", "insertions", "mer", "wil"] = "error_rate",
         reduction: Literal["corpus", "mean", "none"] = "corpus",
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -319,6 +729,9 @@ class TextCER(_TextCER, TensorErrorRate):
         """jiwer's character error rate, of strings or of token IDs that `tokenizer` decodes.
 
         Args:
+            measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+                reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+                the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
             reduction: "corpus" scores the counts of all rows together;
                 "mean" averages the sentence scores;
                 "none" returns the sentence scores as a vector.
@@ -326,16 +739,24 @@ class TextCER(_TextCER, TensorErrorRate):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "characters", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -360,16 +781,24 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -385,18 +814,20 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
 
     def __init__(
         self,
-        corpus: Tokens | Mapping[Any, Any],
+        corpus: Tokens,
         *,
         reduction: Literal["mean", "none"] = "mean",
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -418,16 +849,24 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "words", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -457,15 +896,23 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -490,13 +937,15 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
         stem_table: Tokens | None = None,
         reduction: Literal["mean", "none"] = "mean",
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -523,15 +972,23 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "words", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -564,16 +1021,24 @@ class TextROUGE(_TextROUGE, TensorROUGE):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "words", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -599,14 +1064,16 @@ class TextROUGE(_TextROUGE, TensorROUGE):
         split_sentences: Callable[[str], list[str]] | None = None,
         reduction: Literal["mean", "none"] = "mean",
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -636,16 +1103,24 @@ class TextROUGE(_TextROUGE, TensorROUGE):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "words", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -662,6 +1137,9 @@ class TextWER(_TextWER, TensorErrorRate):
     """jiwer's word error rate, of strings or of token IDs that `tokenizer` decodes.
 
     Args:
+        measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+            reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+            the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
         reduction: "corpus" scores the counts of all rows together;
             "mean" averages the sentence scores;
             "none" returns the sentence scores as a vector.
@@ -669,16 +1147,24 @@ class TextWER(_TextWER, TensorErrorRate):
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
             "auto" is "none", with a check that it suits the data.
-        normalize: A function from string to string that runs before `tokenize`.
+        normalize: What runs before `tokenize`: a function from string to string, or a name.
+            "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+            decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-        tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-            special IDs are dropped. With `tokenize`, it decodes token IDs.
+        extract: A function from a prediction's text to its answer, or to None if it has none. References are
+            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+            follows the reasoning, without a lone pair of `<answer>` tags.
+        tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+            of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
         unk_token_id: An ID that keeps its position and matches nothing.
         ignore_token_ids: More IDs to drop, whatever other role they have.
+        ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+            default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
         keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
             `compute_by`, intervals and comparisons need.
         score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.
@@ -695,16 +1181,19 @@ class TextWER(_TextWER, TensorErrorRate):
     def __init__(
         self,
         *,
+        measure: Literal["error_rate", "substitutions", "deletions", "insertions", "mer", "wil"] = "error_rate",
         reduction: Literal["corpus", "mean", "none"] = "corpus",
         tokenize: str | Callable[[str], list[str]] | None = "auto",
-        normalize: Callable[[str], str] | None = None,
+        normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
+        extract: Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
         ignore_token_ids: int | Iterable[int] | None = None,
+        ctc: bool | None = None,
         keep_samples: bool = False,
         score_dtype: torch.dtype = torch.float32,
         sync_on_compute: bool = True,
@@ -718,6 +1207,9 @@ class TextWER(_TextWER, TensorErrorRate):
         """jiwer's word error rate, of strings or of token IDs that `tokenizer` decodes.
 
         Args:
+            measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
+                reference's length; the match error rate, "mer"; or the word information lost, "wil". All but
+                the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
             reduction: "corpus" scores the counts of all rows together;
                 "mean" averages the sentence scores;
                 "none" returns the sentence scores as a vector.
@@ -725,16 +1217,24 @@ class TextWER(_TextWER, TensorErrorRate):
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
                 "auto" is "none", with a check that it suits the data.
-            normalize: A function from string to string that runs before `tokenize`.
+            normalize: What runs before `tokenize`: a function from string to string, or a name.
+                "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
+                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
+                decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
-            tokenizer: A Hugging Face tokenizer, its name or its folder. Its EOS ends a row, and its other
-                special IDs are dropped. With `tokenize`, it decodes token IDs.
+            extract: A function from a prediction's text to its answer, or to None if it has none. References are
+                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
+                follows the reasoning, without a lone pair of `<answer>` tags.
+            tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
+                of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
             unk_token_id: An ID that keeps its position and matches nothing.
             ignore_token_ids: More IDs to drop, whatever other role they have.
+            ctc: Whether predicted IDs are CTC frames, whose repeats merge unless the pad ID parts them. By
+                default the tokenizer says, or in a Trainer the model. IDs that are already collapsed need False.
             keep_samples: Whether to keep each row's statistics, which `sample_ids`, `compute_rows`,
                 `compute_by`, intervals and comparisons need.
             score_dtype: The dtype of the result. Counts are exact, and formulas work in float64, whatever it is.

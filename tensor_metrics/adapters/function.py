@@ -29,7 +29,8 @@ class _Preds:
     """The input of a function that needs no references.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
+            or conversations. One string is a batch of one, and a dict holds rows by ID.
     """
 
     preds: Tokens
@@ -99,7 +100,7 @@ def function_of(
     )
     shared = TextOptions if takes_text else TokenOptions
     groups = [*data, score_type, shared, *masks, *([ResultOptions] if takes_dtype else [])]
-    parameters = Parameters.of(*groups).with_defaults(defaults)
+    parameters = Parameters.of(*groups).with_defaults({**score_type.defaults, **defaults})
     for name in defaults.keys() - parameters.by_name.keys():
         raise TypeError(f"Unknown option {name!r}. Options: {', '.join(sorted(parameters.by_name))}.")
     inputs = tuple(name for name, owner in parameters.groups.items() if owner in data + masks)

@@ -49,7 +49,7 @@ class ScoreMetric(StatefulMetric):
     splitter: ClassVar[str] = ""
     """What `tokenize="auto"` stands for, if not the score's own splitter."""
     log_name: str = ""
-    """The metric's key in a trainer's results, if not the score's."""
+    """The metric's key in a trainer's results. Set in a subclass, it takes the place of the score's name."""
 
     _parameters_of: ClassVar[Parameters] = Parameters.of()
     reduction: str
@@ -81,7 +81,8 @@ class ScoreMetric(StatefulMetric):
         passed_on = {name: settled.pop(name) for name in TORCHMETRICS_OPTIONS}
         vars(self).update(settled, reduction=reducer.reduction)
         self._score, self._tokenization, self._reducer = score, tokenization, reducer
-        self._shown, self.log_name = parameters.shown(given, settled), self.log_name or score.log_name
+        self._shown = parameters.shown(given, settled)
+        self.log_name = score.log_name.replace(score.name, self.log_name or score.name, 1)
         self._is_built_in = not is_users_own(type(self))
         self._has_users_methods = is_users_own(type(self).update) or is_users_own(type(self).compute)
         self._is_auto, self._awaits_first_batch = text_options.is_auto, True

@@ -66,4 +66,5 @@ TORCHMETRICS_OPTIONS = tuple(each.name for each in fields(_TorchMetricsOptions))
 
 def metric_parameters(score_type: type[Score]) -> Parameters:
     reduction = _reduction_option(score_type.reductions)
-    return Parameters.of(score_type, reduction, TextOptions, _Keeping, ResultOptions, _TorchMetricsOptions)
+    groups = score_type, reduction, TextOptions, _Keeping, ResultOptions, _TorchMetricsOptions
+    return Parameters.of(*groups).with_defaults(score_type.defaults)

@@ -56,7 +56,7 @@ class Reward:
         given, parameters = bound_arguments(self, args, kwargs), self._parameters_of
         self._options = options = parameters.build(RewardOptions, given)
         text = parameters.build(TextOptions, given, _marks_ends=options.score_eos)
-        score = parameters.build(self.score_type, given)
+        score = parameters.build(self.score_type, given, _in_reward=True)
         needs_text = text.normalize or text.lowercase or text.use_stemmer or text.extract
         # "auto" compares references in token IDs as they are, unless another option is about text.
         self._decodes_ids = bool(not text.is_auto or needs_text or score.needs == "text")

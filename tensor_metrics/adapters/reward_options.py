@@ -46,4 +46,4 @@ Args:
 
 def reward_parameters(score_type: type[Score]) -> Parameters:
     parameters = Parameters.of(score_type, RewardOptions, TextOptions, positional=("tokenizer", "column"))
-    return parameters.with_defaults({"tokenize": "auto"}).explained_by(_IN_A_REWARD)
+    return parameters.with_defaults({**score_type.defaults, "tokenize": "auto"}).explained_by(_IN_A_REWARD)

@@ -1,6 +1,6 @@
 """CIDEr-D as pycocoevalcap defines it: n-grams weigh by how few images of a corpus have them."""
 
-from collections.abc import Mapping, ValuesView
+from collections.abc import ValuesView
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -45,7 +45,7 @@ class Cider(MeanScore):
             them. Its document frequencies weigh the n-grams, so it is never just the batch.
     """
 
-    corpus: Tokens | Mapping[Any, Any] = field(kw_only=False)
+    corpus: Tokens = field(kw_only=False)
     _index: _Index | None = None
 
     upper_bound = 10.0

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -38,8 +38,6 @@ class ErrorRate(Score):
     splitter = "none"
     # Lower is better, so 0 would make an absence of data look perfect.
     score_of_no_rows = math.nan
-    short_name: ClassVar[str] = "error_rate"
-    refuses_words_as_references: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if self._aligns:
@@ -62,7 +60,7 @@ class ErrorRate(Score):
 
     @property
     def log_name(self) -> str:
-        return f"{self.short_name}_{self.measure}" if self._aligns else self.short_name
+        return f"{self.name}_{self.measure}" if self._aligns else self.name
 
     def count(self, batch: Batch) -> Tensor:
         """The edits and the reference's length; or the hits, substitutions, deletions and insertions."""
@@ -82,7 +80,7 @@ class ErrorRate(Score):
 
     def _checked_edits(self, batch: Batch) -> Counts:
         refuse_missing_references(batch, "nothing was said")
-        if self.refuses_words_as_references:
+        if not self.in_reward:
             refuse_words_as_references(batch)
         return batch.edits()
 
@@ -135,25 +133,6 @@ def _levenshtein() -> Any:
     return Levenshtein
 
 
-class WordErrorRate(ErrorRate):
-    name = ErrorRate.name
-    short_name = "wer"
-
-
-class CharacterErrorRate(ErrorRate):
-    name = ErrorRate.name
-    short_name = "cer"
-    splitter = "characters"
-
-
-class RewardedErrorRate(ErrorRate):
-    """A reward must not end a run over the script of a reference, or over what a model wrote."""
-
-    name = ErrorRate.name
-    splitter = "unspaced"
-    refuses_words_as_references = False
-
-
 sentence_error_rate = sentence_function(
     ErrorRate,
     """Each row's insertions, deletions and substitutions over its reference's length. It can exceed 1.
@@ -176,19 +155,21 @@ class TensorErrorRate(ScoreMetric):
 class TextWER(TensorErrorRate):
     """jiwer's word error rate, of strings or of token IDs that `tokenizer` decodes."""
 
-    score_type = WordErrorRate
     tokenize = "auto"
+    log_name = "wer"
 
 
 class TextCER(TensorErrorRate):
     """jiwer's character error rate, of strings or of token IDs that `tokenizer` decodes."""
 
-    score_type = CharacterErrorRate
     tokenize = "auto"
+    splitter = "characters"
+    log_name = "cer"
 
 
 class ErrorRateReward(Reward):
     """1 − min(error rate, 1) as a reward, so silence that is answered by silence earns 1."""
 
-    score_type = RewardedErrorRate
+    score_type = ErrorRate
+    splitter = "unspaced"
     scores_silence = True

@@ -20,8 +20,7 @@ class _AnswerScore(MeanScore):
 
     signed = False
     splitter = "none"
-    counts_empty_aliases: ClassVar[bool] = True
-    """Whether an empty reference counts beside others, as in SQuAD 1.1, or is absent there."""
+    defaults: ClassVar = {"normalize": "squad", "tokenize": "none"}
 
     def against_each_reference(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The `(rows, references)` scores, which are 0 wherever a side is empty, and the batch's lengths."""
@@ -30,7 +29,8 @@ class _AnswerScore(MeanScore):
     def sentence_scores(self, batch: Batch) -> Tensor:
         refuse_missing_references(batch, "the question has no answer")
         scores, lengths = self.against_each_reference(batch)
-        references = _reference_counts(batch).to(lengths.device) if self.counts_empty_aliases else 1
+        # SQuAD counts an empty reference beside others. In a reward, it must not pay for saying nothing.
+        references = 1 if self.in_reward else _reference_counts(batch).to(lengths.device)
         both_empty = (lengths[:, 0] == 0) & ((lengths[:, 1:] > 0).sum(1) < references)
         if batch.tokenization.reads_text and both_empty.any():
             both_empty &= ~batch.unanswered()
@@ -65,21 +65,6 @@ class F1(_AnswerScore):
         return 2 * matches[..., 0].double() / (lengths[:, :1] + lengths[:, 1:]).clamp(min=1), lengths
 
 
-# In a reward, a blank that fills up a row's references must not pay for saying nothing.
-
-
-class RewardedExactMatch(ExactMatch):
-    name = ExactMatch.name
-    splitter = "unspaced"
-    counts_empty_aliases = False
-
-
-class RewardedF1(F1):
-    name = F1.name
-    splitter = "unspaced"
-    counts_empty_aliases = False
-
-
 sentence_exact_match = sentence_function(
     ExactMatch,
     """SQuAD's exact match of each answer: 1 if it equals one of its references once normalised.
@@ -87,8 +72,6 @@ sentence_exact_match = sentence_function(
     >>> sentence_exact_match(["The U.S. Navy", "in 1,000 days"], [["US Navy", "Navy"], ["1000 days"]])
     tensor([1., 0.])
     """,
-    normalize="squad",
-    tokenize="none",
 )
 sentence_f1 = sentence_function(
     F1,
@@ -97,8 +80,6 @@ sentence_f1 = sentence_function(
     >>> sentence_f1(["in 1,000 days"], ["1000 days"])
     tensor([0.8000])
     """,
-    normalize="squad",
-    tokenize="none",
 )
 
 
@@ -106,22 +87,19 @@ class TextExactMatch(ScoreMetric):
     """SQuAD's exact match: the share of answers that equal one of their references once normalised."""
 
     score_type = ExactMatch
-    normalize = "squad"
-    tokenize = "none"
 
 
 class TextF1(ScoreMetric):
     """SQuAD's F1: the mean over answers of the F1 of their words against the best reference."""
 
     score_type = F1
-    normalize = "squad"
-    tokenize = "none"
 
 
 class ExactMatchReward(Reward):
     """1 for an answer that equals one of its references once normalised, and otherwise 0."""
 
-    score_type = RewardedExactMatch
+    score_type = ExactMatch
+    splitter = "unspaced"
     normalize = "answer"
     scores_silence = True
 
@@ -129,6 +107,7 @@ class ExactMatchReward(Reward):
 class F1Reward(Reward):
     """Token F1 as a reward. Naming every choice earns part of it, so for choices use `ExactMatchReward`."""
 
-    score_type = RewardedF1
+    score_type = F1
+    splitter = "unspaced"
     normalize = "answer"
     scores_silence = True

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -26,6 +27,7 @@ class Ter(Score):
     higher_is_better = False
     upper_bound = None
     splitter = "none"
+    defaults: ClassVar = {"tokenize": "none", "lowercase": True}
     # Lower is better, so 0 would make an absence of data look perfect.
     score_of_no_rows = math.nan
 
@@ -57,14 +59,10 @@ sentence_ter = sentence_function(
     >>> sentence_ter(["On Monday we met"], ["We met on Monday"])
     tensor([0.2500])
     """,
-    tokenize="none",
-    lowercase=True,
 )
 corpus_ter = corpus_function(
     Ter,
     "sacreBLEU's TER ÷ 100: all the rows' edits over the sum of their references' mean lengths, as a scalar.",
-    tokenize="none",
-    lowercase=True,
 )
 
 
@@ -73,4 +71,3 @@ class TextTER(ScoreMetric):
 
     score_type = Ter
     tokenize = "auto"
-    lowercase = True

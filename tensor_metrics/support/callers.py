@@ -73,3 +73,13 @@ def calling_instance(kind: type) -> Any:
         lambda it: it.f_code.co_varnames[:1] == ("self",) and isinstance(it.f_locals.get("self"), kind)
     )
     return frame and frame.f_locals["self"]
+
+
+def held_by_evaluation_loop() -> set[int]:
+    """The `id` of all that the calling Trainer's `evaluation_loop` holds. Unrecognised, it gets an error."""
+    frame = _frame_of(("", "evaluation_loop"))
+    variables = frame.f_locals if frame else {}
+    held = set(map(id, variables.values()))
+    if isinstance(variables, dict):
+        variables.clear()  # Before Python 3.13 this is a copy, which would keep a batch's logits alive.
+    return held

@@ -62,8 +62,8 @@ def _described(value: Any, inputs: list[Tensor], handles: list[Tensor]) -> Descr
         return "constant", operator.index(value) if isinstance(value, int) else math.fsum([value])
     if isinstance(value, MetricCollection):
         handles += [each._handle for each in members_of(value)]
-    elif isinstance(value, torch.nn.Module) and hasattr(value, "_handle"):
-        handles.append(value._handle)
+    elif isinstance(value, torch.nn.Module) and isinstance(handle := getattr(value, "_handle", None), Tensor):
+        handles.append(handle)
         return "metric", len(handles) - 1
     # Only constants can leave the trace, so an object leaves as its address.
     return "object", id(value)
