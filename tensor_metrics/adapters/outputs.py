@@ -57,5 +57,7 @@ def outputs_of_collection_forward(collection: MetricCollection, *args: Any, **kw
         return None
     outputs = [outputs_of_forward(each, *args, **kwargs) for each in members_of(collection)]
     return (
-        None if any(each is None for each in outputs) else dict(zip(map(str, collection.keys()), outputs, strict=True))
+        None
+        if any(each is None for each in outputs)
+        else dict(zip(map(str, collection.keys()), outputs, strict=True))
     )

@@ -1,11 +1,10 @@
 """What a `Trainer` and its model are. All the inner names of transformers, TRL and PEFT are read here."""
 
-import inspect
 import warnings
 from enum import Enum, auto
 from typing import Any
 
-from ..support.callers import calling_instance
+from ..support.callers import calling_instance, held_by_evaluation_loop
 
 
 class Kind(Enum):
@@ -109,23 +108,11 @@ def cannot_know(why: str) -> ValueError:
     )
 
 
-def _held_by_evaluation_loop() -> set[int]:
-    """The `id` of all that the calling `evaluation_loop` holds. Unrecognised, that loop gets an error."""
-    frame = inspect.currentframe()
-    while frame and frame.f_code.co_name != "evaluation_loop":
-        frame = frame.f_back
-    variables = frame.f_locals if frame else {}
-    held = set(map(id, variables.values()))
-    if isinstance(variables, dict):
-        variables.clear()  # Before Python 3.13 this is a copy, which would keep a batch's logits alive.
-    return held
-
-
 def calling_trainer(compute_metrics: Any, prediction: Any) -> Any:
     """The Trainer whose loop has passed `prediction` to `compute_metrics`, unaltered."""
     from transformers import Trainer
 
-    trainer, held = calling_instance(Trainer), _held_by_evaluation_loop()
+    trainer, held = calling_instance(Trainer), held_by_evaluation_loop()
     if trainer is None or not held:
         raise cannot_know("no Trainer's evaluation loop is calling, to say what they are")
     is_unaltered = {id(prediction.predictions), id(prediction.label_ids)} <= held
