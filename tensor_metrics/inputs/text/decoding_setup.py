@@ -143,7 +143,7 @@ class DecodingSetup(NamedTuple):
     def edit(self, tokenizer: Any, text: str) -> str:
         """What `decode` does to the joined pieces."""
         text = tokenizer.clean_up_tokenization(text) if self.cleans_up else text
-        return tokenizer._filter_timestamp_ids(text) if self.whisper else text
+        return tokenizer._filter_timestamp_ids(text) if self.whisper and "<|" in text else text
 
 
 def _raw_bytes_for(decoder: dict[str, Any] | None) -> Callable[[str], bytes | None] | None:

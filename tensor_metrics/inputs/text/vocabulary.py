@@ -19,7 +19,7 @@ from .texts import WRONG_ID, WRONG_MARK, Texts
 # splitter, and it is one that no language writes, so it matches nothing.
 UNKNOWN_LETTER = "\N{CYRILLIC LETTER MULTIOCULAR O}"
 # The Rust decoder refuses larger IDs, and skips the others that it lacks.
-_BACKEND_IDS = 2**32
+_BACKEND_IDS = np.uint64(2**32)
 
 
 class _Table(NamedTuple):
@@ -30,7 +30,7 @@ class _Table(NamedTuple):
 
     def is_slower_for(self, ids: Ints) -> bool:
         """Whether checking the `tokens` and starting the table takes longer than the Rust decoder does."""
-        return len(ids) < 400 + 3 * len(self.tokens.added) // 2
+        return len(ids) < 50 + 3 * len(self.tokens.added) // 2
 
 
 class Vocabulary:
@@ -98,13 +98,15 @@ class Vocabulary:
 
     def _ask_backend(self, setup: DecodingSetup, ids: Ints, bounds: Ints) -> list[str]:
         """Calls the Rust decoder without the tokenizer's wrappers, which take longer than it does."""
-        listed, irregular, texts = ids.tolist(), setup.irregular_ids(), []
-        for start, end in pairwise(bounds.tolist()):
-            row = [token for token in listed[start:end] if 0 <= token < _BACKEND_IDS]
+        at = (ids.view(np.uint64) < _BACKEND_IDS).nonzero()[0]
+        listed, irregular = ids[at].tolist(), setup.irregular_ids()
+        decode, edit, texts = setup.backend.decode, setup.edit, []
+        for start, end in pairwise(at.searchsorted(bounds).tolist()):
+            row = listed[start:end]
             if row and (not irregular or irregular.isdisjoint(row)):
-                texts.append(setup.edit(self.tokenizer, setup.backend.decode(row, True)))
+                texts.append(edit(self.tokenizer, decode(row, True)))
             else:
-                texts.append(self._ask_tokenizer(ids[start:end]))
+                texts.append(self._ask_tokenizer(ids[at[start:end]]))
         return texts
 
     def _ask_tokenizer(self, row: Ints) -> str:
