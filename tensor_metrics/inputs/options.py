@@ -79,7 +79,7 @@ class TextOptions(TokenOptions):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.

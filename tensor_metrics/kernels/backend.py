@@ -103,12 +103,17 @@ def _start(forced: Name | None, device: torch.device, kernel: str) -> Backend:
 
 def host_loop(function: Loop) -> Loop:
     """A loop over NumPy arrays, written once: Numba compiles it, and without Numba it runs as Python."""
-    compiled = cache(lambda compile_for_host: compile_for_host(function))
+    compiled: Callable[[Backend], Callable[..., Any]] = cache(
+        lambda backend: backend.compile_for_host(function)
+    )
 
     @wraps(function)
     def call(*args: Any) -> Any:
-        with on_host():
-            return compiled(select(HOST, "compile_for_host").compile_for_host)(*args)
+        # Entering `on_host` costs more than a short loop does, so it is entered only where it matters.
+        if _forced.get() == "triton":
+            with on_host():
+                return call(*args)
+        return compiled(select(HOST, "compile_for_host"))(*args)
 
     return cast(Loop, call)
 

@@ -37,7 +37,7 @@ class Meteor(MeanScore):
         alpha: The weight of recall against precision.
         beta: The exponent of the penalty for scattered matches.
         gamma: The weight of that penalty.
-        use_stemmer: Whether words that are left unpaired then pair by their Porter stems. Needs NLTK.
+        use_stemmer: Whether words that are left unpaired then pair by their Porter stems.
         wordnet: An NLTK WordNet reader, such as `nltk.corpus.wordnet`, by which words then pair as synonyms.
         stem_table: The stem stage for token IDs: the stem ID of each, as `build_stem_table` makes it. A
             negative entry is no stem.
@@ -58,8 +58,6 @@ class Meteor(MeanScore):
         settle(self, alpha=alpha, beta=real_number("beta", self.beta), gamma=gamma)
         if self.wordnet is not None and not hasattr(self.wordnet, "synsets"):
             raise TypeError(f"wordnet={self.wordnet!r:.40} is not valid; expected nltk.corpus.wordnet.")
-        if self.use_stemmer:
-            stems_of(["checks"])  # Raises now if NLTK is missing.
         if self.stem_table is not None:
             table = integer_vector(self.stem_table, "stem_table", "a stem ID for each token ID")
             settle(self, _stems=Following(table.clone()) if len(table) else None)

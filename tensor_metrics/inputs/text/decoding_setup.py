@@ -5,7 +5,7 @@ Only this file uses private names of transformers' tokenizers. If one changes, `
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -40,7 +40,7 @@ class _Lineage(NamedTuple):
 
     is_fast: bool
     is_whisper: bool
-    namespaces: list[tuple[Mapping[str, Any], str | None]]
+    namespaces: Sequence[tuple[Mapping[str, Any], str | None]]
     """The live attributes of each class, and its module's name if the class is known."""
 
 
