@@ -36,7 +36,7 @@ class Chrf(Score):
         eps_smoothing: Whether to average each order's F-score, as NLTK, Moses and TorchMetrics do.
         tokenize: How the words of `word_order` are split: "chrf" or "auto" as chrF++ does, or as in any
             other metric. None takes token IDs, or lists of words, for both the characters and the words.
-        use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
+        use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
     """
 
     char_order: int = 6
@@ -109,12 +109,13 @@ class Chrf(Score):
 
     def _percent(self, stats: Tensor) -> Tensor:
         """The operations follow sacreBLEU's order, since rounding decides between tied references."""
-        preds, target, matches = stats.double().unflatten(-1, (-1, 3)).movedim(-2, 0).unbind(-1)
+        by_order = stats.movedim(-1, 0).double().contiguous().unflatten(0, (-1, 3))
+        sides, matches = by_order.split_with_sizes((2, 1), dim=1)
         if self.eps_smoothing:
-            precision, recall = (torch.where(side > 0, matches / side, _EPSILON) for side in (preds, target))
-            return 100 * reduce(torch.add, self._f_score(precision, recall).nan_to_num(_EPSILON)) / len(preds)
-        orders = ((preds > 0) & (target > 0)).sum(0)
-        precision, recall = (sum(matches / side.clamp(min=1)) / orders for side in (preds, target))
+            f_scores = self._f_score(*torch.where(sides > 0, matches / sides, _EPSILON).unbind(1))
+            return 100 * reduce(torch.add, f_scores.nan_to_num(_EPSILON)) / len(sides)
+        orders = sides.all(1).sum(0)
+        precision, recall = (reduce(torch.add, (matches / sides.clamp(min=1)).unbind()) / orders).unbind()
         return 100 * self._f_score(precision, recall).nan_to_num()
 
     def _f_score(self, precision: Tensor, recall: Tensor) -> Tensor:
@@ -123,6 +124,10 @@ class Chrf(Score):
 
     def score(self, statistics: Tensor) -> Tensor:
         return self._percent(statistics) / 100
+
+    def corpus_score(self, sums: Tensor) -> Tensor:
+        """`score` takes any leading dimensions, so the sums need no reshaping."""
+        return self.score(sums)
 
 
 sentence_chrf = sentence_function(

@@ -67,6 +67,8 @@ class ErrorRate(Score):
         if self._aligns:
             return kinds_of_edit(self.edit_operations(batch)[1]).to(batch.edits().values.device)
         edits, lengths, _ = self._checked_edits(batch)
+        if edits.shape[1] == 1:
+            return torch.stack([edits.flatten(), lengths.select(1, 1)], dim=1)
         return best_reference(torch.cat([edits, lengths[:, 1:, None]], dim=-1), lambda: _closeness(batch))
 
     def edit_operations(self, batch: Batch) -> tuple[list[int], list[Any]]:
@@ -86,7 +88,8 @@ class ErrorRate(Score):
 
     def score(self, statistics: Tensor) -> Tensor:
         if not self._aligns:
-            return statistics[..., 0].double() / statistics[..., 1].clamp(min=1)
+            edits, length = statistics.double().unbind(-1)
+            return edits / length.clamp(min=1)
         hits, substitutions, deletions, insertions = statistics.double().unbind(-1)
         edits, length = substitutions + deletions + insertions, hits + substitutions + deletions
         if self.measure == "mer":
@@ -96,6 +99,10 @@ class ErrorRate(Score):
             return (1 - preserved).where(edits > 0, 0)
         parts = {"substitutions": substitutions, "deletions": deletions, "insertions": insertions}
         return parts[self.measure] / length.clamp(min=1)
+
+    def corpus_score(self, sums: Tensor) -> Tensor:
+        """`score` takes any leading dimensions, so the sums need no reshaping."""
+        return self.score(sums)
 
 
 def _closeness(batch: Batch) -> Tensor:

@@ -12,6 +12,8 @@ def refuse_missing_references(batch: Batch, when_empty: str) -> None:
     (_, target), tokenization = batch.arguments(), batch.tokenization
     # Without a tokenizer, lists that are all empty are no rows of IDs, but samples without references.
     no_text = isinstance(tokenization, FromText) and tokenization.vocabulary is None and target.kind is None
+    if not no_text and target.per_sample and target.counts is None and target.absent is None:
+        return
     counts = target.present_counts() * (not no_text)
     if counts.min(initial=1) < 1:
         raise ValueError(

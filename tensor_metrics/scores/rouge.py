@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from typing_extensions import Self
 
@@ -17,10 +19,12 @@ from ..adapters.reward import Reward
 from ..inputs.all_pairs import PAIRS_AT_ONCE, AllPairs
 from ..inputs.batch import Batch
 from ..inputs.options import TextOptions
+from ..inputs.ragged import Ints
 from ..inputs.reader import Content
 from ..inputs.separators import read_separators, separator_words
 from ..inputs.tokenization import Tokenization
 from ..inputs.tokenizer import has_line_break
+from ..kernels.backend import host_loop
 from ..kernels.contract import DROP, SEPARATOR, Counts
 from ..score import Described, MeanScore
 from ..state.fixed_point import from_fixed_point, to_fixed_point
@@ -48,6 +52,16 @@ class _AtSeparators(NamedTuple):
     def __call__(self, text: str) -> list[str]:
         parts = re.split("|".join(map(re.escape, sorted(self.separators, key=len, reverse=True))), text)
         return [each for part in parts for each in self.split_further(part)] if self.split_further else parts
+
+
+@host_loop
+def _measure_pairs(hits: Ints, lengths: Ints, fewer: int, weight: float, scores: NDArray[np.float64]) -> None:
+    """`Rouge.measures` with one reference. As operators, it takes a small batch twice as long as counting."""
+    for row in range(len(hits)):
+        precision = hits[row, 0, -1] / max(lengths[row, 0] - fewer, 1)
+        recall = hits[row, 0, -1] / max(lengths[row, 1] - fewer, 1)
+        scores[0, row], scores[1, row] = precision, recall
+        scores[2, row] = (1 + weight) * precision * recall / (weight * precision + recall) if recall else 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,7 +169,12 @@ class Rouge(MeanScore):
     def measures(self, batch: Batch) -> Tensor:
         """Precision, recall and F-measure, `(3, batch)`. Each operator here is a launch on a GPU."""
         hits, lengths, _ = self._hits(batch)
-        (rows, references, _), sizes = hits.shape, self.sizes(lengths)
+        rows, references, _ = hits.shape
+        if references == 1 and hits.is_cpu:
+            measured = np.empty((3, rows))
+            _measure_pairs(hits.numpy(), lengths.numpy(), (self.order or 1) - 1, self.beta**2, measured)
+            return torch.from_numpy(measured)
+        sizes = self.sizes(lengths)
         if references == 1:
             scores = sizes.new_empty((3, rows))
             torch.div(hits[:, 0, -1], sizes.T, out=scores[:2])
@@ -216,6 +235,10 @@ class RougeMeasure(Rouge):
     def score(self, statistics: Tensor) -> Tensor:
         column = 2 * RougeScore._fields.index(self.measure)
         return from_fixed_point(statistics[..., column : column + 2])
+
+    def corpus_score(self, sums: Tensor) -> Tensor:
+        """`score` takes any leading dimensions, so the sums need no reshaping."""
+        return self.score(sums)
 
     def sentence_scores(self, batch: Batch) -> Tensor:
         return self.measures(batch)[RougeScore._fields.index(self.measure)]
