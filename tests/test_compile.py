@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import count
 
+import numpy as np
 import pytest
 import torch
 from torch.nn.parallel import DistributedDataParallel
@@ -98,6 +99,48 @@ def test_tensors_inside_an_argument_are_inputs_too():
     run = compiled(step)
     for shape in SHAPES:
         assert_same(run(*batch(*shape)), step(*batch(*shape)))
+
+
+class Cleaner:
+    def clean(self, text):
+        return text.replace("a", "")
+
+
+CLEANER = Cleaner()
+MADE_IN_THE_STEP = {
+    "a bound method": (lambda: {"tokenize": "none", "normalize": CLEANER.clean}, True),
+    "a set": (lambda: {"ignore_token_ids": {4, 5}}, True),
+    "a range": (lambda: {"ignore_token_ids": range(4, 6)}, True),
+    "a lambda": (lambda: {"tokenize": lambda text: list(text)}, False),
+    "a partial": (lambda: {"tokenize": partial(str.split, sep="a")}, False),
+    "a NumPy number": (lambda: {"unk_token_id": np.int64(4)}, False),
+}
+
+
+@pytest.mark.parametrize("name", MADE_IN_THE_STEP)
+def test_an_option_that_the_step_makes(name, t5_tokenizer):
+    options, traces = MADE_IN_THE_STEP[name]
+
+    def step(preds, target):
+        return functional.sentence_gleu(preds, target, tokenizer=t5_tokenizer, **options())
+
+    inputs = batch(5, 12)
+    assert_same(torch.compile(step, backend="aot_eager", fullgraph=traces)(*inputs), step(*inputs))
+
+
+def test_inference_mode_and_clones_of_a_collection():
+    def step(scores, preds, target):
+        with torch.inference_mode():
+            return scores(preds, target)
+
+    run, scores = (
+        compiled(step),
+        tm.MetricCollection([tm.TensorBLEU(**RULE), tm.TensorGLEU(**RULE)]).to(DEVICE),
+    )
+    for shape in SHAPES:
+        ours, expected = scores.clone(), scores.clone()
+        assert_same(run(ours, *batch(*shape)), step(expected, *batch(*shape)))
+        assert_same(ours.compute(), expected.compute())
 
 
 class Model(torch.nn.Module):

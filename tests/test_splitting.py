@@ -25,7 +25,7 @@ from tensor_metrics.inputs.text import (
     stems_of,
 )
 from tensor_metrics.inputs.text.code_points import CHINESE, NUMBERS, PUNCTUATION, SYMBOLS
-from tensor_metrics.inputs.text.schemes import SCHEMES
+from tensor_metrics.inputs.text.schemes import SCHEMES, WORDS_OF_FORMAT_2
 from tensor_metrics.inputs.text.scripts import is_unspaced
 from tensor_metrics.inputs.text.splitting import _sacrebleu_tokenizer
 
@@ -130,7 +130,7 @@ def test_each_splitter_equals_its_oracle(name, batch, lowercase):
 
 
 @pytest.mark.parametrize("lowercase", [False, True])
-@pytest.mark.parametrize("name", SCHEMES)
+@pytest.mark.parametrize("name", [name for name in SCHEMES if name != WORDS_OF_FORMAT_2])
 def test_dense_mixtures_of_delicate_characters(name, lowercase):
     generator = random.Random(0)
     batch = ["".join(generator.choices(DELICATE, k=generator.randrange(9))) for _ in range(2000)]

@@ -11,6 +11,7 @@ from tensor_metrics import TensorBLEU, __version__
 from tensor_metrics.functional import corpus_bleu
 from tensor_metrics.text import TextBLEU
 
+from . import earlier_indexes
 from .contract import METRICS
 from .inputs import RULE, cases, close, load_tokenizer, padded
 
@@ -157,3 +158,13 @@ def test_signature(t5_tokenizer):
         == f"metric:bleu|tokens:ids|eos:1|unk:2|drop:0,32000-32099|{recipe}"
     )
     assert TextBLEU().signature == f"metric:bleu|tokens:text|tokenize:13a|lowercase:False|{recipe}"
+
+
+@pytest.mark.parametrize("name", earlier_indexes.NAMES)
+def test_a_released_state_loads_though_its_references_have_other_tokens_now(name):
+    released, (metric, batch) = cases("earlier_indexes")[name], earlier_indexes.built(name)
+    assert metric._fingerprint != released["tally"][1]
+    metric.load_state_dict({"tally": torch.tensor(released["tally"])})
+    assert metric.compute().item() == released["score"]
+    metric.update(*batch)
+    assert metric.compute_sums().any()

@@ -15,6 +15,7 @@ from ..state.locks import Lock
 from ..state.module import share_states
 from ..state.syncing import in_step_with_other_ranks
 from ..support.eager import traceable
+from ..support.handles import new_handle
 from ..support.resampling import DEFAULT_SEED
 from .member_keys import member_keys
 from .metric import Interval, ScoreMetric
@@ -42,7 +43,7 @@ class MetricCollection(torchmetrics.MetricCollection):
         if isinstance(metrics, Sequence):
             listed = [*metrics, *additional_metrics]
             single = [each for each in listed if isinstance(each, torchmetrics.Metric)]
-            keys = member_keys(single, dict(self.items(keep_base=True, copy_state=False)))
+            keys = member_keys(single, dict(self.named_children()))
             if keys != [type(each).__name__ for each in single]:
                 # TorchMetrics would sort a dict of these members, so they are put in one by one.
                 for key, metric in zip(keys, single, strict=True):
@@ -50,6 +51,12 @@ class MetricCollection(torchmetrics.MetricCollection):
                 metrics = [each for each in listed if not isinstance(each, torchmetrics.Metric)]
                 additional_metrics = ()
         super().add_metrics(metrics, *additional_metrics)
+        # TorchMetrics' constructor calls this method.
+        self._handle = new_handle(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._handle = new_handle(self)
 
     def _lock(self) -> Lock:
         """Made at first use, so that the collection can keep TorchMetrics' constructor."""

@@ -14,7 +14,7 @@ from ..inputs.labels import checked_sample_ids, refuse_misspelt_keywords, rows_b
 from ..inputs.mistakes import check_first_batch
 from ..inputs.options import TextOptions, Tokenize
 from ..inputs.row_identity import row_identities
-from ..score import Score, all_count_options, checked_statistics, unlisted_options
+from ..score import Described, Score, all_count_options, checked_statistics, unlisted_options
 from ..state.module import Counted, StatefulMetric
 from ..state.step_log import current_step
 from ..state.subclasses import is_users_own
@@ -87,7 +87,7 @@ class ScoreMetric(StatefulMetric):
         self._has_users_methods = is_users_own(type(self).update) or is_users_own(type(self).compute)
         self._is_auto, self._awaits_first_batch = text_options.is_auto, True
         state_options = reducer.state_options()
-        super().__init__(state_options, layout, earlier_options(state_options, tokenization), **passed_on)
+        super().__init__(state_options, layout, **passed_on)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._parameters_of.by_name and name not in TORCHMETRICS_OPTIONS:
@@ -98,6 +98,9 @@ class ScoreMetric(StatefulMetric):
         return {
             name: vars(self)[name] for name in self._parameters_of.by_name if name not in TORCHMETRICS_OPTIONS
         }
+
+    def _earlier_count_options(self) -> Iterable[Described]:
+        return earlier_options(self._reducer.state_options(), self._score, self._tokenization)
 
     def _identity(self) -> str:
         """The addresses of whatever changes the counts but has no lasting name, such as a lambda."""

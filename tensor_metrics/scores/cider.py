@@ -58,13 +58,16 @@ class Cider(MeanScore):
     def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
         tokenization = options.tokenization()
         with tokenization.counting():
-            return replace(self, _index=self._indexed(tokenization)), tokenization
+            return self.indexed(tokenization), tokenization
+
+    def indexed(self, tokenization: Tokenization) -> Self:
+        return replace(self, _index=self._index_under(tokenization))
 
     def _read_corpus(self, text: bool) -> Argument:
         corpus = list(self.corpus) if isinstance(self.corpus, ValuesView) else self.corpus
         return read(corpus, None, "corpus", "references", text)
 
-    def _indexed(self, tokenization: Tokenization) -> _Index:
+    def _index_under(self, tokenization: Tokenization) -> _Index:
         corpus = self._read_corpus(tokenization.reads_text)
         tokens = tokenization.tokenized(corpus)
         rows = stream(tokens.rows[0].never_empty(), tokens.roles)

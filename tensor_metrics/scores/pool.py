@@ -49,9 +49,12 @@ class PoolBleu(Bleu):
     def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
         tokenization = options.tokenization()
         with tokenization.counting():
-            return replace(self, _index=self._indexed(tokenization)), tokenization
+            return self.indexed(tokenization), tokenization
 
-    def _indexed(self, tokenization: Tokenization) -> _Index:
+    def indexed(self, tokenization: Tokenization) -> Self:
+        return replace(self, _index=self._index_under(tokenization))
+
+    def _index_under(self, tokenization: Tokenization) -> _Index:
         references = read(self.references, self.references_mask, "references", text=tokenization.reads_text)
         tokens = tokenization.tokenized(references)
         rows = stream(tokens.rows[0].never_empty(), tokens.roles)

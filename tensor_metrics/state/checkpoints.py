@@ -1,11 +1,13 @@
 """Saves a metric's counts in a `state_dict`, and loads them again."""
 
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
 from torchmetrics.utilities.distributed import gather_all_tensors
 
+from ..support.fingerprint import digest, spelled
 from . import ranks, serialisation, sharded, subclasses, syncing
 from .metric_state import PARTIAL, MetricState
 from .serialisation import BUNDLE, FINISHED, WHOLE
@@ -15,6 +17,10 @@ if TYPE_CHECKING:
 
 KEY = "tally"
 """The key of the serialised totals in a `state_dict`. Released checkpoints use it, so it cannot change."""
+
+
+def fingerprint_of(count_options: Mapping[str, Any], layout: serialisation.Layout) -> int:
+    return int(digest(spelled({**count_options, "keep": layout.keeps_samples})), 16)
 
 
 def serialised(
@@ -93,7 +99,9 @@ def _loaded(metric: "StatefulMetric", saved: Any) -> tuple[MetricState, int]:
         shares, rank = serialisation.unbundled(saved), ranks.own_rank(metric.process_group) or 0
         return _loaded(metric, shares[rank]) if rank < len(shares) else (empty, 0)
     totals, flags, updates = serialisation.decode(saved), header.flags, max(1, header.updates)
-    fits = header.fingerprint in (metric._fingerprint, *metric._earlier_fingerprints)
+    fits = header.fingerprint == metric._fingerprint or any(
+        header.fingerprint == fingerprint_of(each, metric._layout) for each in metric._earlier_count_options()
+    )
     if fits and not serialisation.is_intact(totals, metric._layout, header.version):
         return damaged
     if not totals.sums[0]:

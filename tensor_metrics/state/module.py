@@ -4,7 +4,7 @@ No other file of the package uses a private name of TorchMetrics.
 """
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
@@ -19,7 +19,7 @@ from typing_extensions import Self
 
 from ..kernels.backend import HOST, counting_device
 from ..support.eager import are_tensors, eager, traceable
-from ..support.fingerprint import digest, spelled
+from ..support.fingerprint import digest
 from ..support.handles import new_handle
 from ..support.tokens import Tokens
 from . import checkpoints, merging, sharded, subclasses, syncing
@@ -91,7 +91,6 @@ class StatefulMetric(Metric):
         self,
         count_options: Mapping[str, Any],
         layout: Layout,
-        earlier_count_options: Sequence[Mapping[str, Any]],
         **torchmetrics_options: Any,
     ) -> None:
         """Start with no counts.
@@ -100,14 +99,10 @@ class StatefulMetric(Metric):
             count_options: The options that affect the counts. Their hash is the metric's fingerprint.
                 Only metrics with equal fingerprints share, merge or load each other's counts.
             layout: What the totals hold.
-            earlier_count_options: The same options as past releases spelt them, so their checkpoints load.
             torchmetrics_options: Passed to `torchmetrics.Metric`.
         """
         super().__init__(**torchmetrics_options)
-        self._fingerprint, *self._earlier_fingerprints = (
-            int(digest(spelled({**options, "keep": layout.keeps_samples})), 16)
-            for options in (count_options, *earlier_count_options)
-        )
+        self._fingerprint = checkpoints.fingerprint_of(count_options, layout)
         self._layout, self._state_lock = layout, Lock()
         self._id_guard, self._step_syncs = SampleIdGuard(), syncing.StepSyncs()
         self._subclass_state_names: tuple[str, ...] = ()
@@ -140,6 +135,10 @@ class StatefulMetric(Metric):
     def _result(self, totals: Totals) -> Tensor:
         """What `compute` returns for these totals."""
         raise NotImplementedError
+
+    def _earlier_count_options(self) -> Iterable[Mapping[str, Any]]:
+        """The `count_options` as past releases spelt them, so that their checkpoints load."""
+        return ()
 
     def _identity(self) -> str:
         """Names what affects the counts but cannot be in the fingerprint, such as a function's address.

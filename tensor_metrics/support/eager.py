@@ -54,11 +54,12 @@ def eager(
         if not torch.compiler.is_compiling():
             return (fork_safe if _forked else function)(*args, **kwargs)
         outputs = None if outputs_of is None else outputs_of(*args, **kwargs)
-        if outputs is None:
-            return torch.compiler.disable(fork_safe)(*args, **kwargs)
-        from .graph_operator import as_operator
+        if outputs is not None:
+            from .graph_operator import as_operator
 
-        return as_operator(fork_safe, args, kwargs, outputs)
+            if as_operator(fork_safe, args, kwargs, outputs):
+                return None if isinstance(outputs, tuple) and not len(outputs) else outputs  # type: ignore[return-value]
+        return torch.compiler.disable(fork_safe)(*args, **kwargs)
 
     @wraps(function)
     def fork_safe(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:

@@ -3,10 +3,12 @@
 This module is imported only while compiling, since it loads the compiler.
 """
 
-import ctypes
+import gc
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
+from types import MethodType
 from typing import Any
 
 import torch
@@ -17,6 +19,14 @@ from .handles import members_of, owner_of
 
 Description = tuple[str, Any]
 """An argument without its tensors: its kind, and whatever of it is constant."""
+
+_CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set}
+_BUILDERS = {
+    **_CONTAINERS,
+    "method": lambda parts: MethodType(*parts),
+    "partial": lambda parts: partial(parts[0], *parts[1], **dict(parts[2])),
+}
+"""For each kind of argument that is described by its parts, what puts them together again."""
 
 _calls: dict[str, Description] = {}
 """Each traced call, by the name under which the graph asks for it."""
@@ -37,42 +47,50 @@ _library.define(
 # While tracing
 
 
-def as_operator(function: Callable[..., Any], args: Any, kwargs: dict[str, Any], outputs: Any) -> Any:
-    """Put a call in the graph. `outputs` has empty tensors laid out like its result, or is `()` for none."""
+def as_operator(function: Callable[..., Any], args: Any, kwargs: dict[str, Any], outputs: Any) -> bool:
+    """Put a call in the graph, to fill in `outputs`. False if an argument cannot enter a graph."""
     inputs: list[Tensor] = []
     handles: list[Tensor] = []
-    call = _described([function, args, list(kwargs.items())], inputs, handles)
-    tensors = _tensors_in(outputs)
-    torch.ops.tensor_metrics.call(_registered(call), inputs, handles, tensors)
-    return outputs if tensors else None
+    name = _registered(_described([function, args, list(kwargs.items())], inputs, handles))
+    if name:
+        torch.ops.tensor_metrics.call(name, inputs, handles, _tensors_in(outputs))
+    return bool(name)
 
 
 def _described(value: Any, inputs: list[Tensor], handles: list[Tensor]) -> Description:
     """The value's tensors and metrics go to `inputs` and `handles`, and leave their index there."""
     if isinstance(value, Tensor):
-        inputs.append(value.detach())
+        inputs.append(value.detach() if value.requires_grad else value)
         return "tensor", len(inputs) - 1
-    if isinstance(value, (list, tuple)):
-        items = tuple([_described(each, inputs, handles) for each in value])
-        return "list" if isinstance(value, list) else "tuple", items
-    if value is None or isinstance(value, (bool, str, torch.dtype)):
+    for kind, container in _CONTAINERS.items():
+        if isinstance(value, container):
+            return kind, tuple([_described(each, inputs, handles) for each in value])
+    if value is None or isinstance(value, (bool, str, range, torch.dtype)):
         return "constant", value
     if isinstance(value, (int, float)):
         # With `dynamic=True` a number arrives as a symbol. These two calls make the compiler fix its value.
         return "constant", operator.index(value) if isinstance(value, int) else math.fsum([value])
-    if isinstance(value, MetricCollection):
-        handles += [each._handle for each in members_of(value)]
-    elif isinstance(value, torch.nn.Module) and isinstance(handle := getattr(value, "_handle", None), Tensor):
-        handles.append(handle)
+    if isinstance(value, MethodType):
+        return "method", _described([value.__func__, value.__self__], inputs, handles)[1]
+    if isinstance(value, partial):
+        return "partial", _described([value.func, value.args, list(value.keywords.items())], inputs, handles)[
+            1
+        ]
+    if isinstance(value, torch.nn.Module) and isinstance(handle := getattr(value, "_handle", None), Tensor):
+        members = members_of(value) if isinstance(value, MetricCollection) else []
+        handles += [*[each._handle for each in members], handle]
         return "metric", len(handles) - 1
-    # Only constants can leave the trace, so an object leaves as its address.
-    return "object", id(value)
+    # Only constants can leave the trace, so any other object leaves as its address.
+    return "object", (id(value), type(value).__name__)
 
 
 @torch.compiler.assume_constant_result
 def _registered(call: Description) -> str:
-    """Remember a call, and return its name. The compiler runs this once, and does not trace it."""
-    call = _with_numbered_objects(call)
+    """Remember a call and return its name, or "" if it cannot be. The compiler runs this, untraced."""
+    try:
+        call = _with_numbered_objects(call)
+    except LookupError:
+        return ""
     _calls[repr(call)] = call
     return repr(call)
 
@@ -80,14 +98,18 @@ def _registered(call: Description) -> str:
 def _with_numbered_objects(description: Description) -> Description:
     """Objects are numbered by first use, so a program that runs again finds its graphs in the cache."""
     kind, value = description
-    if kind in ("list", "tuple"):
+    if kind in _BUILDERS:
         return kind, tuple(map(_with_numbered_objects, value))
     if kind != "object":
         return description
-    if value not in map(id, _objects):
-        # The object is alive, since the code that is being traced holds it.
-        _objects.append(ctypes.cast(value, ctypes.py_object).value)
-    return kind, list(map(id, _objects)).index(value)
+    address, type_name = value
+    if address not in map(id, _objects):
+        # An object that the step itself makes does not exist while tracing, so it is not found.
+        found = [
+            each for each in gc.get_objects() if id(each) == address and type(each).__name__ == type_name
+        ]
+        _objects.append(found[0])
+    return kind, list(map(id, _objects)).index(address)
 
 
 def _tensors_in(result: Any) -> list[Tensor]:
@@ -101,9 +123,9 @@ def _tensors_in(result: Any) -> list[Tensor]:
 
 def _rebuilt(description: Description, inputs: list[Tensor], handles: list[Tensor]) -> Any:
     kind, value = description
-    if kind in ("list", "tuple"):
-        items: Iterator[Any] = (_rebuilt(each, inputs, handles) for each in value)
-        return list(items) if kind == "list" else tuple(items)
+    if kind in _BUILDERS:
+        items = [_rebuilt(each, inputs, handles) for each in value]
+        return _BUILDERS[kind](items)
     if kind == "metric":
         return owner_of(handles[value])
     return inputs[value] if kind == "tensor" else _objects[value] if kind == "object" else value

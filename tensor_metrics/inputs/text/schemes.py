@@ -18,6 +18,8 @@ CHRF_CHARACTERS = "chrf-characters"
 """Every character but whitespace."""
 CHRF_CHARACTERS_AND_SPACES = "chrf-characters-and-spaces"
 """Every character."""
+WORDS_OF_FORMAT_2 = "words-0.2"
+"""What "words" was when saved format 2 came out. It identifies the corpus of a state saved then."""
 CHRF_WORDS = "chrf-words"
 """The words of chrF++."""
 
@@ -196,6 +198,12 @@ SCHEMES = {
     "none": Scheme(_spaced_kind),
     "words": Scheme(
         _words_kind, lowercases=True, prepare=_in_one_spelling, needs_preparing=_has_other_spellings
+    ),
+    WORDS_OF_FORMAT_2: Scheme(
+        _words_kind,
+        lowercases=True,
+        prepare=lambda text: unicodedata.normalize("NFC", text).lower(),
+        needs_preparing=_may_compose,
     ),
     "multilingual": Scheme(_multilingual_kind, prepare=_without_markup, needs_preparing=_in_markup),
     "unspaced": Scheme(lambda character: _script_kind(character) or _spaced_kind(character)),

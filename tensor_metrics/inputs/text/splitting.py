@@ -14,13 +14,12 @@ from .alphabet import alphabet_of
 from .interning import Spellings, number_spellings, number_words
 from .normalizers import NORMALIZERS
 from .numbered_words import numbered_words
-from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, SCHEMES
+from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, SCHEMES, WORDS_OF_FORMAT_2
 from .stems import stemmed, stems_of
 from .texts import BREAK_ID, WRONG_ID, WRONG_MARK, Split, Texts
 
-_OWN_NAMES = [
-    name for name in SCHEMES if name not in (CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS)
-]
+_INTERNAL_NAMES = CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, WORDS_OF_FORMAT_2
+_OWN_NAMES = [name for name in SCHEMES if name not in _INTERNAL_NAMES]
 _SACREBLEU_NAMES = ["ja-mecab", "ko-mecab", "spm", "flores101", "flores200", "spBLEU-1K"]
 SPLITTER_NAMES = _OWN_NAMES + _SACREBLEU_NAMES
 _LINE_BREAK = ord("\n")
