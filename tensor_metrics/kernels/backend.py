@@ -103,9 +103,7 @@ def _start(forced: Name | None, device: torch.device, kernel: str) -> Backend:
 
 def host_loop(function: Loop) -> Loop:
     """A loop over NumPy arrays, written once: Numba compiles it, and without Numba it runs as Python."""
-    compiled: Callable[..., Any] = cache(
-        lambda backend: backend.compile_for_host(function)
-    )
+    compiled: Callable[..., Any] = cache(lambda backend: backend.compile_for_host(function))
 
     @wraps(function)
     def call(*args: Any) -> Any:
