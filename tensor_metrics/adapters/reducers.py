@@ -52,6 +52,13 @@ class RowReducer:
         if self.reduction == "none":
             return self.score.score(totals.rows())
         sums, of_no_rows = totals.sums, self.score.score_of_no_rows
+        if self.reduction == "corpus" and not of_no_rows:
+            return self.score.corpus_score(sums[1:])
+        if sums.is_cpu:
+            # On the host, reading the number of rows is quicker than the operators that avoid it.
+            rows = sums.tolist()[0]
+            result = self.summary(sums[1:], max(1, rows))
+            return result if rows else torch.full_like(result, of_no_rows)
         result = self.summary(sums[1:], 1 if self.reduction == "corpus" else sums[0].clamp(min=1))
         return result.where(sums[0] > 0, of_no_rows) if of_no_rows else result
 

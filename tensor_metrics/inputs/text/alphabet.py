@@ -142,9 +142,10 @@ class Alphabet:
         if not len(rows):
             return texts
         strings = texts.strings_at(rows)
-        new = Texts.of(
-            list(map(self._scheme.prepare, map(str.lower, strings) if self._lowercase else strings))
-        )
+        prepared = list(map(self._scheme.prepare, map(str.lower, strings) if self._lowercase else strings))
+        if prepared == strings:
+            return texts
+        new = Texts.of(prepared)
         self._table.cover(new)
         return texts.replaced(rows, new)
 

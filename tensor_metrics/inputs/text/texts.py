@@ -79,8 +79,9 @@ class Texts(NamedTuple):
         kept = zip([self.bounds[0], *ends], [*starts, self.bounds[-1]], strict=True)
         parts[::2] = [self.codes[start:end] for start, end in kept]
         parts[1::2] = [new.codes[start:end] for start, end in pairwise(new.bounds.tolist())]
-        lengths = np.diff(self.bounds, prepend=self.bounds[0])
-        lengths[rows + 1] = np.diff(new.bounds)
+        lengths = np.zeros_like(self.bounds)
+        lengths[1:] = self.bounds[1:] - self.bounds[:-1]
+        lengths[rows + 1] = new.bounds[1:] - new.bounds[:-1]
         return Texts(np.concatenate(parts), lengths.cumsum())
 
 
