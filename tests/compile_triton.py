@@ -55,6 +55,8 @@ def compile_only(kernel, *args, run=JITFunction.run, **options):
 
 def public_calls():
     compiled = []
+    # No kernel runs, and later operators use the kernels' outputs as indices.
+    torch.Tensor.new_empty = torch.Tensor.new_zeros
     JITFunction.run = lambda *args, **options: compiled.append(compile_only(*args, **options))
     # `Kernel` reuses the code of its first launch, which is right only if Triton would pick the same.
     for rows, width, start in ((1, 32, 0), (16, 33, 0), (2, 40, 3), (2, 4097, 0)):

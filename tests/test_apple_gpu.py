@@ -67,10 +67,12 @@ IDS, REFERENCES = padded(PREDS), padded(TARGET)
 ONE, MASK, LOGITS = REFERENCES[:, 0], IDS != 4, torch.rand(*IDS.shape, 9)
 PAIRED = ["bleu_stats", "bleu_token_rewards", "corpus_bleu", "corpus_gleu"]
 PAIRED += ["sentence_bleu", "sentence_gleu", "sentence_meteor", "sentence_rouge"]
+ON_TEXT = ["sentence_ter", "corpus_ter", "sentence_exact_match", "sentence_f1"]
 INPUTS = {
     **dict.fromkeys(PAIRED, (IDS, REFERENCES)),
     **dict.fromkeys(["corpus_error_rate", "sentence_error_rate", "pairwise_bleu", "pool_bleu"], (IDS, ONE)),
-    **dict.fromkeys(["corpus_chrf", "sentence_chrf", "pairwise_chrf"], (IDS, ONE)),
+    **dict.fromkeys(["corpus_chrf", "sentence_chrf", "pairwise_chrf", "pairwise_rouge"], (IDS, ONE)),
+    **dict.fromkeys(ON_TEXT, (IDS, ONE)),
     **dict.fromkeys(["self_bleu", "distinct_ngrams"], (IDS,)),
     "sentence_cider": (IDS, REFERENCES, REFERENCES),
 }
@@ -87,12 +89,13 @@ def assert_same_on_the_device(call, *inputs, comes_back=True):
 
 def test_every_function_is_covered():
     others = {"bleu_from_stats", "teacher_forced", "build_stem_table", "BleuStats", "RougeScore"}
+    others |= {"align", "Alignment", "Alignments"}
     assert {*INPUTS, *others} == set(functional.__all__)
 
 
 @pytest.mark.parametrize("name", INPUTS)
 def test_functions(name, t5_tokenizer):
-    options = {"tokenizer": t5_tokenizer} if "chrf" in name else RULE
+    options = {"tokenizer": t5_tokenizer} if "chrf" in name or name in ON_TEXT else RULE
     assert_same_on_the_device(
         lambda mask, *inputs: getattr(functional, name)(*inputs, preds_mask=mask, **options),
         MASK,
@@ -105,6 +108,7 @@ def test_logits_and_statistics():
         lambda logits, labels, mask: functional.teacher_forced(logits, labels, mask=mask, shift=True, **RULE),
         *(LOGITS, IDS, MASK),
     )
+    assert_same_on_the_device(lambda *pair: functional.align(*pair, None, **RULE).hits, IDS, ONE)
     assert_same_on_the_device(functional.bleu_from_stats, functional.bleu_stats(IDS, ONE, **RULE))
 
 

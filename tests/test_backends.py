@@ -19,7 +19,8 @@ from .processes import run_python
 CUDA = torch.cuda.is_available()
 LARGE = tuple(map(padded, similar_rows(64, 600, exact_length=True)))
 needs_cuda = pytest.mark.skipif(not CUDA, reason="needs CUDA")
-ON_DEVICE = [name for name in METRICS if "text" not in name and name != "rougeLsum"]
+ON_THE_HOST = ("rougeLsum", "match error rate")
+ON_DEVICE = [name for name in METRICS if "text" not in name and name not in ON_THE_HOST]
 
 
 def chosen(device):

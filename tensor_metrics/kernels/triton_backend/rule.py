@@ -55,7 +55,7 @@ def keep_row(
         token = tl.load(ids + position.to(tl.int64) * step, inside, 0).to(tl.int64)
         token = tl.where(inside & (token >= 0), token, -1)
 
-        low = tl.zeros([BLOCK], tl.int32)
+        low = tl.full([BLOCK], 0, tl.int32)
         size = specials
         while size > 1:
             half = size // 2
