@@ -16,6 +16,7 @@ from .causal_trainer import (
     GENERATE,
     GENERATING,
     JOINED,
+    SIZE,
     TOKENIZER,
     WAYS,
     Stream,
@@ -31,6 +32,7 @@ from .causal_trainer import (
     plain_loop_bleu,
     random_model,
     sft_trainer,
+    transformers,
 )
 from .inputs import close
 from .processes import Ranks, outcome
@@ -93,6 +95,25 @@ def test_generated_rows_of_different_lengths_keep_their_order(on_both, size, way
 def test_dropped_and_unknown_last_rows(on_both):
     assert on_both(lengths, labelled(), dataloader_drop_last=True) == ([11, 8, 5, 9], False)
     assert on_both(lengths, labelled(), streamed=True, accelerator_config={"dispatch_batches": False})[1]
+
+
+def own_loader(folder, **arguments):
+    """The loader's batches hold one row, whatever the arguments say."""
+    config = transformers.T5Config(
+        vocab_size=SIZE, d_model=8, d_kv=4, d_ff=8, num_layers=1, num_heads=2, decoder_start_token_id=0
+    )
+    each, model = TensorLength(tokenizer=TOKENIZER, reduction="none"), transformers.AutoModelForSeq2SeqLM
+    trainer = make_trainer(
+        folder, each, model=model.from_config(config), per_device_eval_batch_size=8, **arguments
+    )
+    trainer.preprocess_logits_for_metrics = lambda outputs, labels: outputs[0].argmax(-1)
+    loader = torch.utils.data.DataLoader(labelled(), collate_fn=trainer.data_collator)
+    trainer.get_eval_dataloader = lambda data: trainer.accelerator.prepare(loader)
+    return trainer.evaluate(labelled())["eval_length"]
+
+
+def test_a_loader_with_a_batch_size_of_its_own(on_both):
+    assert on_both(own_loader) == [len(answer) for _, answer in EXAMPLES]
 
 
 def sft(folder, examples, **arguments):

@@ -43,8 +43,8 @@ class TrainerMetrics:
         self._options = Options(Scores(metric), generate, shift, whole_number("show", show, 0))
 
     def attach(self, trainer: Any) -> None:
-        """Add the scores to each `evaluate` and `predict`, in place of any attached under the same names."""
-        Hooks.of(trainer).attached[self._options.scores.names] = self._options
+        """Add the scores to each `evaluate` and `predict`, in place of any that share a name with them."""
+        Hooks.of(trainer).attach(self._options)
 
     @eager
     def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, Any]:
@@ -52,7 +52,7 @@ class TrainerMetrics:
         hooks = Hooks.of(trainer)
         hooks.note_call(options)
         if (evaluation := hooks.running.get(options)) is None:
-            if needs_batch(trainer.model):
+            if needs_batch(trainer.model):  # The batches went by before this first call found the Trainer.
                 return hooks.evaluate_again(options).result() if compute_result else {}
             if options.generate is not None:
                 raise cannot_know("generate= has no effect on the predictions that compute_metrics gets")

@@ -1,5 +1,6 @@
 """Turns the batches of one of a `Trainer`'s evaluations into scores."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +9,14 @@ import numpy as np
 from torch import Tensor
 
 from ..inputs.ctc import model_decides
-from .trainer_examples import NOTHING, Example, on_host, unpacked
+from .trainer_examples import NOTHING, PACK_MARKERS, Example, on_host, unpacked
 from .trainer_generation import Generation, refuse_other_count
 from .trainer_internals import (
     Kind,
     default_shift,
     generating_part,
     kind_of,
+    no_labels,
     predicts_with_generate,
     warn_of_wrapped_packs,
 )
@@ -36,15 +38,19 @@ class Options:
 
 
 class Evaluation:
-    """Every rank holds the examples of all ranks, so all decide alike, and all raise together."""
+    """One `TrainerMetrics` in one evaluation. All ranks hold all examples, so they raise together.
+
+    With `scores_in_steps`, batches arrive through `add_step`, and otherwise through `add_passed`.
+    """
 
     def __init__(self, options: Options, trainer: Any, loader: Any, scores_in_steps: bool = True) -> None:
         self.options, self.scores_in_steps, self.steps = options, scores_in_steps, 0
         self._trainer, self._kind, self._ranks = trainer, kind_of(trainer.model), Ranks(trainer, loader)
         self._generation = Generation(trainer, self._ranks, options.generate or {})
-        self._labels = LabelReader(options.scores, options.shift, default_shift(trainer))
+        # Counts of its own, since a callback may start another evaluation during this one.
+        self._scores, self._has_counted = options.scores.empty_copy(), False
+        self._labels = LabelReader(self._scores, options.shift, default_shift(trainer))
         self._to_show = options.show if trainer.is_world_process_zero() else 0
-        options.scores.metric.reset()
         warn_of_wrapped_packs(trainer.args)
 
     def add_passed(self, prediction: Any) -> None:
@@ -64,7 +70,7 @@ class Evaluation:
             raise TypeError(f"generate= is set, but {type(self._trainer.model).__name__} cannot generate.")
         if is_asked and is_causal:
             examples = self._ranks.examples(unpacked(step.batch, step.labels))
-            questions = self._labels.questions(examples, may_be_packed="position_ids" in step.batch)
+            questions = self._labels.questions(examples, may_be_packed=bool(PACK_MARKERS & step.batch.keys()))
             self._count(self._generation.of_prompts(step, questions), None)
         elif step.generated and not is_asked:
             examples = self._add_whole(step, step.generated)
@@ -101,14 +107,23 @@ class Evaluation:
 
     def _count(self, examples: list[Example], shift: bool | None) -> None:
         if examples:
+            self._has_counted = True
             with model_decides(self._kind is Kind.CTC):
-                self.options.scores.update(examples, shift)
+                self._scores.update(examples, shift)
         for example in examples[: self._to_show]:
             self._to_show -= 1
-            print(self.options.scores.shown(example, shift, self._kind is Kind.CTC))
+            print(self._scores.shown(example, shift, self._kind is Kind.CTC))
 
     def result(self) -> dict[str, Any]:
         if not self.steps:
-            raise ValueError("TrainerMetrics saw no batch with labels in this Trainer's prediction_step.")
+            raise no_labels()
+        if not self._has_counted:
+            warnings.warn(
+                "TrainerMetrics has nothing to score: every label is -100. Does max_length cut the answers?",
+                stacklevel=2,
+            )
+            return {}
         self._labels.refuse_answers_in_prompts()
-        return self.options.scores.compute()
+        # The next evaluation starts from this copy, since `MinMaxMetric` remembers beyond a `reset`.
+        self.options.scores.metric = self._scores.metric
+        return self._scores.compute()

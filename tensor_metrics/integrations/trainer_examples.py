@@ -7,6 +7,8 @@ import numpy as np
 from torch import Tensor
 
 NOTHING = np.empty(0, np.int64)
+PACK_MARKERS = frozenset({"position_ids", "seq_idx", "cu_seq_lens_q"})
+"""The entries by which a collator may show where each example in a packed row begins."""
 
 
 class Example(NamedTuple):
@@ -22,7 +24,7 @@ def on_host(ids: Any) -> np.ndarray:
 
 
 def unpacked(batch: Mapping[str, Any], labels: Any, outputs: Any = None) -> list[list[Example]]:
-    """Each row's labelled examples, without padding. A new one begins wherever `position_ids` restart."""
+    """Each row's labelled examples, without padding. Any of `PACK_MARKERS` can begin a new one."""
     labels = on_host(labels)
 
     def column(name: str, default: Any) -> np.ndarray:
@@ -30,6 +32,8 @@ def unpacked(batch: Mapping[str, Any], labels: Any, outputs: Any = None) -> list
         return on_host(batch[name]) if fits else np.broadcast_to(default, labels.shape)
 
     attended, positions = column("attention_mask", 1) != 0, column("position_ids", range(labels.shape[1]))
+    starts = on_host(batch.get("cu_seq_lens_q", NOTHING))
+    numbers = column("seq_idx", starts.searchsorted(np.arange(labels.size), "right").reshape(labels.shape))
     sides = (
         np.where(attended, column("input_ids", -1), -1),
         labels if outputs is None else on_host(outputs),
@@ -38,6 +42,7 @@ def unpacked(batch: Mapping[str, Any], labels: Any, outputs: Any = None) -> list
     rows = []
     for row, is_labelled in enumerate(labels >= 0):
         kept = np.flatnonzero(attended[row] | is_labelled)
-        parts = np.split(kept, np.flatnonzero(np.diff(positions[row, kept]) <= 0) + 1)
+        is_last = (np.diff(positions[row, kept]) <= 0) | (np.diff(numbers[row, kept]) != 0)
+        parts = np.split(kept, np.flatnonzero(is_last) + 1)
         rows.append([Example(*(side[row, at] for side in sides)) for at in parts if is_labelled[at].any()])
     return rows

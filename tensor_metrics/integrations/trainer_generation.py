@@ -4,18 +4,18 @@ import random
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from inspect import signature
 from itertools import count
 from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
 from .trainer_examples import Example
-from .trainer_internals import generating_part
+from .trainer_internals import Kind, forward_parameters, generating_part, kind_of, virtual_tokens
 from .trainer_ranks import Ranks
 from .trainer_step import Step, new_tokens
+
+_LENGTHS = "min_length", "max_length", "max_new_tokens"
 
 
 @contextmanager
@@ -46,37 +46,58 @@ class Generation:
 
     def of_prompts(self, step: Step, examples: list[Example]) -> list[Example]:
         """A causal model's outputs for all ranks' `examples`, which the ranks share out."""
-        ranks, part = self._ranks, generating_part(self._trainer.model)
-        for name in step.batch.keys() & signature(part.forward).parameters.keys():
+        for name in step.batch.keys() & forward_parameters(self._trainer.model):
             if torch.is_tensor(step.batch[name]) and step.batch[name].is_floating_point():
                 raise ValueError(f"generate= takes prompts of text alone, but the batch holds {name}.")
-        size, done = self._trainer.args.per_device_eval_batch_size, list[Example]()
-        pad = max(part.generation_config.pad_token_id or 0, 0)
+        size = 1 if self._padding_changes_outputs() else self._trainer.args.per_device_eval_batch_size
+        ranks, done = self._ranks, list[Example]()
         while todo := examples[len(done) : len(done) + size * ranks.count]:
             share = -(-len(todo) // ranks.count)
             own = todo[ranks.own * share : (ranks.own + 1) * share]
             # A sharded model needs every rank in every call, so an idle rank generates too.
-            prompts = [torch.tensor(each.inputs).long() for each in own or todo[:1]]
-            ids = pad_sequence(prompts, True, -1, "left").to(self._trainer.args.device)
-            rows = self._generated(
-                {"input_ids": ids.masked_fill(ids < 0, pad), "attention_mask": (ids >= 0).long()}
-            )
+            prompts = [each.inputs for each in own or todo[:1]]
+            rows = self._generated(_left_padded(prompts, self._trainer.args.device))
             outputs = ranks.gathered([output for _, output in rows] if own else [])
             refuse_other_count(len(outputs), len(todo))
             done += [each._replace(output=output) for each, output in zip(todo, outputs, strict=True)]
         return done
 
+    def _padding_changes_outputs(self) -> bool:
+        """Whether a prompt's padding would count as length, or move its tokens to other positions."""
+        model = self._trainer.model
+        config = self._keywords.get("generation_config") or generating_part(model).generation_config
+        settings = {name for name in _LENGTHS if self._keywords.get(name, getattr(config, name))}
+        return (
+            "min_length" in settings
+            or ("max_length" in settings and "max_new_tokens" not in settings)
+            or "position_ids" not in forward_parameters(model)
+            or virtual_tokens(model) > 0
+        )
+
     def _generated(self, inputs: dict[str, Any]) -> list[tuple[np.ndarray, np.ndarray]]:
         model, keywords = self._trainer.model, self._keywords
         part = generating_part(model)
-        if "generation_config" not in keywords and not hasattr(part.config, "ctc_loss_reduction"):
+        if "generation_config" not in keywords and kind_of(part) is not Kind.CTC:
             keywords = {"use_cache": True, **keywords}  # Training turns the cache off.
         # FSDP 1 gathers its outermost parameters only in `forward`, which `generate` goes around.
         fsdp: Any = getattr(sys.modules.get("torch.distributed.fsdp"), "FullyShardedDataParallel", ())
-        whole = fsdp.summon_full_params(model, False, False) if isinstance(model, fsdp) else nullcontext()
+        whole = nullcontext()
+        if isinstance(model, fsdp):
+            whole = fsdp.summon_full_params(model, recurse=False, writeback=False)
         with keeping_random_state(self._trainer), torch.no_grad(), whole:
             torch.manual_seed(next(self._seeds))
             return new_tokens(part, inputs.get("input_ids"), model.generate(**inputs, **keywords))
+
+
+def _left_padded(prompts: list[np.ndarray], device: torch.device) -> dict[str, torch.Tensor]:
+    """Pads a row with its first token, since `repetition_penalty` sees the padding in transformers 4."""
+    width = max(map(len, prompts))
+    ids = [np.pad(row, (width - len(row), 0), "edge") for row in prompts]
+    mask = [np.arange(width) >= width - len(row) for row in prompts]
+    return {
+        "input_ids": torch.tensor(np.stack(ids), dtype=torch.int64, device=device),
+        "attention_mask": torch.tensor(np.stack(mask), dtype=torch.int64, device=device),
+    }
 
 
 def refuse_other_count(outputs: int, rows: int) -> None:

@@ -2,6 +2,7 @@
 
 import warnings
 from enum import Enum, auto
+from inspect import signature
 from typing import Any
 
 from ..support.callers import calling_instance, held_by_evaluation_loop
@@ -47,6 +48,11 @@ def generating_part(model: Any) -> Any:
     )
 
 
+def forward_parameters(model: Any) -> set[str]:
+    # The class has the true signature, since TRL replaces the instance's `forward`.
+    return set(signature(type(generating_part(model)).forward).parameters)
+
+
 def virtual_tokens(model: Any) -> int:
     """How many positions PEFT's prompt learning may put before the input."""
     return getattr(getattr(model, "active_peft_config", None), "num_virtual_tokens", 0)
@@ -61,7 +67,7 @@ def default_shift(trainer: Any) -> bool | None:
     is_custom = trainer.compute_loss_func is not None or _is_overridden(trainer, "compute_loss")
     # The decoder of an encoder-decoder, such as BartForCausalLM, expects labels that are shifted already.
     is_decoder_half = hasattr(getattr(trainer.model, "config", None), "decoder_layers")
-    return (kind_of(trainer.model) is Kind.CAUSAL and not is_custom and not is_decoder_half) or None
+    return None if is_custom or is_decoder_half or kind_of(trainer.model) is not Kind.CAUSAL else True
 
 
 def is_seq2seq(trainer: Any) -> bool:
@@ -97,6 +103,14 @@ def refuse_unless_trainer(trainer: Any) -> None:
         raise TypeError(f"attach got {trainer!r:.60}; expected a Hugging Face Trainer.")
     if getattr(trainer.args, "use_legacy_prediction_loop", False):
         raise ValueError("TrainerMetrics needs use_legacy_prediction_loop=False.")
+
+
+def no_labels() -> ValueError:
+    return ValueError(
+        "TrainerMetrics saw no batch with labels in this Trainer's prediction_step. Give the evaluation data "
+        "labels. Trainers for preferences or reinforcement learning have none: give GRPOTrainer a reward of "
+        "tensor_metrics.rewards, and after DPO, call the metric itself on the output of model.generate."
+    )
 
 
 def cannot_know(why: str) -> ValueError:

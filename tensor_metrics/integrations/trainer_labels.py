@@ -11,7 +11,7 @@ def _agree(inputs: np.ndarray, labels: np.ndarray) -> bool:
 
 
 def _fitting_shifts(examples: list[Example]) -> list[bool]:
-    """Holds True if the labels repeat the inputs in place, and False if they are one token ahead of them."""
+    """The values of `shift` that fit: True if labels repeat the inputs, False if they are a token ahead."""
     in_place = all(_agree(each.inputs, each.labels) for each in examples)
     ahead = all(_agree(each.inputs[1:], each.labels[:-1]) for each in examples)
     return [True] * in_place + [False] * ahead
@@ -48,9 +48,8 @@ class LabelReader:
             masked = np.where(np.pad(labels, (offset, 0))[: len(prompt)] < 0, prompt, -1)
             self._has_seen_a_prompt |= bool(self._words(masked[int(may_be_packed) :]))
             questions.append(Example(prompt[prompt >= 0], NOTHING, labels[turn]))
-        if not _fitting_shifts(examples) or not all(
-            self._has_seen_a_prompt and len(it.inputs) for it in questions
-        ):
+        have_prompts = all(self._has_seen_a_prompt and len(each.inputs) for each in questions)
+        if not have_prompts or not _fitting_shifts(examples):
             raise ValueError(
                 "generate= needs input_ids that hold the prompt and the answer, and labels that are -100 on "
                 "the prompt. In TRL, use a prompt-completion data set with completion_only_loss=True, or "
@@ -80,10 +79,8 @@ class LabelReader:
         edges = np.flatnonzero(np.diff(labels >= 0, prepend=False, append=False))
         turns = [slice(*pair) for pair in edges.reshape(-1, 2)]
         # A masked EOS leaves the chat template's line break as a stretch of its own.
-        return [
-            turns[0],
-            *(at for at in turns if not self._scores.line_breaks.issuperset(labels[at].tolist())),
-        ][-1]
+        with_words = [at for at in turns if not self._scores.line_breaks.issuperset(labels[at].tolist())]
+        return with_words[-1] if with_words else turns[0]
 
     def _words(self, ids: np.ndarray) -> list[int]:
         return [token for token in ids.tolist() if token >= 0 and token not in self._scores.filler]

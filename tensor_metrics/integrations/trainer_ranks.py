@@ -1,6 +1,7 @@
 """Joins the rows of a `Trainer`'s processes. All that is read from Accelerate is here."""
 
 import warnings
+from itertools import chain
 from typing import Any
 
 from .trainer_examples import Example, unpacked
@@ -16,7 +17,7 @@ class Ranks:
         self._copies = 1 if parallelism is None else parallelism.non_data_parallel_size
         self.count = accelerator.num_processes // self._copies
         self.own = accelerator.process_index // self._copies
-        self._step_size = trainer.args.eval_batch_size * (1 if accelerator.split_batches else self.count)
+        self._asked_rows = trainer.args.eval_batch_size * (1 if accelerator.split_batches else self.count)
         self._examples = 0
 
     def gathered(self, own: list[Any]) -> list[Any]:
@@ -29,24 +30,37 @@ class Ranks:
         """All ranks' examples in this step, without the repeats that fill up the last step."""
         from accelerate.data_loader import DataLoaderShard
 
-        rows, real, total = self.gathered(own_rows), self._real_in_last_step(), None
-        if real and len(rows) != self._step_size and isinstance(self._loader, DataLoaderShard):
-            # The collator has joined rows of the data set, so count the examples in them.
-            data, collate = self._loader.dataset, self._loader.collate_fn
-            alone = (collate([data[index]]) for index in range(len(data)))
-            total = sum(len(row) for batch in alone for row in unpacked(batch, batch["labels"]))
-        examples = [example for row in (rows[:real] if total is None else rows) for example in row]
-        examples = examples if total is None else examples[: total - self._examples]
+        rows, real = self.gathered(own_rows), self._real_in_last_step()
+        if real and isinstance(self._loader, DataLoaderShard) and len(rows) != self._rows_in_a_step():
+            # The collator has joined rows of the data set, so the number of real rows is of no use.
+            examples = list(chain(*rows))[: self._examples_in_data_set() - self._examples]
+        else:
+            examples = list(chain(*rows[:real]))
         self._examples += len(examples)
         return examples
 
     def without_repeats(self, rows: list[Example]) -> list[Example]:
         """The real ones among `rows`, which the Trainer has gathered in one step or in all."""
-        real = self._real_in_last_step()
-        return rows[: (len(rows) - 1) // self._step_size * self._step_size + real] if real else rows
+        if not (real := self._real_in_last_step()):
+            return rows
+        size = self._rows_in_a_step()
+        return rows[: (len(rows) - 1) // size * size + real]
+
+    def _rows_in_a_step(self) -> int:
+        """Over all ranks. A loader that one rank deals out to the others does not know its size."""
+        from accelerate.data_loader import DataLoaderShard
+
+        return (
+            self._loader.total_batch_size if isinstance(self._loader, DataLoaderShard) else self._asked_rows
+        )
+
+    def _examples_in_data_set(self) -> int:
+        data, collate = self._loader.dataset, self._loader.collate_fn
+        alone = (collate([data[index]]) for index in range(len(data)))
+        return sum(len(row) for batch in alone for row in unpacked(batch, batch["labels"]))
 
     def _real_in_last_step(self) -> int | None:
-        """None before the last step, and if all its rows are real."""
+        """How many of this step's rows are no repeats, or None if all are real."""
         from accelerate.data_loader import DataLoaderStateMixin
 
         loader = self._loader

@@ -1,6 +1,6 @@
 """The metrics that a `Trainer`'s examples are counted by."""
 
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
@@ -35,11 +35,19 @@ class Scores:
         self.tokenizer: Any = next((each.tokenizer for each in ours if each.tokenizer is not None), None)
         rules = [rule for _, rule in self._members() if rule.stated]
         self.line_breaks = {token for rule in rules for token in rule.turn_gaps or ()}
+        """The IDs that a chat template puts between turns."""
         dropped = [{*rule.ids_of(END), *rule.ids_of(DROP)} for rule in rules]
         self.filler = self.line_breaks | (set.intersection(*dropped) if dropped else set())
+        """The IDs that are no word to any member, such as the pad and the EOS."""
+
+    def empty_copy(self) -> "Scores":
+        scores = copy(self)
+        scores.metric = deepcopy(self.metric)
+        scores.metric.reset()
+        return scores
 
     def _members(self) -> list[tuple[Metric, TokenRule]]:
-        """Each with its token rule. A wrapper has that of the metric inside it."""
+        """Each metric with its token rule. A wrapper has the rule of the metric inside it."""
         members = self.metric.values() if isinstance(self.metric, MetricCollection) else [self.metric]
         rules = (
             [it._tokenization.rule for it in each.modules() if isinstance(it, ScoreMetric)]
@@ -60,21 +68,19 @@ class Scores:
                 except (AttributeError, RuntimeError, TypeError, ValueError) as error:
                     if any(isinstance(each, ScoreMetric) for each in member.modules()):
                         raise
-                    raise _takes_no_ids(member) from error
+                    raise _takes_no_ids(member, f" ({type(error).__name__}: {error})") from error
 
     def compute(self) -> dict[str, Any]:
         result = self.metric.compute()
         named = result if isinstance(result, dict) else {self.names[0]: result}
-        return {name: value.tolist() for name, value in named.items()}
+        return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in named.items()}
 
     def shown(self, example: Example, shift: bool | None, is_ctc: bool) -> str:
         prompt, output, labels = example
         if shift is not None:
             labelled = np.flatnonzero(labels >= 0)
-            prompt, output = (
-                prompt[: labelled[0] if len(labelled) else 0],
-                output[labelled[labelled >= shift] - shift],
-            )
+            prompt = prompt[: labelled[0] if len(labelled) else 0]
+            output = output[labelled[labelled >= shift] - shift]
 
         def text(ids: np.ndarray, **options: bool) -> Any:
             tokens = ids[ids >= 0].tolist()
@@ -92,8 +98,8 @@ def _stacked(rows: list[np.ndarray]) -> Tensor:
     return pad_sequence([torch.tensor(row).long() for row in rows], batch_first=True, padding_value=BLANK)
 
 
-def _takes_no_ids(member: Any) -> TypeError:
+def _takes_no_ids(member: Any, cause: str = "") -> TypeError:
     return TypeError(
-        f"{type(member).__name__} cannot take the token IDs that a Trainer gives. For scores of text, use a "
-        "metric of tensor_metrics.text with tokenizer=, or decode in a compute_metrics of your own."
+        f"{type(member).__name__} cannot take the token IDs that a Trainer gives{cause}. For scores of "
+        "text, use a metric of tensor_metrics.text with tokenizer=. Otherwise, write a compute_metrics."
     )
