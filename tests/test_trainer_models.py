@@ -101,7 +101,9 @@ def speech_trainer(folder, model, tokenizer, **options):
     return trainer
 
 
-@pytest.mark.parametrize("options", [*WAYS, {"hook": argmax}, {"attach": {"show": 1}}], ids=str)
+@pytest.mark.parametrize(
+    "options", [*WAYS, {"hook": argmax}, {"attach": {"show": 1}}], ids=lambda options: " ".join(options)
+)
 def test_wav2vec2(tmp_path, letters, capsys, options):
     torch.manual_seed(0)
     config = transformers.Wav2Vec2Config(
