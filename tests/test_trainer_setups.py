@@ -71,14 +71,24 @@ def prompt_tuned():
     ("build", "keywords"),
     [
         (counting_model, {"max_new_tokens": 12, "repetition_penalty": 5.0, "sequence_bias": [[[2], 1.0]]}),
-        (random_model, {"max_new_tokens": 8, "num_beams": 2, "no_repeat_ngram_size": 2}),
+        (random_model, {"max_new_tokens": 8, "num_beams": 2}),
+        (random_model, {"max_new_tokens": 8, "no_repeat_ngram_size": 2, "sequence_bias": [[[7], 100.0]]}),
         (random_model, {"max_length": 9}),
         (random_model, {"generation_config": transformers.GenerationConfig(max_length=9, eos_token_id=EOS)}),
         (random_model, {"max_new_tokens": 8, "min_length": 8, "sequence_bias": [[[EOS], 100.0]]}),
         (without_position_ids, {"max_new_tokens": 8}),
         (prompt_tuned, {"max_new_tokens": 8}),
     ],
-    ids=["penalty", "beams", "max_length", "config", "min_length", "absolute positions", "virtual tokens"],
+    ids=[
+        "penalty",
+        "beams",
+        "n-grams",
+        "max_length",
+        "config",
+        "min_length",
+        "absolute positions",
+        "virtual tokens",
+    ],
 )
 def test_an_output_does_not_depend_on_the_rest_of_its_batch(tmp_path, build, keywords):
     model, expected = build().eval(), []

@@ -15,8 +15,6 @@ from .trainer_internals import Kind, forward_parameters, generating_part, kind_o
 from .trainer_ranks import Ranks
 from .trainer_step import Step, new_tokens
 
-_LENGTHS = "min_length", "max_length", "max_new_tokens"
-
 
 @contextmanager
 def keeping_random_state(trainer: Any) -> Iterator[None]:
@@ -63,13 +61,17 @@ class Generation:
         return done
 
     def _padding_changes_outputs(self) -> bool:
-        """Whether a prompt's padding would count as length, or move its tokens to other positions."""
+        """Whether a prompt's padding would count as length or as n-grams, or move its tokens' positions."""
         model = self._trainer.model
         config = self._keywords.get("generation_config") or generating_part(model).generation_config
-        settings = {name for name in _LENGTHS if self._keywords.get(name, getattr(config, name))}
+
+        def is_set(name: str) -> bool:
+            return bool(self._keywords.get(name, getattr(config, name)))
+
         return (
-            "min_length" in settings
-            or ("max_length" in settings and "max_new_tokens" not in settings)
+            is_set("min_length")
+            or is_set("no_repeat_ngram_size")
+            or (is_set("max_length") and not is_set("max_new_tokens"))
             or "position_ids" not in forward_parameters(model)
             or virtual_tokens(model) > 0
         )
