@@ -121,7 +121,7 @@ class TensorBLEU(_TensorBLEU):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -226,7 +226,7 @@ class TensorBLEU(_TensorBLEU):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -268,7 +268,7 @@ class TensorCIDEr(_TensorCIDEr):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -349,7 +349,7 @@ class TensorCIDEr(_TensorCIDEr):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -388,7 +388,7 @@ class TensorDistinct(_TensorDistinct):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -465,7 +465,7 @@ class TensorDistinct(_TensorDistinct):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -516,7 +516,7 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -622,7 +622,7 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -666,7 +666,7 @@ class TensorErrorRate(_TensorErrorRate):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -749,7 +749,7 @@ class TensorErrorRate(_TensorErrorRate):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -792,7 +792,7 @@ class TensorGLEU(_TensorGLEU):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -876,7 +876,7 @@ class TensorGLEU(_TensorGLEU):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -916,7 +916,7 @@ class TensorLength(_TensorLength):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -993,7 +993,7 @@ class TensorLength(_TensorLength):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1026,7 +1026,7 @@ class TensorMETEOR(_TensorMETEOR):
         alpha: The weight of recall against precision.
         beta: The exponent of the penalty for scattered matches.
         gamma: The weight of that penalty.
-        use_stemmer: Whether words that are left unpaired then pair by their Porter stems. Needs NLTK.
+        use_stemmer: Whether words that are left unpaired then pair by their Porter stems.
         stem_table: The stem stage for token IDs: the stem ID of each, as `build_stem_table` makes it. A
             negative entry is no stem.
         reduction: "mean" averages the sentence scores;
@@ -1119,7 +1119,7 @@ class TensorMETEOR(_TensorMETEOR):
             alpha: The weight of recall against precision.
             beta: The exponent of the penalty for scattered matches.
             gamma: The weight of that penalty.
-            use_stemmer: Whether words that are left unpaired then pair by their Porter stems. Needs NLTK.
+            use_stemmer: Whether words that are left unpaired then pair by their Porter stems.
             stem_table: The stem stage for token IDs: the stem ID of each, as `build_stem_table` makes it. A
                 negative entry is no stem.
             reduction: "mean" averages the sentence scores;
@@ -1182,7 +1182,7 @@ class TensorROUGE(_TensorROUGE):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1283,7 +1283,7 @@ class TensorROUGE(_TensorROUGE):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1332,7 +1332,7 @@ class TensorSelfBLEU(_TensorSelfBLEU):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1432,7 +1432,7 @@ class TensorSelfBLEU(_TensorSelfBLEU):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1485,7 +1485,7 @@ class TensorPoolBLEU(_TensorPoolBLEU, TensorBLEU):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1574,7 +1574,7 @@ class TensorPoolBLEU(_TensorPoolBLEU, TensorBLEU):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.

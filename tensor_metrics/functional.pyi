@@ -93,7 +93,7 @@ def align(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -175,7 +175,7 @@ def bleu_stats(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -297,7 +297,7 @@ def corpus_bleu(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -360,7 +360,7 @@ def corpus_chrf(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
+        use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -417,7 +417,7 @@ def corpus_error_rate(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -476,7 +476,7 @@ def corpus_gleu(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -529,7 +529,7 @@ def corpus_ter(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -585,7 +585,7 @@ def distinct_ngrams(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -655,7 +655,7 @@ def pairwise_bleu(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -719,7 +719,7 @@ def pairwise_chrf(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
+        use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -789,7 +789,7 @@ def pairwise_rouge(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -859,7 +859,7 @@ def pool_bleu(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -928,7 +928,7 @@ def self_bleu(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -998,7 +998,7 @@ def sentence_bleu(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1062,7 +1062,7 @@ def sentence_chrf(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
+        use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1118,7 +1118,7 @@ def sentence_cider(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1178,7 +1178,7 @@ def sentence_error_rate(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1234,7 +1234,7 @@ def sentence_exact_match(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1290,7 +1290,7 @@ def sentence_f1(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1349,7 +1349,7 @@ def sentence_gleu(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1405,7 +1405,7 @@ def sentence_meteor(
         alpha: The weight of recall against precision.
         beta: The exponent of the penalty for scattered matches.
         gamma: The weight of that penalty.
-        use_stemmer: Whether words that are left unpaired then pair by their Porter stems. Needs NLTK.
+        use_stemmer: Whether words that are left unpaired then pair by their Porter stems.
         stem_table: The stem stage for token IDs: the stem ID of each, as `build_stem_table` makes it. A
             negative entry is no stem.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
@@ -1487,7 +1487,7 @@ def sentence_rouge(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1545,7 +1545,7 @@ def sentence_ter(
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.

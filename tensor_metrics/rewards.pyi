@@ -62,7 +62,7 @@ class BLEUReward(_BLEUReward):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -146,7 +146,7 @@ class BLEUReward(_BLEUReward):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -182,7 +182,7 @@ class CHRFReward(_CHRFReward):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
+        use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -259,7 +259,7 @@ class CHRFReward(_CHRFReward):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
+            use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -292,7 +292,7 @@ class CIDErReward(_CIDErReward):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -358,7 +358,7 @@ class CIDErReward(_CIDErReward):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -392,7 +392,7 @@ class ErrorRateReward(_ErrorRateReward):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -459,7 +459,7 @@ class ErrorRateReward(_ErrorRateReward):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -490,7 +490,7 @@ class ExactMatchReward(_ExactMatchReward):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -551,7 +551,7 @@ class ExactMatchReward(_ExactMatchReward):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -582,7 +582,7 @@ class F1Reward(_F1Reward):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -643,7 +643,7 @@ class F1Reward(_F1Reward):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -676,7 +676,7 @@ class GLEUReward(_GLEUReward):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -744,7 +744,7 @@ class GLEUReward(_GLEUReward):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -768,7 +768,7 @@ class METEORReward(_METEORReward):
         alpha: The weight of recall against precision.
         beta: The exponent of the penalty for scattered matches.
         gamma: The weight of that penalty.
-        use_stemmer: Whether words that are left unpaired then pair by their Porter stems. Needs NLTK.
+        use_stemmer: Whether words that are left unpaired then pair by their Porter stems.
         stem_table: The stem stage for token IDs: the stem ID of each, as `build_stem_table` makes it. A
             negative entry is no stem.
         score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
@@ -846,7 +846,7 @@ class METEORReward(_METEORReward):
             alpha: The weight of recall against precision.
             beta: The exponent of the penalty for scattered matches.
             gamma: The weight of that penalty.
-            use_stemmer: Whether words that are left unpaired then pair by their Porter stems. Needs NLTK.
+            use_stemmer: Whether words that are left unpaired then pair by their Porter stems.
             stem_table: The stem stage for token IDs: the stem ID of each, as `build_stem_table` makes it. A
                 negative entry is no stem.
             score_eos: Whether an end token is appended to each reference, and to each completion whose IDs
@@ -900,7 +900,7 @@ class ROUGEReward(_ROUGEReward):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -986,7 +986,7 @@ class ROUGEReward(_ROUGEReward):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.

@@ -56,7 +56,7 @@ class TextCHRF(_TextCHRF):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
+        use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -147,7 +147,7 @@ class TextCHRF(_TextCHRF):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether the words of `word_order` are compared by their Porter stems. Needs NLTK.
+            use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -187,7 +187,7 @@ class TextExactMatch(_TextExactMatch):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -264,7 +264,7 @@ class TextExactMatch(_TextExactMatch):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -304,7 +304,7 @@ class TextF1(_TextF1):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -381,7 +381,7 @@ class TextF1(_TextF1):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -422,7 +422,7 @@ class TextTER(_TextTER):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -500,7 +500,7 @@ class TextTER(_TextTER):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -549,7 +549,7 @@ class TextBLEU(_TextBLEU, TensorBLEU):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -630,7 +630,7 @@ class TextBLEU(_TextBLEU, TensorBLEU):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -674,7 +674,7 @@ class TextCER(_TextCER, TensorErrorRate):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -744,7 +744,7 @@ class TextCER(_TextCER, TensorErrorRate):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -786,7 +786,7 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -854,7 +854,7 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -887,7 +887,7 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
         alpha: The weight of recall against precision.
         beta: The exponent of the penalty for scattered matches.
         gamma: The weight of that penalty.
-        use_stemmer: Whether words that are left unpaired then pair by their Porter stems. Needs NLTK.
+        use_stemmer: Whether words that are left unpaired then pair by their Porter stems.
         stem_table: The stem stage for token IDs: the stem ID of each, as `build_stem_table` makes it. A
             negative entry is no stem.
         reduction: "mean" averages the sentence scores;
@@ -963,7 +963,7 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
             alpha: The weight of recall against precision.
             beta: The exponent of the penalty for scattered matches.
             gamma: The weight of that penalty.
-            use_stemmer: Whether words that are left unpaired then pair by their Porter stems. Needs NLTK.
+            use_stemmer: Whether words that are left unpaired then pair by their Porter stems.
             stem_table: The stem stage for token IDs: the stem ID of each, as `build_stem_table` makes it. A
                 negative entry is no stem.
             reduction: "mean" averages the sentence scores;
@@ -1026,7 +1026,7 @@ class TextROUGE(_TextROUGE, TensorROUGE):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1108,7 +1108,7 @@ class TextROUGE(_TextROUGE, TensorROUGE):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1152,7 +1152,7 @@ class TextWER(_TextWER, TensorErrorRate):
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
             decimal points, and a text that would become empty is only lowercased.
         lowercase: Whether to lowercase text first.
-        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+        use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
         extract: A function from a prediction's text to its answer, or to None if it has none. References are
             then used whole, so `str` scores all the text. By default the answer, on both sides, is what
             follows the reasoning, without a lone pair of `<answer>` tags.
@@ -1222,7 +1222,7 @@ class TextWER(_TextWER, TensorErrorRate):
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
                 decimal points, and a text that would become empty is only lowercased.
             lowercase: Whether to lowercase text first.
-            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does. Needs NLTK.
+            use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
             extract: A function from a prediction's text to its answer, or to None if it has none. References are
                 then used whole, so `str` scores all the text. By default the answer, on both sides, is what
                 follows the reasoning, without a lone pair of `<answer>` tags.

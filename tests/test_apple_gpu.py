@@ -108,7 +108,9 @@ def test_logits_and_statistics():
         lambda logits, labels, mask: functional.teacher_forced(logits, labels, mask=mask, shift=True, **RULE),
         *(LOGITS, IDS, MASK),
     )
-    assert_same_on_the_device(lambda *pair: functional.align(*pair, None, **RULE).hits, IDS, ONE)
+    assert_same_on_the_device(
+        lambda *pair: functional.align(*pair, None, **RULE).hits, IDS, ONE, comes_back=False
+    )
     assert_same_on_the_device(functional.bleu_from_stats, functional.bleu_stats(IDS, ONE, **RULE))
 
 

@@ -25,7 +25,7 @@ class Sum(StatefulMetric):
     """The sum of one number for each row."""
 
     def __init__(self, keep=False, signed=True, **options):
-        super().__init__({"metric": "sum"}, Layout(1, keep, False, signed), [], **options)
+        super().__init__({"metric": "sum"}, Layout(1, keep, False, signed), **options)
 
     def _count(self, preds, target, preds_mask, target_mask, sample_ids):
         ids = None if sample_ids is None else torch.tensor(sample_ids)
@@ -37,7 +37,7 @@ class Sum(StatefulMetric):
 
 class SumOfScores(StatefulMetric):
     def __init__(self):
-        super().__init__({"metric": "scores"}, Layout(2, False, False), [])
+        super().__init__({"metric": "scores"}, Layout(2, False, False))
 
     def _count(self, preds, *unused):
         return Counted(to_fixed_point(summable(torch.tensor(preds, dtype=torch.float64))))

@@ -43,7 +43,8 @@ class MetricCollection(torchmetrics.MetricCollection):
         if isinstance(metrics, Sequence):
             listed = [*metrics, *additional_metrics]
             single = [each for each in listed if isinstance(each, torchmetrics.Metric)]
-            keys = member_keys(single, dict(self.named_children()))
+            members: dict[str, Any] = dict(self.named_children())
+            keys = member_keys(single, members)
             if keys != [type(each).__name__ for each in single]:
                 # TorchMetrics would sort a dict of these members, so they are put in one by one.
                 for key, metric in zip(keys, single, strict=True):
