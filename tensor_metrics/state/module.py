@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
+from types import MethodType
 from typing import Any
 
 import torch
@@ -337,6 +338,7 @@ class StatefulMetric(Metric):
         super().add_state(name, *args, **kwargs)
         self._subclass_state_names = tuple(dict.fromkeys([*self._subclass_state_names, name]))
         self._is_extended = True
+        self.update = self._wrap_update(MethodType(type(self).update, self))  # type: ignore[method-assign]
 
     # TorchMetrics' own wrappers would count a refused batch, cache the result, and squeeze a vector of one.
     def _wrap_update(self, update: Callable[..., None]) -> Callable[..., None]:

@@ -36,8 +36,11 @@ def copy_loaded_states(metric: "StatefulMetric") -> None:
 
 
 def guarded_update(metric: "StatefulMetric", update: Callable[..., None]) -> Callable[..., None]:
-    """Wrap a user's `update` to count as one update, and be undone if it raises. Ours need no wrapper."""
-    if not is_users_own(update):
+    """Wrap a subclass's `update` to count as one update, and be undone if it raises.
+
+    Our own `update` needs no wrapper, unless the subclass has states that it may change on the way.
+    """
+    if not (is_users_own(update) or vars(metric).get("_subclass_state_names")):
         return update
 
     def update_once(*args: Any, **kwargs: Any) -> None:
