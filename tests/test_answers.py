@@ -323,7 +323,6 @@ def test_nothing_generated_ends_a_run():
         assert reward.score(["a", "a !", "a"], ["a"] * 3) == [1, 0, 1]
     with pytest.raises(RuntimeError, match="fussy"):
         reward.score(["a"], ["a !"])
-    assert BLEUReward().score([[{"role": "tool", "content": "a"}]], ["a"]) == [0]
     strange = [tokenizer.encode("<|im_start|>user\nb<|im_end|>c<|im_end|>"), [10**9], [200, 201]]
     for references in (["a"] * 3, [tokenizer.encode("a")] * 3):
         assert BLEUReward(tokenizer).score(strange, references) == [0, 0, 0]

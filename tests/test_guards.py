@@ -41,7 +41,7 @@ def test_the_advice_for_bleu_works(language):
 @pytest.mark.parametrize("language", PAIRS)
 def test_the_advice_for_an_error_rate_works(language):
     names = advised(text.TextWER(), *PAIRS[language])
-    assert names == ["multilingual"] * (language == "mixed") + ["characters"]
+    assert names == (["multilingual", "characters"] if language == "mixed" else ["characters", "unspaced"])
     for name in names:
         assert 0 < text.TextWER(tokenize=name)(*PAIRS[language]) < 0.2
 

@@ -9,13 +9,19 @@ from typing import Any, ClassVar
 import numpy as np
 from torch import Tensor
 
-from ..inputs.answers import answers_of
 from ..inputs.batch import Batch
 from ..inputs.chat_checks import check_every_batch
-from ..inputs.completions import Endings, as_ids, completion_texts, has_turns, last_turn_ids, reference_texts
+from ..inputs.completions import (
+    Completions,
+    Endings,
+    as_ids,
+    completion_texts,
+    last_turn_ids,
+    reference_texts,
+)
 from ..inputs.limits import TooLongError
 from ..inputs.options import TextOptions, Tokenize
-from ..inputs.reward_rows import Selection, as_batch, holds_ids, one_entry_a_row, sorted_by_form
+from ..inputs.reward_rows import as_batch, holds_ids, one_entry_a_row, sorted_by_form
 from ..inputs.tokenization import Tokenization
 from ..score import Score, all_count_options, scores_of
 from ..support.checks import plain
@@ -140,9 +146,10 @@ class Reward:
     ) -> list[float | None]:
         """The rewards, outside any trainer. Each argument has one entry for each row.
 
-        `completions` are texts, conversations or token IDs. `prompts` show whether reasoning has been opened.
+        `completions` are texts, conversations or token IDs. So are `prompts`, which show whether the
+        model began inside its reasoning.
         """
-        completions, references = as_batch(completions, references)
+        completions, references, prompts = as_batch(completions, references, prompts)
         if holds_ids(completions):
             completions, completion_ids = None, completions
         can_decode = completion_ids is not None and self._reader.vocabulary is not None
@@ -163,52 +170,49 @@ class Reward:
                 "eos_token_id=."
             )
         count = len(references)
+        if in_text.rows and completions is None and completion_ids is not None and not can_decode:
+            raise TypeError(
+                "The references are text, but the completions arrived only as token IDs. Pass tokenizer= "
+                "to decode them, or pass their text."
+            )
         texts = one_entry_a_row(
             plain(completions), "completions", count, bool(in_text.rows) and not can_decode
         )
         needs_ids = bool(in_ids.rows) and not (texts and self._for_ids[1].reads_text)
         ids = one_entry_a_row(completion_ids, "completion_ids", count, self.score_eos or needs_ids)
-        # Only a prompt's end matters, so prompts that are not one for each row are passed over.
-        prompts = prompts if isinstance(prompts, list | tuple) and len(prompts) == count else ()
+        given = Completions(texts, ids, one_entry_a_row(prompts, "prompts", count, needed=False))
         rewards: list[float | None] = [None] * count
         for selection, on_form in ((in_text, self._on_text), (in_ids, self._on_ids)):
             if selection.rows:
-                own = (_selected(each, selection) for each in (texts, ids, prompts))
-                scores = on_form(selection.references, *own)
+                scores = on_form(selection.references, given.selected(selection.rows))
                 if len(scores) == count:
                     return scores  # type: ignore[return-value]
                 for row, value in zip(selection.rows, scores, strict=True):
                     rewards[row] = value
         return rewards
 
-    def _on_text(self, target: Any, completions: Any, ids: Any, prompts: Any) -> list[float]:
-        """The rewards of rows whose references are text."""
+    def _on_text(self, target: Any, given: Completions, from_ids: bool = False) -> list[float]:
+        """The rewards of rows whose references are text. With `from_ids`, that text was decoded."""
         tokenization, rule = self._tokenization, self._tokenization.rule
-        preds = completion_texts(completions, ids, prompts, self._reader, rule)
+        preds = completion_texts(given, self._reader, rule, from_ids)
         if tokenization.reads_text:
-            return self._compared(self._score, tokenization, preds, target, ids)
-        extract = self._reader.extract
-        answers, unanswered = answers_of(preds, extract, predicted=True)
-        target = [answers_of(each, extract, predicted=False)[0] for each in target]
+            return self._compared(self._score, tokenization, preds, target, given.ids)
+        answers, unanswered = self._reader.answers_in(preds, predicted=True)
+        target = [self._reader.answers_in(each, predicted=False)[0] for each in target]
         preds, target = as_ids(answers, target, self._text_options.tokenizer, rule)
         # Encoded text is not CTC frames.
         tokenization = replace(tokenization, rule=rule._replace(ctc=rule.ctc._replace(option=False)))
-        return _zeroed(self._compared(self._score, tokenization, preds, target, ids), unanswered)
+        return _zeroed(self._compared(self._score, tokenization, preds, target, given.ids), unanswered)
 
-    def _on_ids(self, target: Any, completions: Any, ids: Any, prompts: Any) -> list[float]:
+    def _on_ids(self, target: Any, given: Completions) -> list[float]:
         """The rewards of rows whose references are token IDs."""
         score, tokenization = self._for_ids
         if tokenization.reads_text:
-            if len(ids):
-                # The IDs are decoded, as the references are. Only messages show where a last turn begins.
-                shows_turns = not tokenization.rule.scores_every_turn
-                completions = [each if shows_turns and has_turns(each) else None for each in completions]
-            target = reference_texts(target, self._reader, tokenization.rule)
-            return self._on_text(target, completions, ids, prompts)
+            return self._on_text(reference_texts(target, self._reader, tokenization.rule), given, True)
         if self._reader.extract is not None:
             raise ValueError("extract acts on text, but tokenize=None compares these references as IDs.")
-        preds = last_turn_ids(completions, ids, self._text_options.tokenizer, tokenization.rule)
-        return self._compared(score, tokenization, preds, target, ids)
+        preds = last_turn_ids(given, self._text_options.tokenizer, tokenization.rule)
+        return self._compared(score, tokenization, preds, target, given.ids)
 
     @cached_property
     def _for_ids(self) -> tuple[Score, Tokenization]:
@@ -256,8 +260,3 @@ def _zeroed(rewards: list[float], rows: Sequence[int]) -> list[float]:
     for row in rows:
         rewards[row] = 0.0
     return rewards
-
-
-def _selected(values: Any, selection: Selection) -> Any:
-    """The selection's entries of an argument. An argument that was not passed stays empty."""
-    return values if len(values) in (0, len(selection.rows)) else [values[row] for row in selection.rows]

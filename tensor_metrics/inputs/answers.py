@@ -12,12 +12,11 @@ import torch
 from ..kernels.across_rows import stream
 from ..kernels.backend import HOST
 from ..kernels.contract import Roles, Rows
-from .conversations import without_moved_reasoning
 from .ctc import Ctc
-from .forced_pairs import Piece, answer_pieces, host_ids, is_forced
+from .forced_pairs import Piece, answer_pieces, host_ids
 from .ragged import bounds_of
 from .reader import Argument, ragged_rows
-from .reasoning import THINK, answer_span, families_of, in_think_tags, markup_in, markup_in_any
+from .reasoning import Reasoned, answer_in, markup_in, may_hold_markup, without_special_markers
 from .text import Texts, Vocabulary
 from .text.texts import WRONG_MARK
 
@@ -33,35 +32,19 @@ class Answers(NamedTuple):
     """The rows that have no answer at all. Their texts are empty."""
 
 
-def answers_of(texts: Sequence[str], extract: Extract, *, predicted: bool) -> tuple[Sequence[str], list[int]]:
-    """The answer in each string, and the rows that have none."""
-    if predicted and extract is str:
-        return texts, []
-    answers: Sequence[str | None]
-    if predicted and extract is not None:
-        answers = [_extracted(text, extract) for text in texts]
-    elif not (markup := markup_in_any(texts)):
-        return texts, []
-    else:
-        texts = texts if predicted else list(map(without_moved_reasoning, texts))
-        if extract is not None:
-            return texts, []
-        families = families_of(markup)
-        spans = ((text, answer_span(text, families)) for text in texts)
-        answers = [text[span[0] : span[1]] if span else None if predicted else text for text, span in spans]
-    unanswered = [row for row, answer in enumerate(answers) if answer is None]
-    return [answer or "" for answer in answers], unanswered
-
-
 def _extracted(text: str, extract: Callable[[str], Any]) -> str | None:
+    """What a model wrote may make `extract` raise or return anything, and other rows must still be scored."""
     try:
         answer = extract(text)
-    except Exception as error:  # A model may write anything, and the other rows must still be scored.
-        warnings.warn(f"extract raised {type(error).__name__}, so that row has no answer.", stacklevel=2)
-        return None
-    if answer is not None and not isinstance(answer, str):
-        raise TypeError(f"extract returned {answer!r:.40}; expected the answer as a string, or None.")
-    return answer and answer.strip()
+        answer = str(answer) if type(answer) in (int, float) else answer
+    except Exception as error:
+        fault = f"raised {type(error).__name__}"
+    else:
+        if answer is None or isinstance(answer, str):
+            return answer and answer.strip()
+        fault = f"returned a {type(answer).__name__}, not a string"
+    warnings.warn(f"extract {fault}, so that row has no answer.", stacklevel=2)
+    return None
 
 
 @dataclass(frozen=True)
@@ -75,6 +58,8 @@ class AnswerReader:
     ctc: Ctc
     markers: tuple[tuple[int, str], ...]
     """The special tokens that mark reasoning, which decoding would drop."""
+    filler: tuple[str, ...]
+    """How the tokenizer spells padding, its BOS and the ends of a row, which a string may still hold."""
 
     def __hash__(self) -> int:
         # `extract` may be unhashable. A batch has few readers, so == can tell them apart.
@@ -86,16 +71,66 @@ class AnswerReader:
     def _answers(self, argument: Argument) -> Answers:
         predicted = argument.name == "preds"
         if argument.kind == "text":
-            return Answers(*answers_of(argument.content, self.extract, predicted=predicted))
-        texts = self.decoded(argument)
-        is_extracted = predicted and self.extract is not str
-        if not (_has_markup(texts) if self.extract is None else is_extracted):
+            return Answers(*self.answers_in(argument.content, predicted=predicted))
+        if self.extract is None and (labels := argument.labels) is not None:
+            whole = self._decoded(argument) if predicted else self._decoded_labels(labels)
+            return Answers(self._cut_like_labels(whole, argument, labels))
+        texts = self._decoded(argument)
+        if not (_has_markup(texts) if self.extract is None else self._finds_answers(predicted)):
             return Answers(texts)
-        answers, unanswered = answers_of(_strings(texts), self.extract, predicted=predicted)
+        answers, unanswered = self.answers_in(self._as_strings(texts, predicted), predicted=predicted)
         return Answers(_texts(answers), unanswered)
 
-    def decoded(self, argument: Argument) -> Texts:
-        """The whole text of rows of IDs. Reasoning that special tokens mark comes out in `<think>` tags."""
+    def _finds_answers(self, predicted: bool) -> bool:
+        """False for a side that is scored whole: both under `extract=str`, and references under any other."""
+        return self.extract is None or (predicted and self.extract is not str)
+
+    def answers_in(self, texts: Sequence[str], *, predicted: bool) -> tuple[Sequence[str], list[int]]:
+        """The answer in each string, and the rows that have none."""
+        extract, answers = self.extract, list[str | None]()
+        if extract is str:
+            return texts, []
+        if predicted and extract is not None:
+            answers += [_extracted(self._without_filler(text), extract) for text in texts]
+        elif not may_hold_markup(texts):
+            return texts, []
+        else:
+            special = [text for _, text in self.markers]
+            for text in map(self._without_filler, texts):
+                if not predicted and isinstance(text, Reasoned):
+                    text = text.answer or ""
+                answer = answer_in(text, special) if extract is None and markup_in(text) else text
+                answers.append(text if answer is None and not predicted else answer)
+        unanswered = [row for row, answer in enumerate(answers) if answer is None]
+        return [answer or "" for answer in answers], unanswered
+
+    def _without_filler(self, text: str) -> str:
+        """Only at the two ends, or a model could hide junk behind an EOS that it spelt out."""
+        filler = self.filler
+        if not filler or isinstance(text, Reasoned):
+            return text
+        # Padding may be thousands of tokens long, so the text is sliced only once.
+        start, end, rest = 0, len(text), len(text.rstrip())
+        while text.endswith(filler, 0, rest):
+            end = rest = rest - next(len(each) for each in filler if text.endswith(each, 0, rest))
+            while rest and text[rest - 1].isspace():
+                end = rest = rest - 1
+        while text.startswith(filler, start, end):
+            start += next(len(each) for each in filler if text.startswith(each, start, end))
+        return text[start:end].lstrip() if start else text[:end]
+
+    def strings(self, argument: Argument) -> list[str]:
+        """The whole text of each row of IDs."""
+        return self._as_strings(self._decoded(argument), argument.name == "preds")
+
+    def _as_strings(self, decoded: Texts, predicted: bool) -> list[str]:
+        if not self.markers or not self._finds_answers(predicted):
+            return _strings(decoded)
+        special = [text for _, text in self.markers]
+        return [without_special_markers(text, special, predicted=predicted) for text in _strings(decoded)]
+
+    def _decoded(self, argument: Argument) -> Texts:
+        """The text of rows of IDs. If an answer will be looked for, the special markers are spelt out."""
         if argument.kind is None:
             return Texts.of([""] * argument.rows)
         if self.vocabulary is None:
@@ -107,15 +142,8 @@ class AnswerReader:
         rows = rows if rows.ids.is_cpu else rows.to(HOST)
         if predicted and self.ctc.has_frames():
             rows = self.ctc.collapsed(rows)
-        needs_markers = self.extract is None or (predicted and self.extract is not str)
-        markers = dict(self.markers) if needs_markers else {}
-        keeps_unknown = not predicted and self.ctc.is_for_speech()
-        texts = self._decode(rows, markers, keeps_unknown)
-        if not markers or not _has_markup(texts):
-            return texts
-        # A reference whose reasoning never closes is scored whole, so it must not gain a tag.
-        opening = THINK if predicted else ""
-        return _texts([in_think_tags(text, markers.values(), opening) for text in _strings(texts)])
+        markers = dict(self.markers) if self._finds_answers(predicted) else {}
+        return self._decode(rows, markers, keeps_unknown=not predicted and self.ctc.is_for_speech())
 
     def _decode(self, rows: Rows, markers: dict[int, str], keeps_unknown: bool = False) -> Texts:
         assert self.vocabulary
@@ -124,32 +152,28 @@ class AnswerReader:
         np.add.accumulate(spans, out=bounds[1:])
         return self.vocabulary.decode(kept.ids.numpy(), bounds, markers, keeps_unknown)
 
-    def read_together(self, preds: Argument, target: Argument) -> None:
-        """Cut both sides of a teacher-forced pair at its labels' markers. Call it before `answers`.
+    def _decoded_labels(self, labels: Argument) -> Texts:
+        return labels.remember(("decoded", self), lambda: self._decoded(labels))
+
+    def _pieces(self, labels: Argument) -> dict[int, list[Piece]]:
+        """Where the answers lie, in each row of labels that has markup."""
+        assert self.vocabulary
+        markers, bounds = dict(self.markers), labels.content.row_bounds()
+        texts, pieces = self._decoded_labels(labels), {}
+        for row, text in enumerate(_strings(texts) if _has_markup(texts) else ()):
+            if markup_in(text):
+                ids = host_ids(labels)[bounds[row] : bounds[row + 1]]
+                tokens = self.vocabulary.decode(ids, np.arange(len(ids) + 1), markers)
+                pieces[row] = answer_pieces(ids, tokens, markers.values())
+        return pieces
+
+    def _cut_like_labels(self, whole: Texts, side: Argument, labels: Argument) -> Texts:
+        """One side of a teacher-forced pair, with each turn's answer on a line. `whole` is its uncut text.
 
         A model that is shown the labels answers where they do, whatever markers it has predicted.
         """
-        if self.extract is None and self.vocabulary and is_forced(preds, target, self.roles):
-            both = preds.remember((self, target), lambda: self._forced_texts(preds, target))
-            preds.remember(self, lambda: Answers(both[0]))
-            target.remember(self, lambda: Answers(both[1]))
-
-    def _forced_texts(self, preds: Argument, target: Argument) -> list[Texts]:
-        assert self.vocabulary
-        markers, bounds = dict(self.markers), target.content.row_bounds()
-        sides = [self._decode(each.content.to(HOST), markers) for each in (preds, target)]
-        if not _has_markup(sides[1]):
-            return sides
-        pieces: dict[int, list[Piece]] = {}
-        for row, text in enumerate(_strings(sides[1])):
-            if markup_in(text):
-                labels = host_ids(target)[bounds[row] : bounds[row + 1]]
-                tokens = self.vocabulary.decode(labels, np.arange(len(labels) + 1), markers)
-                pieces[row] = answer_pieces(labels, tokens)
-        return [self._cut(whole, side, pieces) for whole, side in zip(sides, (preds, target), strict=True)]
-
-    def _cut(self, whole: Texts, side: Argument, pieces: dict[int, list[Piece]]) -> Texts:
-        """`whole`, with some rows replaced by the text of their pieces, one on each line."""
+        if not (pieces := labels.remember(("pieces", self), lambda: self._pieces(labels))):
+            return whole
         ids, starts = host_ids(side), side.content.row_bounds()
         parts = [ids[starts[row] :][each.start : each.stop] for row, own in pieces.items() for each in own]
         rows = ragged_rows(torch.from_numpy(np.concatenate([ids[:0], *parts])), bounds_of(parts), side.name)

@@ -16,6 +16,7 @@ from ..kernels.lcs_union import lcs_union
 from .arranging import arranged, similar_sizes, taken, with_empty_rows
 from .containers import following, has_one_row_for_each_id
 from .ends import END_ID
+from .forced_pairs import link_if_forced
 from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, check_width, ngram_order
 from .ragged import Ints, runs
 from .reader import Argument, Form, plain_rows, read
@@ -188,6 +189,10 @@ class Batch:
             argument = self._arguments[name, text] = self._read(name, text)
             if argument.kind == "token IDs":
                 self._arguments[name, not text] = argument
+        if text and argument.kind == "token IDs" and "linked" not in self._known:
+            self._known["linked"] = True
+            if self.forms["target"] == "references" and self.given("target") is not None:
+                link_if_forced(self.argument("preds"), self.argument("target"))
         return argument
 
     def _read(self, name: str, text: bool) -> Argument:

@@ -8,29 +8,31 @@ from .batch import Batch
 from .forced_pairs import is_forced
 from .reader import Argument
 from .rule import TokenRule, roles_by_priority
-from .tokenization import FromText
 
 # The token rules whose first batch on a GPU has been checked, with the name of the argument.
 _checked_on_a_gpu: set[tuple[TokenRule, str]] = set()
 
 
 def check_every_batch(batch: Batch, reads_target: bool, first: bool = False, prompts: bool = True) -> None:
-    """What every form does to a batch before counting it.
+    """Refuses references that are whole chats and, with `prompts`, predictions that still hold their prompt.
 
-    References that are whole chats are refused and, with `prompts`, predictions that still hold their prompt.
     On a GPU, only a first batch is checked.
     """
-    tokenization = batch.tokenization
-    rule, is_paired = tokenization.rule, reads_target and type(batch) is Batch
-    if is_paired and isinstance(tokenization, FromText) and tokenization.vocabulary:
-        tokenization.reader.read_together(*batch.arguments())
+    rule = batch.tokenization.rule
     if rule.chat is None:
         return
+
+    def holds_prompt(argument: Argument) -> bool:
+        # Teacher forcing scores whatever was labelled, prompts included.
+        is_paired = reads_target and type(batch) is Batch
+        return _holds_prompt(argument, rule) and not (is_paired and is_forced(*batch.arguments()))
+
     if reads_target and _is_due(target := batch.argument("target"), rule, first):
-        refuse_transcripts(target, rule)
+        if _holds_two_turns(target, rule) or holds_prompt(target):
+            raise _whole_chat()
         _note_checked(target, rule)
     if prompts and _is_due(preds := batch.argument("preds"), rule, first):
-        if _holds_prompt(preds, rule) and not (is_paired and is_forced(*batch.arguments(), rule.decoding)):
+        if holds_prompt(preds):
             raise ValueError(
                 "A row of preds starts with a system or user turn, so it still holds its prompt, which would "
                 "be scored in place of the answer. Slice it off: output[:, inputs['input_ids'].shape[1]:]. "
@@ -52,20 +54,20 @@ def _note_checked(argument: Argument, rule: TokenRule) -> None:
         _checked_on_a_gpu.add((rule, argument.name))
 
 
-def _holds_prompt(preds: Argument, rule: TokenRule) -> bool:
+def _holds_prompt(argument: Argument, rule: TokenRule) -> bool:
     chat = rule.chat
     if chat is None or not chat.openings or rule.scores_every_turn:
         return False
-    if preds.kind == "text":
-        return chat.decoded_prompt is not None and any(map(chat.decoded_prompt.match, preds.content))
-    if preds.kind != "token IDs":
+    if argument.kind == "text":
+        return chat.decoded_prompt is not None and any(map(chat.decoded_prompt.match, argument.content))
+    if argument.kind != "token IDs":
         return False
     firsts = {opening[0] for opening in chat.openings}
-    if not any((preds.content.ids == first).any() for first in firsts):
+    if not any((argument.content.ids == first).any() for first in firsts):
         return False
     # Padding and a BOS may come before the opening.
     filler = set(rule.decoding.ids).difference(*chat.openings)
-    kept = stream(preds.content, roles_by_priority((DROP, tuple(filler))))
+    kept = stream(argument.content, roles_by_priority((DROP, tuple(filler))))
     ahead = torch.arange(max(map(len, chat.openings)), device=kept.ids.device)
     heads = kept.ids[((kept.spans.cumsum(0) - kept.spans)[:, None] + ahead).clamp(max=len(kept.ids) - 1)]
     return any((heads[:, : len(each)] == heads.new_tensor(each)).all(1).any() for each in chat.openings)
@@ -84,9 +86,13 @@ def _holds_two_turns(argument: Argument, rule: TokenRule) -> bool:
 
 
 def refuse_transcripts(target: Argument, rule: TokenRule) -> None:
-    if _holds_two_turns(target, rule):
-        raise ValueError(
-            "A row of target holds several turns that each end in EOS, and a row ends at its first EOS, so "
-            "only the system prompt would be scored. Pass the answer alone, or set the other turns to -100. "
-            "To score every turn, list the EOS in ignore_token_ids. For logits, use teacher_forced."
-        )
+    if _holds_two_turns(target, rule) or _holds_prompt(target, rule):
+        raise _whole_chat()
+
+
+def _whole_chat() -> ValueError:
+    return ValueError(
+        "A row of target holds a prompt or several turns, so the prompt would be scored in place of the "
+        "answer. Pass the answer alone, or set the other turns to -100. To score every turn, list the EOS "
+        "in ignore_token_ids. For logits, use teacher_forced."
+    )

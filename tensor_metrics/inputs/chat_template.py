@@ -6,11 +6,12 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from .reasoning import ends_by_opening
+from .reasoning import opening_at_end
 
 Ids = tuple[int, ...]
 
 _SYSTEM, _QUESTION, _REASONING, _REPLY, _NEXT = "Qsystem", "Qfirst", "Qreasoning", "Qreply", "Qsecond"
+_ASKED, _ANSWERED = ("user", _QUESTION), ("assistant", _REPLY)
 _REASONED = {"reasoning_content": _REASONING, "thinking": _REASONING}
 # The keywords with which templates turn reasoning off.
 _NO_REASONING = {"enable_thinking": False, "thinking": False, "reasoning_effort": "none"}
@@ -25,8 +26,8 @@ class ChatTurns(NamedTuple):
     """The IDs with which a system or user turn starts, and an answer does not."""
     decoded_prompt: re.Pattern[str] | None = None
     """Matches a text that starts with such a turn, whether or not decoding has kept the special tokens."""
-    reasoning_prompt: str = ""
-    """How each prompt ends, if it opens the reasoning whatever keywords the template is given."""
+    opens_reasoning: str = ""
+    """The marker that ends each prompt, if the template opens the reasoning whatever keywords it is given."""
 
 
 def encoded(tokenizer: Any, texts: list[str]) -> list[list[int]]:
@@ -36,8 +37,8 @@ def encoded(tokenizer: Any, texts: list[str]) -> list[list[int]]:
 def chat_turns(tokenizer: Any, template: Any, added: Mapping[int, str]) -> ChatTurns | None:
     """None if the tokenizer is no chat model's. `added` has the text of its added and special tokens."""
     if template := template.get("default") if isinstance(template, Mapping) else template:
-        named = str(tokenizer.bos_token), str(tokenizer.eos_token)
-        return _from_template(tokenizer, template, frozenset(added.items()), named)
+        bos, eos = str(tokenizer.bos_token), str(tokenizer.eos_token)
+        return _from_template(tokenizer, template, frozenset(added.items()), bos, eos)
     # mistral-common lays chats out in code, and has no template.
     openings = tuple((token,) for token, text in added.items() if text in ("[INST]", "[SYSTEM_PROMPT]"))
     return ChatTurns(gaps=_line_breaks(tokenizer), openings=openings) if openings else None
@@ -49,66 +50,95 @@ def _line_breaks(tokenizer: Any) -> Ids:
 
 @lru_cache(maxsize=8)
 def _from_template(
-    tokenizer: Any, template: str, added: frozenset[tuple[int, str]], named: tuple[str, str]
+    tokenizer: Any, template: str, added: frozenset[tuple[int, str]], bos: str, eos: str
 ) -> ChatTurns:
-    """`named` has the BOS and the EOS, which templates write, so that a change to either is a cache miss."""
-    markers = {token for token, text in added if text.strip() and token != tokenizer.unk_token_id}
-
-    def chat(*turns: tuple[Any, ...], **keywords: Any) -> str:
-        return _rendered(tokenizer, template, turns, **keywords)
-
-    def ids(text: str) -> list[int]:
-        return encoded(tokenizer, [text])[0]
-
-    question, reply = ("user", _QUESTION), ("assistant", _REPLY)
-    prompt, one_turn = chat(question, add_generation_prompt=True), chat(question, reply)
-    reasoned = chat(question, (*reply, *_REASONED.items()))
-    # A token that also follows the reasoning would end a row before its answer.
-    closing = markers - set(ids(_between(reasoned, _REASONING, _REPLY)))
-    end = tuple(token for token in ids(one_turn.partition(_REPLY)[2]) if token in closing)[:1]
-
-    later_turn = _between(chat(question, reply, ("user", _NEXT)), _REPLY, _NEXT)
-    after_question = reasoned.partition(_QUESTION)[2] or one_turn.partition(_QUESTION)[2]
-    starts = [_between(prompt, "", _QUESTION), _between(chat(("system", _SYSTEM), question), "", _SYSTEM)]
-    if end and (closer := next((token for token in ids(later_turn) if token in markers), None)) is not None:
-        starts.append(later_turn.partition(dict(added)[closer])[2].lstrip().removeprefix(named[1]))
-    # A BOS is filler, unless it also opens the assistant's turn, as SmolLM2's does.
-    bos = "" if named[0] in after_question else named[0]
-    starts = [start for each in starts if (start := each.removeprefix(bos)).strip()]
-    # An answer may hold what follows the question, and what the tokenizer adds to any text.
-    in_answers = ids(after_question) + tokenizer(_REPLY)["input_ids"]
-    openings = {_opening(ids(start.rstrip(" ")), in_answers, markers) for start in starts}
-    openings = {each for each in openings if each}
-
-    def without_markers(text: str) -> str:
-        return tokenizer.decode(ids(text), skip_special_tokens=True)
-
-    patterns = [f"(?:{re.escape(bos)})?{re.escape(tokenizer.decode(each))}" for each in openings]
-    # Without special tokens, an opening is a plain word, so the assistant's header must follow too.
-    if header := re.match(r"\s*\w+\n", without_markers(prompt.partition(_QUESTION)[2])):
-        lines = (re.match(r".+\n", without_markers(start)) for start in starts)
-        patterns += [f"{re.escape(line[0])}(?s:.*?){re.escape(header[0])}" for line in lines if line]
-    unthinking = chat(question, add_generation_prompt=True, **_NO_REASONING)
+    """The arguments are all that the result depends on, so that a change to the tokenizer is a cache miss."""
+    chats = _SampleChats(tokenizer, template, dict(added), bos, eos)
+    end = chats.turn_end()
+    starts = chats.turn_starts(has_end=bool(end))
+    openings = chats.openings(starts)
     return ChatTurns(
         end,
         _line_breaks(tokenizer),
-        tuple(sorted(openings)),
-        re.compile("|".join(sorted(set(patterns)))) if patterns else None,
-        prompt.partition(_QUESTION)[2] if ends_by_opening(unthinking or prompt) else "",
+        openings,
+        chats.decoded_prompt(starts, openings),
+        chats.opens_reasoning(),
     )
 
 
-def _rendered(tokenizer: Any, template: str, turns: tuple[tuple[Any, ...], ...], **keywords: Any) -> str:
-    """The text of a chat, or "" if the template refuses it. A turn is a role, a content and more items."""
-    # The templates of models that also see images want each content as a list of parts.
-    for as_content in (str, lambda text: [{"type": "text", "text": text}]):
-        messages = [{"role": role, "content": as_content(text), **dict(more)} for role, text, *more in turns]
-        # A template is a program, which may raise anything.
-        with suppress(Exception):
-            text = tokenizer.apply_chat_template(messages, chat_template=template, tokenize=False, **keywords)
-            if _QUESTION in text:
-                return text
-    return ""
+class _SampleChats:
+    """Short chats in one template, with made-up words in place of what is said, and what they show."""
+
+    def __init__(self, tokenizer: Any, template: str, added: dict[int, str], bos: str, eos: str) -> None:
+        self._tokenizer, self._template, self._eos = tokenizer, template, eos
+        self._markers = {
+            token: text for token, text in added.items() if text.strip() and token != tokenizer.unk_token_id
+        }
+        self._prompt = self._chat(_ASKED, add_generation_prompt=True)
+        self._answered = self._chat(_ASKED, _ANSWERED)
+        self._reasoned = self._chat(_ASKED, (*_ANSWERED, *_REASONED.items()))
+        self._after_question = (
+            self._reasoned.partition(_QUESTION)[2] or self._answered.partition(_QUESTION)[2]
+        )
+        # A BOS is filler, unless it also opens the assistant's turn, as SmolLM2's does.
+        self._filler_bos = "" if bos in self._after_question else bos
+
+    def turn_end(self) -> Ids:
+        # A token that also follows the reasoning would end a row before its answer.
+        closing = self._markers.keys() - self._ids(_between(self._reasoned, _REASONING, _REPLY))
+        return tuple(token for token in self._ids(self._answered.partition(_REPLY)[2]) if token in closing)[
+            :1
+        ]
+
+    def turn_starts(self, has_end: bool) -> list[str]:
+        """What comes before the words of a first question, of a system prompt and of a later question."""
+        with_system = self._chat(("system", _SYSTEM), _ASKED)
+        starts = [_between(self._prompt, "", _QUESTION), _between(with_system, "", _SYSTEM)]
+        later = _between(self._chat(_ASKED, _ANSWERED, ("user", _NEXT)), _REPLY, _NEXT)
+        markers = [self._markers[token] for token in self._ids(later) if token in self._markers]
+        if has_end and markers:
+            # The first marker still belongs to the reply, which it closes.
+            starts.append(later.partition(markers[0])[2].lstrip().removeprefix(self._eos))
+        return [start for each in starts if (start := each.removeprefix(self._filler_bos)).strip()]
+
+    def openings(self, starts: list[str]) -> tuple[Ids, ...]:
+        # An answer may hold what follows the question, and what the tokenizer adds to any text.
+        in_answers = self._ids(self._after_question) + self._tokenizer(_REPLY)["input_ids"]
+        found = {_opening(self._ids(start.rstrip(" ")), in_answers, set(self._markers)) for start in starts}
+        return tuple(sorted(filter(None, found)))
+
+    def decoded_prompt(self, starts: list[str], openings: tuple[Ids, ...]) -> re.Pattern[str] | None:
+        bos = re.escape(self._filler_bos)
+        patterns = {f"(?:{bos})?{re.escape(self._tokenizer.decode(each))}" for each in openings}
+        # Without special tokens, an opening is a plain line, so the assistant's header must follow too.
+        if header := re.match(r"\s*\w+(?:\n|$)", self._plain(self._prompt.partition(_QUESTION)[2])):
+            lines = (re.match(r".+\n", self._plain(start)) for start in starts)
+            patterns |= {f"{re.escape(line[0])}(?s:.*?){re.escape(header[0])}" for line in lines if line}
+        return re.compile("|".join(sorted(patterns))) if patterns else None
+
+    def opens_reasoning(self) -> str:
+        turned_off = self._chat(_ASKED, add_generation_prompt=True, **_NO_REASONING)
+        return opening_at_end(turned_off or self._prompt)
+
+    def _ids(self, text: str) -> list[int]:
+        return encoded(self._tokenizer, [text])[0]
+
+    def _plain(self, text: str) -> str:
+        return self._tokenizer.decode(self._ids(text), skip_special_tokens=True)
+
+    def _chat(self, *turns: tuple[Any, ...], **keywords: Any) -> str:
+        """The text of a chat, or "" if the template refuses it. A turn is a role, a content and more keys."""
+        # The templates of models that also see images want each content as a list of parts.
+        for as_content in (str, lambda text: [{"type": "text", "text": text}]):
+            chat = [{"role": role, "content": as_content(text), **dict(more)} for role, text, *more in turns]
+            # A template is a program, which may raise anything.
+            with suppress(Exception):
+                text = self._tokenizer.apply_chat_template(
+                    chat, chat_template=self._template, tokenize=False, **keywords
+                )
+                if _QUESTION in text:
+                    return text
+        return ""
 
 
 def _between(text: str, before: str, after: str) -> str:

@@ -1,21 +1,25 @@
 """From a reward's completions and references to the rows that are compared."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..kernels.contract import DROP, END
 from ..support.checks import plain
 from .answers import AnswerReader
 from .chat_checks import refuse_transcripts
 from .chat_template import encoded
-from .conversations import Reasoned, is_conversation, text_of
+from .conversations import is_conversation, text_of
 from .limits import MAX_LENGTH
 from .options import TokenOptions
 from .reader import read
-from .reasoning import END_THINK, THINK, closes_reasoning, ends_by_opening
+from .reasoning import THINK, Reasoned, answer_in, markup_in, opening_at_end
+from .reward_rows import holds_ids
 from .rule import TokenRule, token_rule
 from .tokenizer import special_ids
+
+# Enough tokens to hold any family's opening of its reasoning.
+_PROMPT_TAIL = 64
 
 
 class Endings:
@@ -34,56 +38,99 @@ class Endings:
         return last in self._ends
 
 
-def completion_texts(
-    completions: Sequence[Any], ids: Any, prompts: Sequence[Any], reader: AnswerReader, rule: TokenRule
-) -> list[str]:
-    """The text of each completion's last turn, with all that is known of where its reasoning lies.
+class Completions(NamedTuple):
+    """What a reward was given about the generated rows. An argument that did not arrive is empty."""
 
-    An argument that did not arrive is empty. The text of a completion that is None comes from its IDs.
+    texts: Sequence[Any]
+    """Strings or conversations."""
+    ids: Any
+    prompts: Sequence[Any]
+
+    def selected(self, rows: Sequence[int]) -> "Completions":
+        return Completions(*(it if len(it) in (0, len(rows)) else [it[row] for row in rows] for it in self))
+
+
+def completion_texts(given: Completions, reader: AnswerReader, rule: TokenRule, from_ids: bool) -> list[str]:
+    """The text that a reward scores for each completion, before its answer is found.
+
+    With `from_ids`, the references were decoded, so the completions are too.
     """
-    can_decode = len(ids) > 0 and reader.vocabulary is not None
-    # Without IDs, the end of reasoning that special tokens mark is gone from the text.
-    visible = {THINK, *(text for _, text in rule.markers if can_decode)}
-    opened = [row for row, prompt in enumerate(prompts) if _opens_reasoning(prompt, visible, rule)]
-    completions = completions or [None] * len(ids)
-    texts, lacks_text = list(map(_last_turn, completions)), type(None) in map(type, completions)
-    decoded = _decoded(ids, reader) if can_decode and (rule.markers or opened or lacks_text) else []
-    for row, text in enumerate(decoded):
-        shows_reasoning = rule.markers and (THINK in text or END_THINK in text)
-        if completions[row] is None or (shows_reasoning and not has_turns(completions[row])):
-            texts[row] = text.strip()
-    for row in opened:
-        if reader.extract is None:
-            # A parser leaves no trace of reasoning that was empty.
-            is_closed = closes_reasoning(texts[row]) or (decoded and closes_reasoning(decoded[row]))
-            texts[row] = texts[row] if is_closed else THINK + texts[row]
-        elif isinstance(texts[row], Reasoned):
-            texts[row] = texts[row].removeprefix(THINK)
+    texts = ["" if each is None else text_of(each) for each in given.texts] or [""] * len(given.ids)
+    # A prompt opens the reasoning of the first turn only, and a function of the user's finds its own answer.
+    prompts = () if reader.extract else given.prompts
+    openings = {
+        row: opening
+        for row, prompt in enumerate(prompts)
+        if (opening := _reasoning_opened_by(prompt, reader, rule))
+        and not (given.texts and has_turns(given.texts[row]))
+    }
+    visible = {THINK}
+    if len(given.ids) and reader.vocabulary is not None:
+        rows = _rows_to_decode(given, rule, from_ids, range(len(texts)) if reader.extract else openings)
+        for row, text in zip(rows, _decoded(given.ids, rows, reader), strict=True):
+            texts[row] = text_of(text)
+        visible.update(text for _, text in rule.markers)
+    for row, opening in openings.items():
+        whole = opening + texts[row]
+        # If the closing marker may have been dropped by decoding, its absence shows nothing.
+        can_tell = markup_in(opening) <= visible or answer_in(whole) is not None
+        if can_tell and not isinstance(texts[row], Reasoned):
+            texts[row] = whole
     return texts
 
 
-def _last_turn(completion: Any) -> str:
-    try:
-        return "" if completion is None else text_of(completion)
-    except ValueError:  # No turn is the assistant's.
-        return ""
+def _rows_to_decode(
+    given: Completions, rule: TokenRule, from_ids: bool, needs_tags: Container[int]
+) -> Sequence[int]:
+    """The completions whose IDs show more than their text. The rows in `needs_tags` need it as written.
+
+    A trainer's decoding drops special markers and ends of turns, and its parser drops `<think>` tags. But
+    only messages show where the last of several turns begins.
+    """
+    if not given.texts or (from_ids and rule.scores_every_turn):
+        return range(len(given.ids))
+    markers = {token for token, _ in rule.markers}
+    watched = markers.union(rule.ids_of(END) if rule.chat else ())
+
+    def shows_more(row: int, text: Any) -> bool:
+        if from_ids or text is None or (row in needs_tags and not isinstance(text, str)):
+            return True
+        if not watched:
+            return False
+        ids = plain(given.ids[row])
+        return not watched.isdisjoint(ids[:-1]) or not markers.isdisjoint(ids[-1:])
+
+    return [row for row, text in enumerate(given.texts) if shows_more(row, text) and not has_turns(text)]
 
 
-def _decoded(ids: Any, reader: AnswerReader) -> list[str]:
+def _decoded(ids: Any, rows: Sequence[int], reader: AnswerReader) -> Sequence[str]:
     """A completion longer than `MAX_LENGTH` becomes empty."""
-    within_limit: list[Any] = [row if len(row) <= MAX_LENGTH else [] for row in plain(ids)]
-    return reader.decoded(read(within_limit, None, "preds", text=True)).strings()
+    if not rows:
+        return []
+    listed = plain(ids)
+    within_limit: list[Any] = [listed[row] if len(listed[row]) <= MAX_LENGTH else [] for row in rows]
+    return reader.strings(read(within_limit, None, "preds", text=True))
 
 
-def _opens_reasoning(prompt: Any, markers: set[str], rule: TokenRule) -> bool:
+def _reasoning_opened_by(prompt: Any, reader: AnswerReader, rule: TokenRule) -> str:
+    """The marker with which a prompt ends, if that leaves the model in its reasoning. Otherwise ""."""
     if isinstance(prompt, str):
-        return ends_by_opening(prompt, markers)
-    if not is_conversation(prompt):
-        return False
-    last = prompt if isinstance(prompt, Mapping) else prompt[-1]
-    if last.get("role") == "assistant":
-        return ends_by_opening(text_of(last), markers)
-    return rule.chat is not None and ends_by_opening(rule.chat.reasoning_prompt, markers)
+        return opening_at_end(prompt)
+    prompt = plain(prompt)
+    if is_conversation(prompt):
+        last = prompt if isinstance(prompt, Mapping) else prompt[-1]
+        if last.get("role") == "assistant":
+            return opening_at_end(text_of(last))
+        return rule.chat.opens_reasoning if rule.chat else ""
+    if not prompt:
+        return ""
+    if not holds_ids([prompt]) or reader.vocabulary is None:
+        raise TypeError(
+            f"A prompt is {prompt!r:.40}; expected text, a conversation or, with tokenizer=, token IDs."
+        )
+    tokenizer = reader.vocabulary.tokenizer
+    ids = [token for token in prompt if token >= 0 and token != tokenizer.pad_token_id]
+    return opening_at_end(tokenizer.decode(ids[-_PROMPT_TAIL:]))
 
 
 def as_ids(preds: Sequence[str], target: list[list[str]], tokenizer: Any, rule: TokenRule) -> tuple[Any, Any]:
@@ -108,20 +155,21 @@ def reference_texts(target: Any, reader: AnswerReader, rule: TokenRule) -> list[
     """References in token IDs, decoded."""
     references = read(target, None, "target", "references", text=True)
     refuse_transcripts(references, rule)
-    decoded = map(str.strip, reader.decoded(references).strings())
+    decoded = map(text_of, reader.strings(references))
     return [list(islice(decoded, count)) for count in references.row_counts().tolist()]
 
 
-def last_turn_ids(completions: Sequence[Any], ids: Any, tokenizer: Any, rule: TokenRule) -> Any:
+def last_turn_ids(given: Completions, tokenizer: Any, rule: TokenRule) -> Any:
     """The completions' IDs. Of one that has several turns, such as tool calls, only the last turn's."""
-    rows = [row for row, completion in enumerate(completions) if has_turns(completion)]
+    ids = given.ids
+    rows = [row for row, completion in enumerate(given.texts) if has_turns(completion)]
     if not rows or rule.scores_every_turn or not (ends := set(rule.ids_of(END))):
         return ids
     ids = list(plain(ids))
     for row in rows:
         if tokenizer is not None:
             # The IDs do not show where the turn's header ends.
-            ids[row] = as_ids([_last_turn(completions[row])], [], tokenizer, rule)[0][0]
+            ids[row] = as_ids([text_of(given.texts[row])], [], tokenizer, rule)[0][0]
         else:
             ids[row] = _last_stretch(plain(ids[row]), ends, set(rule.ids_of(DROP)))
     return ids

@@ -4,17 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..support.checks import plain
-from .reasoning import END_THINK, THINK
+from .reasoning import Reasoned
 
 # Where a response parser puts the reasoning: keys of a message, or types of a part of its content.
 _REASONING = ("reasoning_content", "thinking", "reasoning")
-
-
-class Reasoned(str):
-    """A message's text, with the reasoning that a parser moved out of it put back in `<think>` tags."""
-
-    content: str
-    """The text without the reasoning, which is what counts in a reference."""
 
 
 def _content_text(content: Any) -> str:
@@ -44,15 +37,13 @@ def _message_text(message: Mapping[str, Any]) -> str:
     if reasoning is None:
         return content
     # A parser gives reasoning that was cut off as a message without content.
-    text = Reasoned(THINK + reasoning + (END_THINK + content if content or not reasoning else ""))
-    text.content = content
-    return text
+    return Reasoned.of(reasoning, content if content or not reasoning else None)
 
 
 def text_of(value: Any) -> str:
     """A string, or the last assistant message of a conversation, stripped. See also `Reasoned`."""
     if isinstance(value, str):
-        return value.strip()
+        return value if type(value) is Reasoned else value.strip()
     messages = [value] if isinstance(value, Mapping) else plain(value)
     if not isinstance(messages, Sequence) or not all(
         isinstance(message, Mapping) and message.keys() & {"content", "tool_calls", *_REASONING}
@@ -66,10 +57,6 @@ def text_of(value: Any) -> str:
     if messages and not replies:
         raise ValueError(f"The conversation {value!r:.60} has no assistant message to score.")
     return _message_text(replies[-1]) if replies else ""
-
-
-def without_moved_reasoning(text: str) -> str:
-    return text.content if isinstance(text, Reasoned) else text
 
 
 def is_conversation(value: Any) -> bool:

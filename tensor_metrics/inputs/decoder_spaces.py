@@ -1,5 +1,6 @@
 """Spaces that only a decoder added. BERT's puts them around Chinese characters and punctuation."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +14,8 @@ from .text.texts import WRONG_MARK
 
 _NOT_ASKED, _JOINED, _ISOLATED = range(3)
 _WHITE_SPACE = [code for code in range(0x3001) if chr(code).isspace()]
+_INSIDE_WORDS = list(map(ord, "'\N{RIGHT SINGLE QUOTATION MARK}-"))
+_DIGITS = list(map(ord, "0123456789"))
 
 
 class DecoderSpaces:
@@ -27,7 +30,25 @@ class DecoderSpaces:
     def __reduce__(self) -> tuple[Any, ...]:
         return decoder_spaces, (self._tokenizer,)
 
-    def removed(self, texts: Texts) -> Texts:
+    def __call__(self, texts: Texts, normalize: Callable[[Texts], Texts] | None) -> Texts:
+        """The normalized texts, which are the same whatever white space lay beside isolated characters."""
+        texts = self._removed(texts)
+        return self._removed(normalize(self._respaced(texts))) if normalize else texts
+
+    def _respaced(self, texts: Texts) -> Texts:
+        """With a space after each run of isolated characters, so that deleting the run joins no words.
+
+        A lone apostrophe or hyphen gets none, and neither does a lone character between digits.
+        """
+        codes, bounds = trimmed(*texts, np.uint32)
+        isolated = self._is_isolated(codes) & ~np.isin(codes, _WHITE_SPACE)
+        ends = np.setdiff1d((isolated[:-1] & ~isolated[1:]).nonzero()[0] + 1, bounds)
+        is_lone = ~isolated[ends - 2] & ~np.isin(ends - 1, bounds)
+        in_number = np.isin(codes[ends - 2], _DIGITS) & np.isin(codes[ends], _DIGITS)
+        ends = ends[~(is_lone & (np.isin(codes[ends - 1], _INSIDE_WORDS) | in_number))]
+        return Texts(np.insert(codes, ends, ord(" ")), bounds + ends.searchsorted(bounds))
+
+    def _removed(self, texts: Texts) -> Texts:
         """Without the white space beside isolated characters: decoding cannot tell whether it was there."""
         codes, bounds = trimmed(*texts, np.uint32)
         is_space = np.isin(codes, _WHITE_SPACE, kind="table")

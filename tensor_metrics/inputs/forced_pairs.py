@@ -1,5 +1,7 @@
 """The pairs that `teacher_forced` makes, in which each predicted token stands at its label's position."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -7,10 +9,9 @@ import numpy as np
 from torch import Tensor
 
 from ..kernels.backend import HOST
-from ..kernels.contract import Roles
 from .ragged import Ints
 from .reader import Argument
-from .reasoning import answer_span, families_of, markup_in
+from .reasoning import answer_span
 from .text import Texts
 
 BLANK = -100
@@ -26,22 +27,36 @@ def host_ids(argument: Argument) -> Ints:
     return argument.remember("host IDs", lambda: argument.content.masked_ids().to(HOST).numpy().ravel())
 
 
-def is_forced(preds: Argument, target: Argument, filler: Roles) -> bool:
+def is_forced(preds: Argument, target: Argument) -> bool:
     """Whether the arguments come from `teacher_forced`.
 
-    Its own tensors say so. Their copies and slices are known by their layout: both sides are blank at the
-    same positions, and neither has an EOS or padding.
+    Its own tensors say so. A copy is known by its blanks, which are the same on both sides, and of which
+    one comes before a token, as a prompt's do. Padding with -100 comes only after the tokens.
     """
-    if preds.kind != "token IDs" or target.kind != "token IDs" or preds.content[1:4] != target.content[1:4]:
-        return False
-    is_ragged = preds.content.bounds is not None or target.content.bounds is not None
-    if is_ragged and not np.array_equal(preds.content.row_bounds(), target.content.row_bounds()):
+    if preds.kind != "token IDs" or target.kind != "token IDs" or not _have_one_shape(preds, target):
         return False
     if hasattr(preds.content.ids, "is_teacher_forced"):
         return True
-    sides = host_ids(preds), host_ids(target)
-    blank = sides[1] == BLANK
-    return bool(blank.any() and ((sides[0] == BLANK) == blank).all() and not np.isin(sides, filler.ids).any())
+    blank = host_ids(target) == BLANK
+    if not blank.any() or not np.array_equal(host_ids(preds) == BLANK, blank):
+        return False
+    after_blanks = (blank[:-1] & ~blank[1:]).nonzero()[0] + 1
+    return not np.isin(after_blanks, target.content.row_bounds()).all()
+
+
+def link_if_forced(preds: Argument, target: Argument) -> None:
+    """Give both sides of a teacher-forced pair the labels, whose markers say where the answers lie."""
+    if target.labels is None and is_forced(preds, target):
+        # A copy, since a target that held itself would keep its tensors until the next garbage collection.
+        preds.labels = target.labels = replace(target, _remembered={})
+
+
+def _have_one_shape(preds: Argument, target: Argument) -> bool:
+    left, right = preds.content, target.content
+    if (left.samples, left.per_sample, left.width) != (right.samples, right.per_sample, right.width):
+        return False
+    are_matrices = left.bounds is None and right.bounds is None
+    return are_matrices or np.array_equal(left.row_bounds(), right.row_bounds())
 
 
 class Piece(NamedTuple):
@@ -58,17 +73,17 @@ class Piece(NamedTuple):
         return text.removeprefix(self.lead).removesuffix(self.trail)
 
 
-def answer_pieces(labels: Ints, tokens: Texts) -> list[Piece]:
+def answer_pieces(labels: Ints, tokens: Texts, special: Collection[str]) -> list[Piece]:
     """Where the answer of each turn lies in a row of labels. `tokens` has the text of each label."""
     text, offsets = "".join(tokens.strings()), tokens.bounds
-    families, pieces = families_of(markup_in(text)), []
+    pieces = []
     start, stop, is_open = 0, 0, False
     for is_labelled, run in groupby((labels >= 0).tolist()):
         # Reasoning that is still open runs on over blanks, which stand for special tokens too.
         start, stop = start if is_open else stop, stop + len(list(run))
         if not is_labelled:
             continue
-        span = answer_span(text[offsets[start] : offsets[stop]], families)
+        span = answer_span(text[offsets[start] : offsets[stop]], special)
         is_open = span is None
         if span is not None and span[0] < span[1]:
             begin, end = span + offsets[start]

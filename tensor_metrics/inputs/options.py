@@ -13,7 +13,7 @@ from .decoder_spaces import decoder_spaces
 from .rule import NO_SEPARATORS, Separators, TokenRule, Unset, token_rule
 from .text import CHRF_CHARACTERS_AND_SPACES, Splitting, vocabulary_of
 from .tokenization import AsGiven, FromText, Tokenization, text_roles
-from .tokenizer import is_processor, loaded
+from .tokenizer import is_processor, loaded, spelt_filler
 
 Tokenize = str | Callable[[str], list[str]] | None
 
@@ -133,5 +133,7 @@ class TextOptions(TokenOptions):
         return FromText(splitting, rule, self.reader(rule), roles, self._marks_ends, spaces)
 
     def reader(self, rule: TokenRule) -> AnswerReader:
-        vocabulary = None if self.tokenizer is None else vocabulary_of(self.tokenizer)
-        return AnswerReader(self.extract, vocabulary, rule.decoding, rule.ctc, rule.markers)
+        if self.tokenizer is None:
+            return AnswerReader(self.extract, None, rule.decoding, rule.ctc, (), ())
+        vocabulary, filler = vocabulary_of(self.tokenizer), spelt_filler(self.tokenizer, rule.chat)
+        return AnswerReader(self.extract, vocabulary, rule.decoding, rule.ctc, rule.markers, filler)

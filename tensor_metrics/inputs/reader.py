@@ -52,6 +52,8 @@ class Argument:
     """Where the user's tensors lay."""
     ended: Any = True
     """Whether the rows came to their end and were not cut off: one flag for all, or an array."""
+    labels: "Argument | None" = None
+    """On both sides of a teacher-forced pair that is scored as text, its target."""
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
     def remember(self, key: Hashable, make: Callable[[], Kept]) -> Kept:

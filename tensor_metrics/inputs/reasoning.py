@@ -1,7 +1,7 @@
 """Where the reasoning in a text ends and its answer begins."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 THINK, END_THINK = "<think>", "</think>"
@@ -23,13 +23,14 @@ def _family(*markers: str, opens: str = "", closes: str = "") -> Family:
     return Family(re.compile(patterns[0]), re.compile(patterns[1]), markers)
 
 
+_TAGS = _family(THINK, END_THINK)
 FAMILIES = {
-    "Qwen, DeepSeek and most others": _family(THINK, END_THINK),
+    "Qwen, DeepSeek and most others": _TAGS,
     "Mistral": _family("[THINK]", "[/THINK]"),
     "Gemma 4": _family("<|channel>", "<channel|>", opens=r"<\|channel>(?:thought\n?)?"),
     "gpt-oss": _family(
         *("<|channel|>", "<|message|>", "<|start|>", "<|constrain|>"),
-        opens=r"<\|channel\|>(?:[^<]{0,99}<\|message\|>)?",
+        opens=r"<\|(?:start\|>assistant<\|)?channel\|>(?:[^<]{0,99}<\|message\|>)?",
         closes=r"<\|(?:start\|>assistant<\|)?channel\|>final(?:[^<]|<\|constrain\|>){0,99}<\|message\|>",
     ),
     "Muse": _family("<|message|>", opens=r"to=self<\|message\|>", closes=r"to=user<\|message\|>"),
@@ -50,27 +51,78 @@ def markup_in(text: str) -> set[str]:
     return {found for first, finder in _FINDERS if first in text for found in finder.findall(text)}
 
 
-def markup_in_any(texts: Sequence[str]) -> set[str]:
-    suspects = [text for text in texts if "<" in text or "[" in text]
-    return markup_in("".join(suspects)) if suspects else set()
+def may_hold_markup(texts: Sequence[str]) -> bool:
+    """A quick test. Markers, tags and special tokens all start with one of these two characters."""
+    return bool([text for text in texts if "<" in text or "[" in text])
 
 
-def families_of(markup: set[str]) -> list[Family]:
-    return [family for family in FAMILIES.values() if not markup.isdisjoint(family.markers)]
+class Reasoned(str):
+    """A text whose reasoning was told from its answer by a trainer's parser or by special tokens.
+
+    As a string it is what `extract` gets, with the reasoning in `<think>` tags. Those are never searched for.
+    """
+
+    answer: str | None
+    """None if the reasoning never closed."""
+
+    @classmethod
+    def of(cls, reasoning: str, answer: str | None) -> "Reasoned":
+        # A tag that the model typed into its reasoning must not look like the end of it.
+        text = cls(THINK + reasoning.replace(END_THINK, " ") + ("" if answer is None else END_THINK + answer))
+        text.answer = answer
+        return text
 
 
-def _last_end(patterns: Iterable[re.Pattern[str]], text: str) -> int:
-    return max((found.end() for pattern in patterns for found in pattern.finditer(text)), default=0)
+def _families_with(markers: Collection[str]) -> list[Family]:
+    return [family for family in FAMILIES.values() if any(each in markers for each in family.markers)]
 
 
-def answer_span(text: str, families: list[Family]) -> tuple[int, int] | None:
+def family_of(text: str, special: Collection[str] = ()) -> Family:
+    """The one family whose markers count in a text. `special` has those that are the tokenizer's own tokens.
+
+    It is the family that begins the text, or else the tokenizer's if the text uses it, or else `<think>`'s.
+    """
+    markup = markup_in(text)
+    if markup <= {THINK, END_THINK, _ANSWER}:
+        return _TAGS
+    first = len(text) - len(text.lstrip())
+    begins = (
+        it for it in _families_with(markup) if it.opens.match(text, first) or it.closes.match(text, first)
+    )
+    own = (it for it in _families_with(special) if it.opens.search(text) or it.closes.search(text))
+    return next(begins, None) or next(own, _TAGS)
+
+
+def _last_close(text: str, family: Family) -> tuple[int, int] | None:
+    """The span of the marker that closes the reasoning: (0, 0) without any, and None if it stays open."""
+    span = max((found.span() for found in family.closes.finditer(text)), default=(0, 0))
+    return None if family.opens.search(text, span[1]) else span
+
+
+def answer_span(text: str, special: Collection[str] = ()) -> tuple[int, int] | None:
     """Where the answer lies: after the reasoning, and inside a lone pair of `<answer>` tags.
 
     None if the reasoning never closes. A text without markup is its own answer, white space included.
     """
-    start = _last_end((family.closes for family in families), text)
-    if any(family.opens.search(text, start) for family in families):
-        return None
+    close = _last_close(text, family_of(text, special))
+    return close and _inside_answer_tags(text, close[1])
+
+
+def answer_in(text: str, special: Collection[str] = ()) -> str | None:
+    """The text of `answer_span`."""
+    if isinstance(text, Reasoned):
+        if text.answer is None:
+            return None
+        text = text.answer
+        # A model that is asked for `<think>` tags may write them after reasoning in its own way.
+        span = answer_span(text) if text.startswith(THINK) else _inside_answer_tags(text, 0)
+    else:
+        span = answer_span(text, special)
+    return None if span is None else text[span[0] : span[1]]
+
+
+def _inside_answer_tags(text: str, start: int) -> tuple[int, int]:
+    """The span of the text from `start` on, without a lone pair of `<answer>` tags."""
     first, last = _stripped(text, start, len(text))
     if text.startswith(_ANSWER, first) and text.endswith(_END_ANSWER, first, last):
         inside = first + len(_ANSWER), last - len(_END_ANSWER)
@@ -84,28 +136,32 @@ def _stripped(text: str, start: int, end: int) -> tuple[int, int]:
     return end - len(rest), end - len(rest) + len(rest.rstrip())
 
 
-def closes_reasoning(text: str) -> bool:
-    return any(family.closes.search(text) for family in families_of(markup_in(text)))
+def without_special_markers(text: str, special: Collection[str], *, predicted: bool) -> str:
+    """Decoded text without its `special` markers. Where they mark its reasoning, it becomes a `Reasoned`."""
+
+    def cleaned(part: str) -> str:
+        for marker in set(special) - {THINK, END_THINK}:
+            part = part.replace(marker, "")
+        return part
+
+    family = family_of(text, special)
+    if family is _TAGS or family not in _families_with(special):
+        return cleaned(text)
+    close = _last_close(text, family)
+    reasoning = cleaned(family.opens.sub("", text[: close[0]] if close else text))
+    if close:
+        return Reasoned.of(reasoning, cleaned(text[close[1] :]).strip())
+    # A reference whose reasoning never closes is scored whole, so it must not gain a tag.
+    return Reasoned.of(reasoning, None) if predicted else reasoning
 
 
-def ends_by_opening(prompt: str, markers: Set[str] = MARKERS) -> bool:
-    """Whether a prompt leaves the model at the start of its reasoning, in a family with one of `markers`."""
+def opening_at_end(prompt: str) -> str:
+    """The marker with which a prompt ends, if that leaves the model in its reasoning. Otherwise ""."""
     tail = prompt[-200:].rstrip()
-    if not (markup := markup_in_any([tail]) & markers):
-        return False
-    families = families_of(markup)
-    opened = _last_end((family.opens for family in families), tail)
-    closed = _last_end((family.closes for family in families), tail)
-    return closed < opened == len(tail)
-
-
-def in_think_tags(text: str, markers: Iterable[str], opening: str = THINK) -> str:
-    """`text` with its family's `markers` rewritten as `opening` and `</think>`, and stray ones deleted."""
-    families = families_of(set(markers))
-    for family in families:
-        text = family.closes.sub(END_THINK, text)
-    for family in families:
-        text = family.opens.sub(opening, text)
-    for marker in set(markers) - {THINK, END_THINK}:
-        text = text.replace(marker, "")
-    return text
+    if "<" not in tail and "[" not in tail:
+        return ""
+    for family in _families_with(markup_in(tail)):
+        for found in family.opens.finditer(tail):
+            if found.end() == len(tail) and _last_close(tail, family) is None:
+                return found[0]
+    return ""

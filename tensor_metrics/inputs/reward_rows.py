@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..support.checks import missing, plain
 from .containers import as_samples, following
-from .conversations import is_conversation, text_of, without_moved_reasoning
+from .conversations import is_conversation, text_of
 from .lists import plain_nesting, rows_of
 from .tensors import unwrap
 
@@ -40,14 +40,19 @@ def one_entry_a_row(value: Any, name: str, count: int | None = None, needed: boo
     return value
 
 
-def as_batch(completions: Any, references: Any) -> tuple[Any, Any]:
-    """A lone text as a batch of one, and two dicts by ID as two lists, just as a metric reads them."""
+def as_batch(completions: Any, references: Any, prompts: Any) -> tuple[Any, Any, Any]:
+    """A lone text as a batch of one, and dicts by ID as lists, just as a metric reads them."""
+    if prompts is not None:
+        prompts = following(completions, prompts, None, text=True, paired=False)[0]
+        prompts = as_samples(prompts, None, "prompts", text=True, one_row_each=True)[0]
     if type(completions) is list and type(references) is list and completions and type(completions[0]) is str:
-        return completions, references
+        return completions, references, prompts
+    if isinstance(completions, list | tuple) and completions and isinstance(completions[0], Integral):
+        raise TypeError("completions is one row of token IDs; expected a list of rows. Pass [ids].")
     if references is not None:
         references = following(completions, references, None, text=True, paired=True)[0]
         references = as_samples(references, None, "references", text=True, one_row_each=False)[0]
-    return as_samples(completions, None, "completions", text=True, one_row_each=True)[0], references
+    return as_samples(completions, None, "completions", text=True, one_row_each=True)[0], references, prompts
 
 
 def holds_ids(completions: Any) -> bool:
@@ -81,7 +86,7 @@ def sorted_by_form(
         if len(form) > 1:
             raise TypeError("A row has references as text and as token IDs; give all of a row's in one form.")
         if True in form or (empty_is_text and not form):
-            (rows, target), listed = in_text, [each.strip() for each in listed if isinstance(each, str)]
+            (rows, target), listed = in_text, [text_of(each) for each in listed if isinstance(each, str)]
             # `[]` counts as the reference "", unless the score would reward matching "".
             listed = listed or [""] * (bool(samples[row]) and not scores_silence)
         else:
@@ -101,7 +106,7 @@ def _all_ids(references: Any) -> bool:
 
 
 def _references_of(sample: Any) -> list[Any]:
-    """A row's references that are not missing, with each conversation replaced by its answer."""
+    """A row's references that are not missing, with each conversation replaced by its last reply."""
     sample = _as_text(sample if missing(sample) else plain(sample))
     if isinstance(sample, list | tuple) and sample and not isinstance(plain(sample[0]), Integral):
         sample = [_as_text(each if missing(each) else plain(each)) for each in sample]
@@ -110,7 +115,7 @@ def _references_of(sample: Any) -> list[Any]:
 
 def _as_text(value: Any) -> Any:
     stays = missing(value) or (isinstance(value, Sequence) and not is_conversation(value))
-    return value if stays else without_moved_reasoning(text_of(value))
+    return value if stays else text_of(value)
 
 
 def _is_padded(value: Any) -> bool:

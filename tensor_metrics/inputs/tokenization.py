@@ -75,8 +75,8 @@ class AsGiven:
 
     def identity(self) -> str:
         """Whatever changes the tokens but is not in `describe`. It may hold addresses."""
-        # In a Trainer, the model decides for None but not for False.
-        return " no frames" if self.rule.ctc.option is False else ""
+        # `describe` shows neither ctc=None nor ctc=False, yet in a Trainer a CTC model turns only None on.
+        return " ctc=False" if self.rule.ctc.option is False else ""
 
     def counting(self) -> AbstractContextManager[None]:
         """The context to count in. Token IDs are counted on the device where they lie."""
@@ -147,7 +147,7 @@ class FromText:
         return self.reader.vocabulary
 
     def describe(self) -> dict[str, Any]:
-        """The tokenizer is left out: it does not change the score of a text."""
+        """The tokenizer is left out, so that saved counts load whether IDs or their text were scored."""
         how = self.splitting
         only_if_set = {"normalize": name_of(how.normalize), "use_stemmer": how.use_stemmer}
         only_if_set |= {"extract": name_of(self.reader.extract), **self.rule.ctc.describe()}
@@ -200,8 +200,7 @@ class FromText:
 
     def split(self, texts: Texts, rows_by_argument: Mapping[str, int]) -> Tokenized:
         """Split the texts of several arguments at once, so that equal words get equal IDs in all."""
-        texts = self.decoder_spaces.removed(texts) if self.decoder_spaces else texts
-        ids, bounds, words = self.splitting.split(texts)
+        ids, bounds, words = self.splitting.split(texts, self.decoder_spaces)
         rows = []
         for name, count in rows_by_argument.items():
             own, bounds = bounds[: count + 1], bounds[count:]

@@ -131,6 +131,13 @@ def special_ids(tokenizer: Any, processor: Any = None) -> SpecialIds:
     )
 
 
+def spelt_filler(tokenizer: Any, chat: ChatTurns | None) -> tuple[str, ...]:
+    """Padding, the BOS and the ends of a row, as decoding spells them. A plain word never counts as one."""
+    tokens = [getattr(tokenizer, f"{name}_token", None) for name in ("pad", "bos", "eos")]
+    tokens += [tokenizer.decode([token]) for token in chat.end] if chat else []
+    return tuple(dict.fromkeys(each for each in tokens if isinstance(each, str) and each[:1] in ("<", "[")))
+
+
 def _gives_frames(tokenizer: Any, processor: Any) -> bool | None:
     if decoder := getattr(processor, "decoder_type", None):
         return decoder == "ctc"

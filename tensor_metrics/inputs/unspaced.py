@@ -77,7 +77,7 @@ def _advice_for_edits(is_mixed: bool) -> str:
         return (
             f"Pass tokenize='multilingual', which keeps the words of other scripts whole; or {by_character}."
         )
-    return f"Pass {by_character}."
+    return f"Pass {by_character}; or, to leave spaces out, as F1 should, tokenize='unspaced'."
 
 
 def _has_spaces_inside(texts: Texts) -> bool:

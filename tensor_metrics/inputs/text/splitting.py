@@ -24,6 +24,8 @@ _SACREBLEU_NAMES = ["ja-mecab", "ko-mecab", "spm", "flores101", "flores200", "sp
 SPLITTER_NAMES = _OWN_NAMES + _SACREBLEU_NAMES
 _LINE_BREAK = ord("\n")
 SHORTEST_STEMMED = 4
+# Takes out the spaces that a decoder added. It is given the normalizer, which must run between its steps.
+Spaces = Callable[[Texts, Callable[[Texts], Texts] | None], Texts] | None
 
 
 @dataclass(frozen=True)
@@ -62,36 +64,36 @@ class Splitting:
         line_break_is_a_gap = self.tokenize in ("none", "words", "rouge-score", CHRF_CHARACTERS, CHRF_WORDS)
         return line_break_is_a_gap and self.normalize is None and not callable(self.sentences)
 
-    def split(self, texts: Texts) -> Split:
+    def split(self, texts: Texts, spaces: Spaces = None) -> Split:
         codes, bounds = trimmed(*texts, np.uint32)
         cuts = codes >= WRONG_MARK
         if self.sentences is True:
             cuts |= codes == _LINE_BREAK
         at = cuts.nonzero()[0]
         if not len(at):
-            return self._split_parts(Texts(codes, bounds), at)
+            return self._split_parts(Texts(codes, bounds), at, spaces)
         wrong = codes[at] != _LINE_BREAK
         if self.breaks_keep_words and not wrong.any():
             bounds, seams = cut_before(bounds, at)  # The splitter skips line breaks, so no copy is needed.
         else:
             codes, bounds, seams = cut(codes, bounds, at)
-        ids, bounds, words = self._split_parts(Texts(codes, bounds), seams.after[wrong])
+        ids, bounds, words = self._split_parts(Texts(codes, bounds), seams.after[wrong], spaces)
         return Split(*seams.join(ids, bounds, np.where(wrong, WRONG_ID, BREAK_ID)), words)
 
-    def _split_parts(self, parts: Texts, after_wrong: Ints) -> Split:
+    def _split_parts(self, parts: Texts, after_wrong: Ints, spaces: Spaces) -> Split:
         """`after_wrong` lists the parts that follow a wrong token."""
         if not callable(self.sentences):
-            return self._split_sentences(parts, after_wrong)
+            return self._split_sentences(parts, after_wrong, spaces)
         found = [_strings_from("split_sentences", self.sentences(text)) or [""] for text in parts.strings()]
         seams, sentences = Seams.between(found), Texts.of(list(chain.from_iterable(found)))
-        ids, bounds, words = self._split_sentences(sentences, seams.first[after_wrong])
+        ids, bounds, words = self._split_sentences(sentences, seams.first[after_wrong], spaces)
         return Split(*seams.join(ids, bounds, BREAK_ID), words)
 
-    def _split_sentences(self, texts: Texts, after_wrong: Ints) -> Split:
-        if isinstance(self.normalize, str):
-            texts = NORMALIZERS[self.normalize](texts)
+    def _split_sentences(self, texts: Texts, after_wrong: Ints, spaces: Spaces) -> Split:
+        if spaces:
+            texts = spaces(texts, self._normalize if self.normalize else None)
         elif self.normalize is not None:
-            texts = Texts.of([_normalized(self.normalize(text)) for text in texts.strings()])
+            texts = self._normalize(texts)
         if callable(self.tokenize) or self.tokenize not in SCHEMES:
             return self._split_by_function(texts)
         scheme = SCHEMES[self.tokenize]
@@ -105,6 +107,11 @@ class Splitting:
             stem_ids, words = number_spellings(Spellings.of(stemmed(words.texts(), SHORTEST_STEMMED)))
             ids = stem_ids[ids]
         return Split(ids, bounds, words.strings)
+
+    def _normalize(self, texts: Texts) -> Texts:
+        if callable(self.normalize):
+            return Texts.of([_normalized(self.normalize(text)) for text in texts.strings()])
+        return NORMALIZERS[str(self.normalize)](texts)
 
     def _split_by_function(self, texts: Texts) -> Split:
         tokenize = self.tokenize if callable(self.tokenize) else _sacrebleu_tokenizer(self.tokenize)
