@@ -114,8 +114,8 @@ class TensorBLEU(_TensorBLEU):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -219,8 +219,8 @@ class TensorBLEU(_TensorBLEU):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "13a", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "13a", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -261,8 +261,8 @@ class TensorCIDEr(_TensorCIDEr):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -342,8 +342,8 @@ class TensorCIDEr(_TensorCIDEr):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "words", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "words", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -381,8 +381,8 @@ class TensorDistinct(_TensorDistinct):
         n_gram: The length of the n-grams.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -458,8 +458,8 @@ class TensorDistinct(_TensorDistinct):
             n_gram: The length of the n-grams.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "words", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "words", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -509,8 +509,8 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -615,8 +615,8 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "13a", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "13a", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -659,8 +659,8 @@ class TensorErrorRate(_TensorErrorRate):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -742,8 +742,8 @@ class TensorErrorRate(_TensorErrorRate):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "none", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "none", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -785,8 +785,8 @@ class TensorGLEU(_TensorGLEU):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "multilingual", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "multilingual", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -869,8 +869,8 @@ class TensorGLEU(_TensorGLEU):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "multilingual", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "multilingual", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -909,8 +909,8 @@ class TensorLength(_TensorLength):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -986,8 +986,8 @@ class TensorLength(_TensorLength):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "words", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "words", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1033,8 +1033,8 @@ class TensorMETEOR(_TensorMETEOR):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1126,8 +1126,8 @@ class TensorMETEOR(_TensorMETEOR):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "words", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "words", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1175,8 +1175,8 @@ class TensorROUGE(_TensorROUGE):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1276,8 +1276,8 @@ class TensorROUGE(_TensorROUGE):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "words", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "words", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1325,8 +1325,8 @@ class TensorSelfBLEU(_TensorSelfBLEU):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1425,8 +1425,8 @@ class TensorSelfBLEU(_TensorSelfBLEU):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "13a", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "13a", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1478,8 +1478,8 @@ class TensorPoolBLEU(_TensorPoolBLEU, TensorBLEU):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1567,8 +1567,8 @@ class TensorPoolBLEU(_TensorPoolBLEU, TensorBLEU):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "13a", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "13a", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and

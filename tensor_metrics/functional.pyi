@@ -86,8 +86,8 @@ def align(
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -168,8 +168,8 @@ def bleu_stats(
         n_gram: The highest order; 4 by default.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -290,8 +290,8 @@ def corpus_bleu(
         brevity_weight: The exponent of the brevity penalty. Below 1, short predictions lose less.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -410,8 +410,8 @@ def corpus_error_rate(
             the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -469,8 +469,8 @@ def corpus_gleu(
         max_len: The highest order.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "multilingual", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "multilingual", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -522,8 +522,8 @@ def corpus_ter(
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -578,8 +578,8 @@ def distinct_ngrams(
         n_gram: The length of the n-grams.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -648,8 +648,8 @@ def pairwise_bleu(
         brevity_weight: The exponent of the brevity penalty. Below 1, short predictions lose less.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -782,8 +782,8 @@ def pairwise_rouge(
             `tokenize`, they replace the line break as the end of a sentence.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -852,8 +852,8 @@ def pool_bleu(
         brevity_weight: The exponent of the brevity penalty. Below 1, short predictions lose less.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -921,8 +921,8 @@ def self_bleu(
         brevity_weight: The exponent of the brevity penalty. Below 1, short predictions lose less.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -991,8 +991,8 @@ def sentence_bleu(
         brevity_weight: The exponent of the brevity penalty. Below 1, short predictions lose less.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1111,8 +1111,8 @@ def sentence_cider(
             them. Its document frequencies weigh the n-grams, so it is never just the batch.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1171,8 +1171,8 @@ def sentence_error_rate(
             the first need RapidFuzz. Of several references, each takes the one with the lowest error rate.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1227,8 +1227,8 @@ def sentence_exact_match(
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1283,8 +1283,8 @@ def sentence_f1(
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1342,8 +1342,8 @@ def sentence_gleu(
         max_len: The highest order.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "multilingual", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "multilingual", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1410,8 +1410,8 @@ def sentence_meteor(
             negative entry is no stem.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1480,8 +1480,8 @@ def sentence_rouge(
             NLTK's `sent_tokenize`. By default sentences end at line breaks.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1538,8 +1538,8 @@ def sentence_ter(
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and

@@ -180,8 +180,8 @@ class TextExactMatch(_TextExactMatch):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -257,8 +257,8 @@ class TextExactMatch(_TextExactMatch):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "none", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "none", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -297,8 +297,8 @@ class TextF1(_TextF1):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -374,8 +374,8 @@ class TextF1(_TextF1):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "none", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "none", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -415,8 +415,8 @@ class TextTER(_TextTER):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -493,8 +493,8 @@ class TextTER(_TextTER):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "none", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "none", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -542,8 +542,8 @@ class TextBLEU(_TextBLEU, TensorBLEU):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "13a", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "13a", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -623,8 +623,8 @@ class TextBLEU(_TextBLEU, TensorBLEU):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "13a", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "13a", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -667,8 +667,8 @@ class TextCER(_TextCER, TensorErrorRate):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "characters", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "characters", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -737,8 +737,8 @@ class TextCER(_TextCER, TensorErrorRate):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "characters", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "characters", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -779,8 +779,8 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -847,8 +847,8 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "words", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "words", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -894,8 +894,8 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -970,8 +970,8 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "words", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "words", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1019,8 +1019,8 @@ class TextROUGE(_TextROUGE, TensorROUGE):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "words", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "words", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1101,8 +1101,8 @@ class TextROUGE(_TextROUGE, TensorROUGE):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "words", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "words", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1145,8 +1145,8 @@ class TextWER(_TextWER, TensorErrorRate):
             "none" returns the sentence scores as a vector.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "none", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "none", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -1215,8 +1215,8 @@ class TextWER(_TextWER, TensorErrorRate):
                 "none" returns the sentence scores as a vector.
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-                "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-                "auto" is "none", with a check that it suits the data.
+                "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+                to its words. "auto" is "none", with a check that it suits the data.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
                 SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and

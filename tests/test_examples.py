@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from types import ModuleType
 
 import nbformat
 import pytest
@@ -20,9 +21,11 @@ def test_page(page, tmp_path, monkeypatch):
     """A page's examples run in order. A line `print(x)  # y` must print y."""
     monkeypatch.chdir(tmp_path)
     program, printed = "\n".join(examples(page)), []
-    exec(
-        program, {"__name__": "example", "print": lambda *values: printed.append(" ".join(map(str, values)))}
-    )
+    # A real module, since the compiler of PyTorch 2.7 imports that of a function which it traces.
+    module = ModuleType("example")
+    module.print = lambda *values: printed.append(" ".join(map(str, values)))
+    monkeypatch.setitem(sys.modules, "example", module)
+    exec(program, vars(module))
     assert printed == re.findall(r"^print\(.*\)  # (.*)$", program, re.MULTILINE)
     assert printed
 

@@ -135,6 +135,17 @@ def test_an_evaluation_inside_another(tmp_path, same_trainer, options, expected)
     assert inner[0].metrics["test_bleu"] == 1
 
 
+def test_a_model_may_answer_with_a_users_turn(tmp_path):
+    chat = make_tokenizer()
+    chat.chat_template = (
+        "{% for m in messages %}{{ 5 if m.role == 'user' else 4 }} {{ m.content }} <eos> {% endfor %}"
+        "{% if add_generation_prompt %}4 {% endif %}"
+    )
+    rows = labelled([([5, 9, EOS, 4], [7, 8])])
+    trainer = make_trainer(tmp_path, TensorLength(tokenizer=chat), attach=GENERATE)
+    assert trainer.evaluate(rows)["eval_length"] == len(range(5, SIZE))
+
+
 def test_a_wrapper_remembers_earlier_evaluations(tmp_path):
     trainer = make_trainer(tmp_path, torchmetrics.wrappers.MinMaxMetric(BLEU), attach={})
     trainer.evaluate(labelled(EXAMPLES[1:3]))

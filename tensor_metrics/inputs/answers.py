@@ -136,7 +136,7 @@ class AnswerReader:
         if self.vocabulary is None:
             raise TypeError(
                 f"{argument.name} holds token IDs, and there is no tokenizer to turn them into text. Pass "
-                "tokenizer=, or score the IDs as they are, with a class such as TensorBLEU."
+                "tokenizer=, or score the IDs as they are, with tokenize=None or a class such as TensorBLEU."
             )
         rows, predicted = argument.content, argument.name == "preds"
         rows = rows if rows.ids.is_cpu else rows.to(HOST)

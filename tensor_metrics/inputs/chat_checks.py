@@ -5,6 +5,7 @@ import torch
 from ..kernels.across_rows import stream
 from ..kernels.contract import DROP, END
 from .batch import Batch
+from .ctc import is_in_a_trainer
 from .forced_pairs import is_forced
 from .reader import Argument
 from .rule import TokenRule, roles_by_priority
@@ -31,7 +32,8 @@ def check_every_batch(batch: Batch, reads_target: bool, first: bool = False, pro
         if _holds_two_turns(target, rule) or holds_prompt(target):
             raise _whole_chat()
         _note_checked(target, rule)
-    if prompts and _is_due(preds := batch.argument("preds"), rule, first):
+    # `TrainerMetrics` has cut off the prompt, so there a turn at the start is what the model wrote.
+    if prompts and not is_in_a_trainer() and _is_due(preds := batch.argument("preds"), rule, first):
         if holds_prompt(preds):
             raise ValueError(
                 "A row of preds starts with a system or user turn, so it still holds its prompt, which would "

@@ -72,8 +72,8 @@ class TextOptions(TokenOptions):
     Args:
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
-            "words", "multilingual", "rouge-score", "characters", or a function from a string to its words.
-            "auto" is "{splitter}", with a check that it suits the data.
+            "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
+            to its words. "auto" is "{splitter}", with a check that it suits the data.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
             SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
@@ -117,7 +117,8 @@ class TextOptions(TokenOptions):
         ):
             raise ValueError(
                 "extract, normalize, lowercase and use_stemmer act on text, and token IDs would be scored as "
-                "they are. Pass tokenize='words' or another splitter, or use a class of tensor_metrics.text."
+                "they are. Pass tokenize='words' or another splitter, or use a class of tensor_metrics.text. "
+                "To score the IDs, pass normalize=None, lowercase=False and use_stemmer=False."
             )
         return AsGiven(rule, self.lowercase, self.use_stemmer, self._marks_ends)
 
