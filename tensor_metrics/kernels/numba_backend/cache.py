@@ -111,3 +111,9 @@ class KernelCache(caching.NullCache):
         if not compiled.library.has_dynamic_globals:
             with suppress(Exception):
                 store.write(self._name(signature), serialize.dumps(compiled._reduce()))
+
+
+def cached_on_disk(dispatcher: Any) -> Any:
+    """The dispatcher, with a `KernelCache` in the place of its own."""
+    dispatcher._cache = KernelCache(dispatcher)
+    return dispatcher

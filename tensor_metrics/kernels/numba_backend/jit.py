@@ -14,7 +14,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic
 
-from .cache import KernelCache
+from .cache import cached_on_disk
 
 Pointer = Any
 Array = Any
@@ -24,9 +24,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_n
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """On first use, compile a function that Python calls, or load it from the disk cache."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    dispatcher._cache = KernelCache(dispatcher)
-    return dispatcher
+    return cached_on_disk(numba.njit(**_OPTIONS)(function))
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
