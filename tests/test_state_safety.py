@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import gc
 import pickle
 import random
 import signal
@@ -133,6 +134,8 @@ def test_a_real_interrupt_leaves_no_lock_held():
     collection = tm.MetricCollection({str(at): BLEU.make() for at in range(20)})
     batch, delays, interrupts = BLEU.batch([0]), random.Random(0), 0
     collection.update(*batch)
+    # Python reports an interrupt inside a finalizer as unraisable, so other tests' garbage goes first.
+    gc.collect()
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
     timer = signal.setitimer(signal.ITIMER_REAL, 0)
     try:
