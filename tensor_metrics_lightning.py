@@ -2,7 +2,7 @@
 
 This file is outside the package, so that Lightning need not import the package. Until the program itself
 imports tensor_metrics, no model can have its metrics, and each hook returns at once. The work is done in
-`tensor_metrics.integrations.lightning`.
+`tensor_metrics.integrations.lightning.evaluation_steps`.
 """
 
 import sys
@@ -21,7 +21,7 @@ _HOOKS = {"on_fit_start": "start", "on_train_batch_start": "train_batch_start", 
 def _hook(event: str) -> Callable[..., None]:
     def hook(self: Any, trainer: Any, model: Any, *args: Any, **kwargs: Any) -> None:
         if self.watcher is None and "tensor_metrics" in sys.modules:
-            self.watcher = import_module("tensor_metrics.integrations.lightning").Watcher()
+            self.watcher = import_module("tensor_metrics.integrations.lightning.evaluation_steps").Watcher()
         if self.watcher is not None:
             getattr(self.watcher, event)(trainer, model, *args, **kwargs)
 

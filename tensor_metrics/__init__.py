@@ -1,12 +1,12 @@
 """Exact, fast BLEU, ROUGE and their relatives on token-ID tensors, as TorchMetrics modules."""
 
 from . import functional, rewards, text
-from .adapters.collection import MetricCollection
-from .adapters.function import corpus_function, sentence_function
-from .adapters.metric import ScoreMetric
-from .adapters.significance import Comparison, compare, paired_test
-from .inputs.batch import Batch
-from .integrations.huggingface import TrainerMetrics
+from .batch.batch import Batch
+from .forms.collection import MetricCollection
+from .forms.comparisons import Comparison, compare, paired_test
+from .forms.function import corpus_function, sentence_function
+from .forms.metric import ScoreMetric
+from .integrations.huggingface.trainer_metrics import TrainerMetrics
 from .kernels.backend import use_backend
 from .score import MeanScore, Score, SetScore
 from .scores.bleu import TensorBLEU
@@ -17,7 +17,7 @@ from .scores.error_rate import TensorErrorRate
 from .scores.gleu import TensorGLEU
 from .scores.length import TensorLength
 from .scores.meteor import TensorMETEOR
-from .scores.pool import TensorPoolBLEU
+from .scores.pool_bleu import TensorPoolBLEU
 from .scores.rouge import TensorROUGE
 from .state.fixed_point import from_fixed_point, to_fixed_point
 from .support.version import __version__

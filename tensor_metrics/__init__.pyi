@@ -1,4 +1,4 @@
-# Written by `python -m tests.make_stubs`. Edit the source, not this file.
+# Written by `python -m tools.make_stubs`. Edit the source, not this file.
 """Exact, fast BLEU, ROUGE and their relatives on token-ID tensors, as TorchMetrics modules."""
 
 import torch
@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from tensor_metrics import functional as functional
 from tensor_metrics import rewards as rewards
 from tensor_metrics import text as text
-from tensor_metrics.adapters.collection import MetricCollection as MetricCollection
-from tensor_metrics.adapters.function import corpus_function as corpus_function
-from tensor_metrics.adapters.function import sentence_function as sentence_function
-from tensor_metrics.adapters.metric import ScoreMetric as ScoreMetric
-from tensor_metrics.adapters.significance import Comparison as Comparison
-from tensor_metrics.adapters.significance import compare as compare
-from tensor_metrics.adapters.significance import paired_test as paired_test
-from tensor_metrics.inputs.batch import Batch as Batch
-from tensor_metrics.integrations.huggingface import TrainerMetrics as TrainerMetrics
+from tensor_metrics.batch.batch import Batch as Batch
+from tensor_metrics.forms.collection import MetricCollection as MetricCollection
+from tensor_metrics.forms.comparisons import Comparison as Comparison
+from tensor_metrics.forms.comparisons import compare as compare
+from tensor_metrics.forms.comparisons import paired_test as paired_test
+from tensor_metrics.forms.function import corpus_function as corpus_function
+from tensor_metrics.forms.function import sentence_function as sentence_function
+from tensor_metrics.forms.metric import ScoreMetric as ScoreMetric
+from tensor_metrics.integrations.huggingface.trainer_metrics import TrainerMetrics as TrainerMetrics
 from tensor_metrics.kernels.backend import use_backend as use_backend
 from tensor_metrics.score import MeanScore as MeanScore
 from tensor_metrics.score import Score as Score
@@ -30,11 +30,11 @@ from tensor_metrics.scores.error_rate import TensorErrorRate as _TensorErrorRate
 from tensor_metrics.scores.gleu import TensorGLEU as _TensorGLEU
 from tensor_metrics.scores.length import TensorLength as _TensorLength
 from tensor_metrics.scores.meteor import TensorMETEOR as _TensorMETEOR
-from tensor_metrics.scores.pool import TensorPoolBLEU as _TensorPoolBLEU
+from tensor_metrics.scores.pool_bleu import TensorPoolBLEU as _TensorPoolBLEU
 from tensor_metrics.scores.rouge import TensorROUGE as _TensorROUGE
 from tensor_metrics.state.fixed_point import from_fixed_point as from_fixed_point
 from tensor_metrics.state.fixed_point import to_fixed_point as to_fixed_point
-from tensor_metrics.support.tokens import Tokens
+from tensor_metrics.support.public_calls import Tokens
 from tensor_metrics.support.version import __version__ as __version__
 from tensor_metrics.text import TextBLEU as TextBLEU
 from tensor_metrics.text import TextCER as TextCER

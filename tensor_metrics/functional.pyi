@@ -1,4 +1,4 @@
-# Written by `python -m tests.make_stubs`. Edit the source, not this file.
+# Written by `python -m tools.make_stubs`. Edit the source, not this file.
 """The metrics as functions of one batch. They keep no state and never sync."""
 
 import torch
@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from collections.abc import Sequence
 from tensor_metrics.scores.alignments import Alignment as Alignment
 from tensor_metrics.scores.alignments import Alignments as Alignments
-from tensor_metrics.scores.bleu_stats import BleuStats as BleuStats
+from tensor_metrics.scores.bleu import BleuStats as BleuStats
 from tensor_metrics.scores.meteor import build_stem_table as build_stem_table
 from tensor_metrics.scores.rouge import RougeScore as RougeScore
-from tensor_metrics.support.tokens import Tokens
+from tensor_metrics.support.public_calls import Tokens
 from torch import Tensor
 from typing import Any
 from typing import Literal

@@ -1,7 +1,7 @@
 """Per-sentence scores as reward functions for TRL, verl and RL4LMs."""
 
-from .adapters.reward import Reward
-from .integrations.rl import RL4LMsReward, VerlReward
+from .forms.reward import Reward
+from .integrations.verl_and_rl4lms import RL4LMsReward, VerlReward
 from .scores.bleu import BLEUReward
 from .scores.chrf import CHRFReward
 from .scores.cider import CIDErReward

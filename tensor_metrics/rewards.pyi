@@ -1,13 +1,13 @@
-# Written by `python -m tests.make_stubs`. Edit the source, not this file.
+# Written by `python -m tools.make_stubs`. Edit the source, not this file.
 """Per-sentence scores as reward functions for TRL, verl and RL4LMs."""
 
 import torch
 from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Sequence
-from tensor_metrics.adapters.reward import Reward as Reward
-from tensor_metrics.integrations.rl import RL4LMsReward as RL4LMsReward
-from tensor_metrics.integrations.rl import VerlReward as VerlReward
+from tensor_metrics.forms.reward import Reward as Reward
+from tensor_metrics.integrations.verl_and_rl4lms import RL4LMsReward as RL4LMsReward
+from tensor_metrics.integrations.verl_and_rl4lms import VerlReward as VerlReward
 from tensor_metrics.scores.bleu import BLEUReward as _BLEUReward
 from tensor_metrics.scores.chrf import CHRFReward as _CHRFReward
 from tensor_metrics.scores.cider import CIDErReward as _CIDErReward
@@ -17,7 +17,7 @@ from tensor_metrics.scores.meteor import METEORReward as _METEORReward
 from tensor_metrics.scores.question_answering import ExactMatchReward as _ExactMatchReward
 from tensor_metrics.scores.question_answering import F1Reward as _F1Reward
 from tensor_metrics.scores.rouge import ROUGEReward as _ROUGEReward
-from tensor_metrics.support.tokens import Tokens
+from tensor_metrics.support.public_calls import Tokens
 from typing import Any
 from typing import Literal
 

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor
 from typing_extensions import Self
 
-from .inputs.batch import Batch
-from .inputs.options import TextOptions
-from .inputs.reader import Content
-from .inputs.tensors import describe
-from .inputs.tokenization import Tokenization
-from .kernels.contract import Stream
+from .batch.arguments import Content
+from .batch.batch import Batch
+from .batch.options import TextOptions
+from .batch.tensors import describe
+from .batch.tokenization import Tokenization
+from .kernels.types import Stream
 from .state.fixed_point import from_fixed_point, summable, to_fixed_point
 from .support.fingerprint import lasting_name
 

@@ -1,4 +1,4 @@
-# Written by `python -m tests.make_stubs`. Edit the source, not this file.
+# Written by `python -m tools.make_stubs`. Edit the source, not this file.
 """The scores to publish, from strings or from token IDs that a tokenizer decodes."""
 
 import torch
@@ -20,7 +20,7 @@ from tensor_metrics.scores.question_answering import TextExactMatch as _TextExac
 from tensor_metrics.scores.question_answering import TextF1 as _TextF1
 from tensor_metrics.scores.rouge import TextROUGE as _TextROUGE
 from tensor_metrics.scores.ter import TextTER as _TextTER
-from tensor_metrics.support.tokens import Tokens
+from tensor_metrics.support.public_calls import Tokens
 from typing import Any
 from typing import Literal
 

@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, settings
 
 from tensor_metrics import use_backend
 
-from .inputs import load_tokenizer
-from .processes import Ranks
+from .helpers.inputs import load_tokenizer
+from .helpers.processes import Ranks
 
 # Triton reads this when it is imported. With a GPU the kernels run for real.
 if not torch.cuda.is_available():

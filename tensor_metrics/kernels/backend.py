@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 import torch
 
-from . import torch_backend
-from .protocol import Backend, Name
+from . import torch as torch_backend
 from .self_checks import self_check
+from .types import Backend, Name
 
 PLAIN: Backend = torch_backend
 HOST = torch.device("cpu")
 
 if TYPE_CHECKING:
-    from . import numba_backend, triton_backend
+    from . import numba as numba_backend
+    from . import triton as triton_backend
 
     _held_to_the_protocol: tuple[Backend, ...] = (numba_backend, triton_backend)
 
@@ -83,7 +84,7 @@ def _start(forced: Name | None, device: torch.device, kernel: str) -> Backend:
         )
     if (name, device) not in _failed:
         try:
-            backend = cast(Backend, importlib.import_module(f".{name}_backend", __package__))
+            backend = cast(Backend, importlib.import_module(f".{name}", __package__))
             backend.check_device(device)
             self_check(backend, kernel, device)
             return backend

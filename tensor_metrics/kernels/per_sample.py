@@ -1,10 +1,11 @@
 """Kernels that compare each prediction with its own references. None reads back from a GPU."""
 
+import torch
 from torch import Tensor
 
-from .backend import select
-from .contract import Counts, Sides
-from .torch_backend.rule import roles_of
+from .backend import PLAIN, select
+from .torch.token_rule import roles_of
+from .types import BleuFormula, Counts, Sides
 
 # Questions about a token's original position have one answer, in PyTorch, on every device.
 __all__ = ["align", "count_ngrams", "edits", "lcs", "roles_of"]
@@ -39,3 +40,20 @@ def align(sides: Sides, classes: Tensor | None = None) -> Counts:
     """
     device = sides.preds.ids.device
     return select(device, "align").align(sides, None if classes is None else classes.to(device))
+
+
+def row_stats(counts: Counts) -> Tensor:
+    """The packed statistics of each row."""
+    return select(counts.values.device, "bleu_stats").bleu_stats(counts.values, counts.lengths)
+
+
+def score_counts(counts: Counts, formula: BleuFormula, dtype: torch.dtype = torch.float64) -> Tensor:
+    """The score of each row, without its statistics in between."""
+    values, lengths, _ = counts
+    return select(values.device, "bleu_score").bleu_score(values, lengths, formula, dtype)
+
+
+def score_stats(stats: Tensor, formula: BleuFormula) -> Tensor:
+    """The scores of packed statistics, with any leading dimensions. They may be sums, or floats."""
+    backend = PLAIN if stats.is_floating_point() else select(stats.device, "bleu_score")
+    return backend.bleu_score(stats, None, formula, torch.float64)

@@ -7,9 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .bleu_formula import BleuFormula, Coefficients
-from .contract import DROP, END, UNKNOWN, Roles, Rows, Sides, Stream
-from .protocol import Backend
+from .types import DROP, END, UNKNOWN, Backend, BleuFormula, Coefficients, Roles, Rows, Sides, Stream
 
 SelfCheck = Callable[[Backend, torch.device], Iterator[tuple[Any, Any]]]
 

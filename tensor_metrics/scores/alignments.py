@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from typing_extensions import Self
 
-from ..adapters.function import function_of
-from ..inputs.batch import Batch
-from ..inputs.options import TextOptions, Tokenize
-from ..inputs.tokenization import Tokenization
+from ..batch.batch import Batch
+from ..batch.options import TextOptions, Tokenize
+from ..batch.tokenization import Tokenization
+from ..forms.function import function_of
 from ..score import Score
 from .error_rate import ErrorRate, kinds_of_edit
 

@@ -1,4 +1,4 @@
-"""BLEU's options, and the few numbers that its formula reads."""
+"""What BLEU and its variants share: the options of the formula, and the choice of a reference's length."""
 
 import math
 import sys
@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
 
-from ..inputs.limits import ngram_order
-from ..kernels.bleu_formula import BleuFormula, Coefficients
+import torch
+from torch import Tensor
+
+from ..batch.limits import ngram_order
+from ..kernels.types import BleuFormula, Coefficients
 from ..score import Described
 from ..support.checks import flag, plain, real_number, settle
 
@@ -114,3 +117,15 @@ def _formula(
         **({} if brevity == 1 else {"brevity_weight": brevity}),
     }
     return BleuFormula(weights, coefficients, described)
+
+
+def with_neighbours(lengths: Tensor, ascending: Tensor, *, leave_one_out: bool = False) -> Tensor:
+    """`(..., 3)`: each length, with the nearest of `ascending` below it and from it upwards.
+
+    0 stands for none, as it does for an absent reference. With `leave_one_out`, each length is
+    itself in `ascending`, and that one entry is passed over.
+    """
+    above = torch.searchsorted(ascending, lengths.clamp(min=1))
+    skipped = (lengths > 0) & leave_one_out
+    padded = torch.nn.functional.pad(ascending, (1, 1))
+    return torch.stack([lengths, padded.gather(-1, above), padded.gather(-1, above + 1 + skipped)], dim=-1)

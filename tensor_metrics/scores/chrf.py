@@ -7,19 +7,19 @@ import torch
 from torch import Tensor
 from typing_extensions import Self
 
-from ..adapters.function import corpus_function, function_of, sentence_function
-from ..adapters.metric import ScoreMetric
-from ..adapters.reward import Reward
-from ..inputs.all_pairs import AllPairs
-from ..inputs.batch import Batch
-from ..inputs.options import TextOptions
-from ..inputs.reader import Content
-from ..inputs.text import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS
-from ..inputs.tokenization import Tokenization
-from ..kernels.contract import MAX_ORDER
+from ..batch.all_pairs import AllPairs
+from ..batch.arguments import Content
+from ..batch.batch import Batch
+from ..batch.options import TextOptions
+from ..batch.tokenization import Tokenization
+from ..forms.function import corpus_function, function_of, sentence_function
+from ..forms.metric import ScoreMetric
+from ..forms.reward import Reward
+from ..kernels.types import MAX_ORDER
 from ..score import Described, Score, scores_of
 from ..support.checks import real_number, settle, whole_number
-from .best_reference import best_reference
+from ..words.schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS
+from .references import best_reference
 
 _EPSILON = 1e-16
 

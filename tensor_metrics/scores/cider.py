@@ -9,19 +9,18 @@ import torch
 from torch import Tensor
 from typing_extensions import Self
 
-from ..adapters.function import sentence_function
-from ..adapters.metric import ScoreMetric
-from ..adapters.reward import Reward
-from ..inputs.across_batches import Following, Lexicon
-from ..inputs.batch import Batch
-from ..inputs.options import TextOptions
-from ..inputs.reader import Argument, Content, read
-from ..inputs.tokenization import Tokenization
-from ..kernels.across_rows import stream
-from ..kernels.frequencies import index_frequencies, weighted_matches
+from ..batch.across_batches import Following, Lexicon
+from ..batch.arguments import Argument, Content, read
+from ..batch.batch import Batch
+from ..batch.options import TextOptions
+from ..batch.tokenization import Tokenization
+from ..forms.function import sentence_function
+from ..forms.metric import ScoreMetric
+from ..forms.reward import Reward
+from ..kernels.across_rows import index_frequencies, stream, weighted_matches
 from ..score import Described, MeanScore
 from ..support.fingerprint import digest, tensor_digest
-from ..support.tokens import Tokens
+from ..support.public_calls import Tokens
 
 ORDER = 4
 # The width, in bigrams, of the Gaussian penalty for a difference in length.

@@ -8,21 +8,20 @@ import torch
 from torch import Tensor
 from typing_extensions import Self
 
-from ..adapters.function import function_of
-from ..adapters.metric import ScoreMetric
-from ..adapters.outputs import one_score
-from ..inputs.all_pairs import Groups
-from ..inputs.batch import Batch
-from ..inputs.limits import ngram_order
-from ..inputs.options import TextOptions
-from ..inputs.tokenization import Tokenization
+from ..batch.all_pairs import Groups
+from ..batch.batch import Batch
+from ..batch.limits import ngram_order
+from ..batch.options import TextOptions
+from ..batch.tokenization import Tokenization
+from ..forms.function import function_of
+from ..forms.metric import ScoreMetric
+from ..forms.results import one_score
 from ..kernels.across_rows import count_distinct, match_other_rows
-from ..kernels.bleu import row_stats, score_counts, score_stats
-from ..kernels.contract import ORDINARY, Counts, Stream
+from ..kernels.per_sample import row_stats, score_counts, score_stats
+from ..kernels.types import ORDINARY, Counts, Stream
 from ..score import Described, SetScore
 from ..support.checks import settle
-from .bleu_options import BleuOptions
-from .nearest_lengths import with_neighbours
+from .bleu_options import BleuOptions, with_neighbours
 
 
 class Diversity(SetScore):

@@ -10,20 +10,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..adapters.metric import ScoreMetric
-from ..inputs.arranging import arranged
-from ..inputs.batch import Batch, pair_up
-from ..inputs.reader import read
-from ..inputs.tensors import describe
-from ..kernels.bleu import row_stats, score_stats
-from ..kernels.bleu_formula import BleuFormula
-from ..kernels.contract import Rows
-from ..kernels.per_sample import count_ngrams
+from ..batch.arguments import read
+from ..batch.batch import Batch, arranged, pair_up
+from ..batch.tensors import describe
+from ..forms.metric import ScoreMetric
+from ..kernels.per_sample import count_ngrams, row_stats, score_stats
+from ..kernels.types import BleuFormula, Rows
 from ..score import Described
 from ..state.module import outputs_of_update
 from ..support.checks import missing, plain, real_number, settle
-from ..support.eager import traceable
-from ..support.tokens import Tokens
+from ..support.public_calls import Tokens, traceable
 from .bleu import Bleu
 from .bleu_options import LOG_TINY
 

@@ -9,15 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..adapters.function import corpus_function, sentence_function
-from ..adapters.metric import ScoreMetric
-from ..adapters.reward import Reward
-from ..inputs.batch import Batch
-from ..inputs.tokenization import Tokenization
-from ..kernels.contract import Counts
+from ..batch.batch import Batch
+from ..batch.tokenization import Tokenization
+from ..forms.function import corpus_function, sentence_function
+from ..forms.metric import ScoreMetric
+from ..forms.reward import Reward
+from ..kernels.types import Counts
 from ..score import Described, Score
-from .best_reference import best_reference
-from .reference_checks import refuse_missing_references, refuse_words_as_references
+from .references import best_reference, refuse_missing_references, refuse_words_as_references
 
 
 @dataclass(frozen=True, kw_only=True)

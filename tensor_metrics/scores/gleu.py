@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..adapters.function import corpus_function, sentence_function
-from ..adapters.metric import ScoreMetric
-from ..adapters.reward import Reward
-from ..inputs.batch import Batch
-from ..inputs.limits import ngram_order
+from ..batch.batch import Batch
+from ..batch.limits import ngram_order
+from ..forms.function import corpus_function, sentence_function
+from ..forms.metric import ScoreMetric
+from ..forms.reward import Reward
 from ..score import Score
 from ..support.checks import whole_number
-from .best_reference import best_reference
+from .references import best_reference
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from ..adapters.metric import ScoreMetric
-from ..inputs.batch import Batch
+from ..batch.batch import Batch
+from ..forms.metric import ScoreMetric
 from ..score import MeanScore
 
 

@@ -1,32 +1,34 @@
 """METEOR as NLTK defines it: words pair if they are equal, then by their stems, then as synonyms."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import torch
 from torch import Tensor
 from typing_extensions import Self
 
-from ..adapters.function import sentence_function
-from ..adapters.metric import ScoreMetric
-from ..adapters.reward import Reward
-from ..inputs.across_batches import Following
-from ..inputs.batch import Batch
-from ..inputs.options import TextOptions
-from ..inputs.reader import Content
-from ..inputs.tensors import integer_vector
-from ..inputs.text import number_words, stems_of
-from ..inputs.tokenization import Tokenization
-from ..inputs.tokenizer import loaded, token_texts
-from ..inputs.words import WordNumbers
-from ..kernels.contract import Counts
+from ..batch.across_batches import Following
+from ..batch.arguments import Content
+from ..batch.batch import Batch
+from ..batch.options import TextOptions
+from ..batch.tensors import integer_vector
+from ..batch.tokenization import Tokenization, WordNumbers
+from ..forms.function import sentence_function
+from ..forms.metric import ScoreMetric
+from ..forms.reward import Reward
 from ..kernels.per_sample import align
+from ..kernels.types import Counts
 from ..score import Described, MeanScore
 from ..support.checks import real_number, settle
 from ..support.fingerprint import tensor_digest
-from ..support.tokens import Tokens
-from .synonyms import align_with_synonyms
+from ..support.public_calls import Tokens
+from ..tokenizer.loading import loaded
+from ..tokenizer.special_ids import token_texts
+from ..words.numbering import number_words
+from ..words.stemming import stems_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,3 +165,48 @@ def build_stem_table(tokenizer: Any, stemmer: Callable[[str], str] | Any) -> Ten
     words = map(str.strip, token_texts(loaded(tokenizer)))
     table = [stems[stem(word)] if word and "\ufffd" not in word else -1 for word in words]
     return torch.tensor(table, dtype=torch.int64, device="cpu")
+
+
+Stage = tuple[Callable[[int], Collection[Hashable]], Callable[[int], Hashable]]
+"""The keys that a predicted token accepts, and the key of a reference's token."""
+
+
+@lru_cache(maxsize=100_000)
+def _synonyms(wordnet: Any, word: str) -> frozenset[str]:
+    names = (lemma.name() for synset in wordnet.synsets(word) for lemma in synset.lemmas())
+    return frozenset(name for name in names if "_" not in name)
+
+
+def _pairs_and_chunks(preds: list[int], reference: list[int], stages: Sequence[Stage]) -> tuple[int, int]:
+    """In each stage, from the last word back, a free word takes the last free one that it accepts."""
+    partners: dict[int, int] = {}
+    for accepted, key_of in stages:
+        taken, free = set(partners.values()), defaultdict(list)
+        for position, token in enumerate(reference):
+            if token >= 0 and position not in taken:
+                free[key_of(token)].append(position)
+        for position in reversed(range(len(preds)) if free else ()):
+            if preds[position] >= 0 and position not in partners:
+                candidates = [free[key] for key in accepted(preds[position]) if free.get(key)]
+                if candidates:
+                    partners[position] = max(candidates, key=lambda positions: positions[-1]).pop()
+    links = sum(partners.get(position + 1) == partner + 1 for position, partner in partners.items())
+    return len(partners), len(partners) - links
+
+
+def align_with_synonyms(
+    samples: list[tuple[list[int], list[list[int]]]], stems: Sequence[str], wordnet: Any
+) -> Counts:
+    """What the kernel `align` gives, with a third stage. As in NLTK, synonyms are those of the stems."""
+
+    def stem(token: int) -> str:
+        return stems[token] if token < len(stems) else ""
+
+    stages: list[Stage] = [
+        (lambda token: (token,), lambda token: token),
+        (lambda token: (stem(token),), stem),
+        (lambda token: _synonyms(wordnet, stem(token)), stem),
+    ]
+    values = [[_pairs_and_chunks(row, each, stages) for each in theirs] for row, theirs in samples]
+    lengths = [[len(row), *map(len, theirs)] for row, theirs in samples]
+    return Counts(*(torch.tensor(each, device="cpu") for each in (values, lengths)))

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..adapters.function import sentence_function
-from ..adapters.metric import ScoreMetric
-from ..adapters.reward import Reward
-from ..inputs.batch import Batch, Part
-from ..inputs.tokenization import FromText
+from ..batch.batch import Batch, Part
+from ..batch.tokenization import FromText
+from ..forms.function import sentence_function
+from ..forms.metric import ScoreMetric
+from ..forms.reward import Reward
 from ..score import MeanScore
-from .reference_checks import refuse_missing_references
+from .references import refuse_missing_references
 
 
 class _AnswerScore(MeanScore):

@@ -12,25 +12,25 @@ from numpy.typing import NDArray
 from torch import Tensor
 from typing_extensions import Self
 
-from ..adapters.function import function_of
-from ..adapters.metric import ScoreMetric
-from ..adapters.results import delivered
-from ..adapters.reward import Reward
-from ..inputs.all_pairs import PAIRS_AT_ONCE, AllPairs
-from ..inputs.batch import Batch
-from ..inputs.options import TextOptions
-from ..inputs.ragged import Ints
-from ..inputs.reader import Content
-from ..inputs.separators import read_separators, separator_words
-from ..inputs.tokenization import Tokenization
-from ..inputs.tokenizer import has_line_break
+from ..batch.all_pairs import PAIRS_AT_ONCE, AllPairs
+from ..batch.arguments import Content
+from ..batch.batch import Batch
+from ..batch.options import TextOptions
+from ..batch.tokenization import Tokenization
+from ..forms.function import function_of
+from ..forms.metric import ScoreMetric
+from ..forms.results import delivered
+from ..forms.reward import Reward
 from ..kernels.backend import host_loop
-from ..kernels.contract import DROP, SEPARATOR, Counts
+from ..kernels.types import DROP, SEPARATOR, Counts
 from ..score import Described, MeanScore
 from ..state.fixed_point import from_fixed_point, to_fixed_point
 from ..support.checks import one_of, real_number, settle
 from ..support.fingerprint import name_of
-from .best_reference import best_reference
+from ..support.ragged import Ints
+from ..tokenizer.special_ids import has_line_break
+from ..tokenizer.token_rule import read_separators, separator_words
+from .references import best_reference
 
 ROUGE_KEYS = (*(f"rouge{order}" for order in range(1, 10)), "rougeL", "rougeLsum")
 # The larger of this and an integer is a float64. On a GPU, a scalar on the host needs no copy.

@@ -6,18 +6,18 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..adapters.calls import with_parameters
-from ..adapters.parameters import Parameters, Values
-from ..inputs.forced_pairs import BLANK, declare_forced
-from ..inputs.options import TokenOptions
-from ..inputs.reader import read
-from ..inputs.rule import Ids, TokenRule
-from ..inputs.tensors import describe
-from ..inputs.text import WRONG_ID
+from ..batch.arguments import read
+from ..batch.forced_pairs import BLANK, declare_forced
+from ..batch.options import TokenOptions
+from ..batch.tensors import describe
+from ..forms.function import with_parameters
+from ..forms.signatures import Parameters, Values
 from ..kernels.backend import counting_device
-from ..kernels.contract import DROP, END, Roles
-from ..kernels.torch_backend.tables import constant_table
-from ..support.tokens import Tokens
+from ..kernels.torch.tables import constant_table
+from ..kernels.types import DROP, END, Roles
+from ..support.public_calls import Tokens
+from ..tokenizer.token_rule import Ids, TokenRule
+from ..words.texts import WRONG_ID
 
 
 def argmax(logits: Tensor) -> Tensor:

@@ -7,15 +7,14 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from ..adapters.function import corpus_function, sentence_function
-from ..adapters.metric import ScoreMetric
-from ..inputs.batch import Batch
-from ..inputs.limits import MAX_SHIFTED, check_width
-from ..kernels.shifts import edits_with_shifts
+from ..batch.batch import Batch
+from ..batch.limits import MAX_SHIFTED, check_width
+from ..forms.function import corpus_function, sentence_function
+from ..forms.metric import ScoreMetric
+from ..kernels.ter import edits_with_shifts
 from ..score import Score
 from ..state.fixed_point import from_fixed_point, to_fixed_point
-from .best_reference import best_reference
-from .reference_checks import refuse_missing_references
+from .references import best_reference, refuse_missing_references
 
 
 @dataclass(frozen=True, kw_only=True)

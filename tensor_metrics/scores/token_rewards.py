@@ -5,15 +5,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..adapters.function import function_of
-from ..adapters.outputs import empty_scores
-from ..inputs.arranging import similar_sizes
-from ..inputs.batch import Batch, Part
-from ..kernels.bleu import score_counts
-from ..kernels.contract import DROP, END, Counts
-from ..kernels.per_sample import count_ngrams, roles_of
+from ..batch.batch import Batch, Part, similar_sizes
+from ..forms.function import function_of
+from ..forms.results import empty_scores
+from ..kernels.per_sample import count_ngrams, roles_of, score_counts
+from ..kernels.types import DROP, END, Counts
 from .bleu import Bleu
-from .nearest_lengths import with_neighbours
+from .bleu_options import with_neighbours
 
 
 def _prefix_counts(counts: Counts, flags: Tensor) -> Counts:

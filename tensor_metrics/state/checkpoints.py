@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
+import torch
 from torch import Tensor
 from torchmetrics.utilities.distributed import gather_all_tensors
 
+from ..support import callers
 from ..support.fingerprint import digest, spelled
-from . import ranks, serialisation, sharded, subclasses, syncing
+from . import ranks, subclasses, syncing
+from . import saved_format as serialisation
 from .metric_state import PARTIAL, MetricState
-from .serialisation import BUNDLE, FINISHED, WHOLE
+from .saved_format import BUNDLE, FINISHED, WHOLE
 
 if TYPE_CHECKING:
     from .module import StatefulMetric
@@ -62,13 +65,13 @@ def state_dict_part(metric: "StatefulMetric") -> dict[str, Any]:
     with metric._state_lock:
         saved = metric._prepared_checkpoint
         if saved is None:
-            saved = serialised(metric, gather_all_tensors if sharded.every_rank_is_saving() else None)
+            saved = serialised(metric, gather_all_tensors if every_rank_is_saving() else None)
         header = serialisation.header(saved)
         is_finished = header and header.flags & FINISHED
         states = metric._default_subclass_states() if is_finished else subclasses.states_of(metric)
         copies = {name: deepcopy(states[name]) for name in metric._persistent_names() if name in states}
     length_varies = metric._layout.keeps_samples or not metric.sync_on_compute
-    return {**copies, KEY: saved.as_subclass(sharded.AnyLength) if length_varies else saved}
+    return {**copies, KEY: saved.as_subclass(AnyLength) if length_varies else saved}
 
 
 def load(metric: "StatefulMetric", saved: Any) -> None:
@@ -76,7 +79,7 @@ def load(metric: "StatefulMetric", saved: Any) -> None:
 
     Counts that are damaged or do not fit raise only at `compute`, so that the model's weights still load.
     """
-    if sharded.is_placeholder(saved):
+    if is_placeholder(saved):
         return
     if metric.device.type == "meta":
         metric.cpu()
@@ -113,3 +116,58 @@ def _loaded(metric: "StatefulMetric", saved: Any) -> tuple[MetricState, int]:
         flags = WHOLE | FINISHED
     fingerprint = metric._fingerprint if fits else header.fingerprint
     return empty._replace(restored=serialisation.encode(totals, fingerprint, flags, updates)), updates
+
+
+def every_rank_is_saving() -> bool:
+    """Whether all ranks are calling `state_dict` now, so that it may gather their counts.
+
+    True inside `get_model_state_dict` of a sharded model, and when Lightning's spawned ranks hand their
+    model back to the main process.
+    """
+    if callers.is_handing_back_a_spawned_model():
+        return True
+    model = callers.model_being_saved()
+    if model is None:
+        return False
+    from torch.distributed.fsdp import FullyShardedDataParallel
+    from torch.distributed.tensor import DTensor
+
+    return any(isinstance(each, DTensor) for each in model.parameters()) or any(
+        isinstance(each, FullyShardedDataParallel) for each in model.modules()
+    )
+
+
+def is_listing_state() -> bool:
+    """Whether `torch.distributed.checkpoint` is listing a model's buffers, among which the counts must be.
+
+    `set_model_state_dict` restores the prefix of a wrapper, such as DDP's, only to keys that it finds there.
+    """
+    return callers.is_listing_model_state()
+
+
+class AnyLength(Tensor):
+    """A tensor that a distributed checkpoint stores as an object, so that it loads over one of any length.
+
+    Anywhere else it is saved as a plain tensor.
+    """
+
+    def __create_write_items__(self, name: str, unused: Any) -> list[Any]:
+        from torch.distributed.checkpoint.metadata import MetadataIndex
+        from torch.distributed.checkpoint.planner import WriteItem, WriteItemType
+
+        return [WriteItem(index=MetadataIndex(name), type=WriteItemType.BYTE_IO)]
+
+    def __deepcopy__(self, memo: Any) -> Tensor:
+        return self.clone()
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.as_subclass(Tensor).__reduce_ex__(protocol)
+
+
+def placeholder() -> Tensor:
+    """Stands for the counts in `named_buffers`. A metric gets it back if the checkpoint has no counts."""
+    return torch.zeros((), dtype=torch.int64, device="cpu").as_subclass(AnyLength)
+
+
+def is_placeholder(value: Any) -> bool:
+    return isinstance(value, AnyLength) and not value.ndim

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..kernels.backend import counting_device
-from . import serialisation, subclasses
+from . import saved_format as serialisation
+from . import subclasses
 from .step_log import marked_as_merged
 
 if TYPE_CHECKING:

@@ -19,20 +19,19 @@ from torchmetrics.utilities.exceptions import TorchMetricsUserError
 from typing_extensions import Self
 
 from ..kernels.backend import HOST, counting_device
-from ..support.eager import are_tensors, eager, traceable
+from ..support.compile_handles import new_handle
 from ..support.fingerprint import digest
-from ..support.handles import new_handle
-from ..support.tokens import Tokens
-from . import checkpoints, merging, sharded, subclasses, syncing
+from ..support.public_calls import Tokens, are_tensors, eager, traceable
+from . import checkpoints, merging, subclasses, syncing
+from . import checkpoints as sharded
 from .adding import Counted, state_of_batch
 from .fixed_point import added
-from .locks import Lock
-from .metric_state import PARTIAL, MetricState
-from .sample_ids import SampleIdGuard
-from .serialisation import Layout
+from .metric_state import PARTIAL, MetricState, SampleIdGuard
+from .saved_format import Layout
 from .slots import Slots
 from .step_log import current_step
 from .totals import Totals, summed
+from .undo import Lock
 
 __all__ = ["Counted", "StatefulMetric", "share_states", "stop_syncing"]
 

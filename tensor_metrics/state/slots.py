@@ -7,7 +7,7 @@ from typing import Any
 from ..kernels.backend import HOST
 from ..support.fingerprint import digest
 from .metric_state import MetricState
-from .serialisation import Layout
+from .saved_format import Layout
 from .subclasses import is_users_own
 from .totals import Totals
 

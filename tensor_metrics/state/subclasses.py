@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torchmetrics.utilities.data import apply_to_collection
 
-from ..support.eager import eager
+from ..support.public_calls import eager
 from . import syncing
-from .all_or_nothing import all_or_nothing
+from .undo import all_or_nothing
 
 if TYPE_CHECKING:
     from .module import StatefulMetric

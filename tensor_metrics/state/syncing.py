@@ -10,7 +10,8 @@ from torch.nn import Module
 from torchmetrics import Metric
 from torchmetrics.utilities.distributed import gather_all_tensors
 
-from . import ranks, serialisation
+from . import ranks
+from . import saved_format as serialisation
 from .metric_state import MetricState, UnusableStateError, why_unusable
 from .sampler_repeats import as_in_one_process
 from .step_log import loaders_only

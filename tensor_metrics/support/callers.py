@@ -1,6 +1,6 @@
 """Every read of the call stack, for the few moments of which another library tells through no hook.
 
-Each function says what happens if that library changes. `tests/test_private_names.py` pins the names.
+Each function says what happens if that library changes. `tests/project/test_private_names.py` pins the names.
 """
 
 import inspect

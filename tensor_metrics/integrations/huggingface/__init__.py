@@ -1,0 +1,1 @@
+"""Scores in the Hugging Face `Trainer`. Start at `trainer_metrics.py`."""

@@ -1,0 +1,1 @@
+"""From text to numbered words: normalising, splitting, stemming and numbering."""
