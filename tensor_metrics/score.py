@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -174,6 +174,24 @@ class SetScore(Score):
 
     def sentence_scores(self, batch: Batch) -> Tensor:
         return self.row_scores(batch.preds_stream())
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexedScore(Score):
+    """A score with references of its own, such as a corpus, which it indexes once."""
+
+    _index: Any = None
+
+    def index_under(self, tokenization: Tokenization) -> Any:
+        raise NotImplementedError
+
+    def indexed(self, tokenization: Tokenization) -> Self:
+        with tokenization.counting():
+            return replace(self, _index=self.index_under(tokenization))
+
+    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
+        tokenization = options.tokenization()
+        return self.indexed(tokenization), tokenization
 
 
 def checked_statistics(score: Score, statistics: Any, batch: Batch) -> Tensor:

@@ -14,6 +14,7 @@ from torch.nn.functional import pad
 from ..kernels.across_rows import stream
 from ..kernels.types import Rows, Stream
 from ..support.fingerprint import NO_REFERENCES
+from ..support.ragged import bounds_from
 from ..words.texts import Texts
 from .arguments import Argument
 from .batch import Batch
@@ -118,7 +119,7 @@ def from_kept(kept: Stream, tokenization: Tokenization) -> Stream:
     """The tokens of the predictions that `to_keep` stored. Stored text is split here."""
     if not isinstance(tokenization, FromText):
         return kept
-    texts = Texts.restored(kept.ids.cpu().numpy(), np.append(0, kept.spans.cpu().numpy().cumsum()))
+    texts = Texts.restored(kept.ids.cpu().numpy(), bounds_from(kept.spans.cpu().numpy()))
     (rows,), roles, _ = tokenization.split(texts, {"preds": len(kept.spans)})
     return stream(rows.never_empty(), roles)
 

@@ -48,7 +48,7 @@ class AllPairs(Groups):
             return torch.zeros(shape, device=self.device)
         step, predictions = max(1, PAIRS_AT_ONCE // columns), math.prod(rows)
         blocks = [
-            _Block(self, start, min(start + step, predictions)) for start in range(0, predictions, step)
+            _SomePairs(self, start, min(start + step, predictions)) for start in range(0, predictions, step)
         ]
         return torch.cat([measure(block) for block in blocks]).view(shape)
 
@@ -99,17 +99,17 @@ class AllPairs(Groups):
         return stream_both(rows[0], rows[-1], self._tokens.roles, rows[0].ids.device)
 
 
-class _Block(Batch):
+class _SomePairs(Batch):
     """The pairs of the predictions from `start` to `stop`."""
 
     def __init__(self, pairs: AllPairs, start: int, stop: int) -> None:
         super().__init__(pairs.tokenization, None)
         self._pairs, self._start, self._stop = pairs, start, stop
 
-    def _like(self, tokenization: Tokenization) -> "_Block":
+    def _like(self, tokenization: Tokenization) -> "_SomePairs":
         pairs = self._pairs.under(tokenization)
         assert isinstance(pairs, AllPairs)
-        return _Block(pairs, self._start, self._stop)
+        return _SomePairs(pairs, self._start, self._stop)
 
     @property
     def size(self) -> int:

@@ -12,13 +12,13 @@ import torch
 from ..kernels.across_rows import stream
 from ..kernels.backend import HOST
 from ..kernels.types import Roles, Rows
-from ..support.ragged import bounds_of
+from ..support.ragged import bounds_from, bounds_of
 from ..tokenizer.ctc import Ctc
 from ..tokenizer.decoding import Vocabulary
 from ..tokenizer.reasoning import Reasoned, answer_in, markup_in, may_hold_markup, without_special_markers
 from ..words.texts import WRONG_MARK, Texts
 from .arguments import Argument, ragged_rows
-from .forced_pairs import Piece, answer_pieces, host_ids
+from .forced_pairs import AnswerSpan, answer_spans, host_ids
 
 Extract = Callable[[str], str | None] | None
 
@@ -148,38 +148,37 @@ class AnswerReader:
     def _decode(self, rows: Rows, markers: dict[int, str], keeps_unknown: bool = False) -> Texts:
         assert self.vocabulary
         kept = stream(rows, self.roles)
-        bounds = np.zeros(len(spans := kept.spans.numpy()) + 1, np.int64)
-        np.add.accumulate(spans, out=bounds[1:])
+        bounds = bounds_from(kept.spans.numpy())
         return self.vocabulary.decode(kept.ids.numpy(), bounds, markers, keeps_unknown)
 
     def _decoded_labels(self, labels: Argument) -> Texts:
         return labels.remember(("decoded", self), lambda: self._decoded(labels))
 
-    def _pieces(self, labels: Argument) -> dict[int, list[Piece]]:
+    def _spans(self, labels: Argument) -> dict[int, list[AnswerSpan]]:
         """Where the answers lie, in each row of labels that has markup."""
         assert self.vocabulary
         markers, bounds = dict(self.markers), labels.content.row_bounds()
-        texts, pieces = self._decoded_labels(labels), {}
+        texts, spans = self._decoded_labels(labels), {}
         for row, text in enumerate(_strings(texts) if _has_markup(texts) else ()):
             if markup_in(text):
                 ids = host_ids(labels)[bounds[row] : bounds[row + 1]]
                 tokens = self.vocabulary.decode(ids, np.arange(len(ids) + 1), markers)
-                pieces[row] = answer_pieces(ids, tokens, markers.values())
-        return pieces
+                spans[row] = answer_spans(ids, tokens, markers.values())
+        return spans
 
     def _cut_like_labels(self, whole: Texts, side: Argument, labels: Argument) -> Texts:
         """One side of a teacher-forced pair, with each turn's answer on a line. `whole` is its uncut text.
 
         A model that is shown the labels answers where they do, whatever markers it has predicted.
         """
-        if not (pieces := labels.remember(("pieces", self), lambda: self._pieces(labels))):
+        if not (spans := labels.remember(("spans", self), lambda: self._spans(labels))):
             return whole
         ids, starts = host_ids(side), side.content.row_bounds()
-        parts = [ids[starts[row] :][each.start : each.stop] for row, own in pieces.items() for each in own]
+        parts = [ids[starts[row] :][each.start : each.stop] for row, own in spans.items() for each in own]
         rows = ragged_rows(torch.from_numpy(np.concatenate([ids[:0], *parts])), bounds_of(parts), side.name)
         texts = iter(_strings(self._decode(rows.never_empty(), {})))
-        answers = ["\n".join(map(Piece.trimmed, own, islice(texts, len(own)))) for own in pieces.values()]
-        return whole.replaced(np.fromiter(pieces, np.int64), _texts(answers))
+        answers = ["\n".join(map(AnswerSpan.trimmed, own, islice(texts, len(own)))) for own in spans.values()]
+        return whole.replaced(np.fromiter(spans, np.int64), _texts(answers))
 
 
 def _has_markup(texts: Texts) -> bool:

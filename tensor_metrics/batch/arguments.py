@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from operator import sub
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -11,7 +10,7 @@ from torch import Tensor
 
 from ..kernels.backend import counting_device
 from ..kernels.types import Rows
-from ..support.ragged import FEW_ROWS, Ints, bounds_of
+from ..support.ragged import Ints, bounds_of
 from .limits import MAX_LENGTH, check_rows_per_sample, check_width
 from .lists_and_dicts import as_samples, first_token, nesting, pack_ids
 from .tensors import checked_mask, describe, integer_ids, unwrap
@@ -81,10 +80,7 @@ def ragged_rows(ids: Tensor, bounds: Ints, name: str, mask: Tensor | None = None
 
 
 def _checked_width(bounds: Ints, name: str) -> int:
-    if len(bounds) > FEW_ROWS:
-        return check_width(int((bounds[1:] - bounds[:-1]).max()), name)
-    edges = bounds.tolist()
-    return check_width(max(map(sub, edges[1:], edges), default=0), name)
+    return check_width(int(np.maximum.reduce(bounds[1:] - bounds[:-1], initial=0)), name)
 
 
 def plain_rows(value: Any) -> Rows | None:

@@ -13,7 +13,7 @@ from ..kernels.across_rows import stream
 from ..kernels.backend import HOST
 from ..kernels.rouge_lsum import lcs_union
 from ..kernels.types import MAX_ORDER, Counts, Roles, Rows, Sides, Stream
-from ..support.ragged import Ints, runs
+from ..support.ragged import Ints, bounds_from, runs
 from .arguments import Argument, Form, plain_rows, ragged_rows, read
 from .forced_pairs import link_if_forced
 from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, check_width, ngram_order
@@ -374,7 +374,7 @@ def taken(rows: Rows, samples: Ints) -> Rows:
         sizes = rows.bounds[samples + 1] - rows.bounds[samples]
         index, shape = (
             runs(rows.bounds[samples], sizes),
-            ragged_rows(rows.ids, np.append(0, sizes.cumsum()), ""),
+            ragged_rows(rows.ids, bounds_from(sizes), ""),
         )
     where = torch.from_numpy(index).to(rows.ids.device)
     return shape._replace(ids=rows.ids[where], mask=None if rows.mask is None else rows.mask[where])

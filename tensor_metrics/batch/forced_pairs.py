@@ -59,7 +59,7 @@ def _have_one_shape(preds: Argument, target: Argument) -> bool:
     return are_matrices or np.array_equal(left.row_bounds(), right.row_bounds())
 
 
-class Piece(NamedTuple):
+class AnswerSpan(NamedTuple):
     """The tokens of one turn's answer."""
 
     start: int
@@ -73,10 +73,10 @@ class Piece(NamedTuple):
         return text.removeprefix(self.lead).removesuffix(self.trail)
 
 
-def answer_pieces(labels: Ints, tokens: Texts, special: Collection[str]) -> list[Piece]:
+def answer_spans(labels: Ints, tokens: Texts, special: Collection[str]) -> list[AnswerSpan]:
     """Where the answer of each turn lies in a row of labels. `tokens` has the text of each label."""
     text, offsets = "".join(tokens.strings()), tokens.bounds
-    pieces = []
+    spans = []
     start, stop, is_open = 0, 0, False
     for is_labelled, run in groupby((labels >= 0).tolist()):
         # Reasoning that is still open runs on over blanks, which stand for special tokens too.
@@ -90,5 +90,5 @@ def answer_pieces(labels: Ints, tokens: Texts, special: Collection[str]) -> list
             first, last = offsets.searchsorted(begin, "right") - 1, offsets.searchsorted(end)
             if span == (0, offsets[stop] - offsets[start]):
                 first, last = start, stop
-            pieces.append(Piece(first, last, text[offsets[first] : begin], text[end : offsets[last]]))
-    return [*pieces, Piece(start, stop)] if is_open else pieces
+            spans.append(AnswerSpan(first, last, text[offsets[first] : begin], text[end : offsets[last]]))
+    return [*spans, AnswerSpan(start, stop)] if is_open else spans

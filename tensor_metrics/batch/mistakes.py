@@ -1,6 +1,9 @@
 """Input that is well formed, yet would give a meaningless score."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from itertools import compress, pairwise
 
@@ -10,7 +13,6 @@ import torch
 from ..kernels.across_rows import stream
 from ..kernels.types import DROP, END
 from ..support.ragged import trimmed
-from ..tokenizer.ctc import is_in_a_trainer
 from ..tokenizer.token_rule import TokenRule, roles_by_priority
 from ..words.splitting import Splitting
 from ..words.texts import Texts
@@ -80,6 +82,19 @@ def _refuse_lists_of_words(preds: Argument, target: Argument, tokenization: From
 _checked_on_a_gpu: set[tuple[TokenRule, str]] = set()
 
 
+_prompts_are_cut = ContextVar("prompts_are_cut", default=False)
+
+
+@contextmanager
+def without_prompts() -> Iterator[None]:
+    """The caller has cut the prompts off, so a user's turn in a prediction is what the model wrote."""
+    token = _prompts_are_cut.set(True)
+    try:
+        yield
+    finally:
+        _prompts_are_cut.reset(token)
+
+
 def check_every_batch(batch: Batch, reads_target: bool, first: bool = False, prompts: bool = True) -> None:
     """Refuses references that are whole chats and, with `prompts`, predictions that still hold their prompt.
 
@@ -98,8 +113,7 @@ def check_every_batch(batch: Batch, reads_target: bool, first: bool = False, pro
         if _holds_two_turns(target, rule) or holds_prompt(target):
             raise _whole_chat()
         _note_checked(target, rule)
-    # `TrainerMetrics` has cut off the prompt, so there a turn at the start is what the model wrote.
-    if prompts and not is_in_a_trainer() and _is_due(preds := batch.argument("preds"), rule, first):
+    if prompts and not _prompts_are_cut.get() and _is_due(preds := batch.argument("preds"), rule, first):
         if holds_prompt(preds):
             raise ValueError(
                 "A row of preds starts with a system or user turn, so it still holds its prompt, which would "

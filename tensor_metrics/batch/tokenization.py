@@ -16,7 +16,7 @@ from ..kernels.across_rows import stream
 from ..kernels.backend import HOST, on_host
 from ..kernels.types import BREAK, SEPARATOR, UNKNOWN, Roles, Rows
 from ..support.fingerprint import name_of
-from ..support.ragged import bounds_of, runs
+from ..support.ragged import bounds_from, bounds_of, runs
 from ..tokenizer.decoder_spaces import DecoderSpaces
 from ..tokenizer.decoding import Vocabulary
 from ..tokenizer.token_rule import TokenRule, roles_by_priority
@@ -279,5 +279,5 @@ def with_end_tokens(rows: Rows, argument: Argument, roles: Roles) -> Rows:
     ids = np.where(ids == BREAK, BREAK_ID, np.where(ids < 0, WRONG_ID, ids))
     ids[starts + lengths] = END_ID
     lengths = lengths + (argument.ended & (lengths > 0))
-    bounds = np.append(0, lengths.cumsum())
+    bounds = bounds_from(lengths)
     return ragged_rows(torch.from_numpy(ids[runs(starts, lengths)]), bounds, argument.name)

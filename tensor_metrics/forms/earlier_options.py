@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..batch.tokenization import AsGiven, Tokenization
-from ..score import Described, Score
+from ..score import Described, IndexedScore, Score
 from ..tokenizer.ctc import Ctc
 from ..tokenizer.token_rule import ROLE_NAMES, describe_roles
 from ..words.schemes import WORDS_OF_FORMAT_2
@@ -23,9 +23,8 @@ def earlier_options(
     for earlier in _earlier_tokenizations(tokenization):
         respelt = options if earlier.reads_text else _with_roles(options, describe_roles(earlier.rule.roles))
         yield respelt
-        if hasattr(score, "indexed"):
-            with earlier.counting():
-                described = score.indexed(earlier).count_options(earlier)
+        if isinstance(score, IndexedScore):
+            described = score.indexed(earlier).count_options(earlier)
             yield respelt | {name: described[name] for name in _DIGESTS if name in described}
 
 

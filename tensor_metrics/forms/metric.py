@@ -16,7 +16,7 @@ from ..batch.mistakes import check_every_batch, check_first_batch
 from ..batch.options import TextOptions, Tokenize
 from ..batch.tensors import describe, integer_vector
 from ..score import Described, Score, all_count_options, checked_statistics, unlisted_options
-from ..state.module import Counted, StatefulMetric
+from ..state.module import BatchStatistics, StatefulMetric
 from ..state.step_log import current_step
 from ..state.subclasses import is_users_own
 from ..state.totals import Totals
@@ -199,7 +199,7 @@ class ScoreMetric(StatefulMetric):
         sample_ids: Tokens | None = None,
         *,
         own_count: Callable[[Batch], Tensor] | None = None,
-    ) -> Counted:
+    ) -> BatchStatistics:
         score, tokenization, first = self._score, self._tokenization, self._awaits_first_batch
         batch = Batch.of(tokenization, preds, target, preds_mask, target_mask)
         batch = batch if self._is_built_in else batch.unshared()

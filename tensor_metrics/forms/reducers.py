@@ -12,7 +12,7 @@ from ..batch.tokenization import Tokenization
 from ..kernels.types import Stream
 from ..score import Described, MeanScore, Score, SetScore, all_count_options, statistics_of
 from ..state.fixed_point import sum_of_scores, summable, to_fixed_point
-from ..state.module import Counted
+from ..state.module import BatchStatistics
 from ..state.saved_format import Layout
 from ..state.totals import Totals
 
@@ -41,12 +41,12 @@ class RowReducer:
         statistics = self.score.num_statistics + 2 * self._appends_scores
         return Layout(statistics, keep_samples or self.reduction == "none", False, self.score.signed)
 
-    def count(self, batch: Batch, statistics: Tensor | None = None) -> Counted:
+    def count(self, batch: Batch, statistics: Tensor | None = None) -> BatchStatistics:
         statistics = statistics_of(self.score, batch) if statistics is None else statistics
         if self._appends_scores:
             scores = to_fixed_point(summable(self.score.score(statistics).double()))
             statistics = torch.cat([statistics, scores], dim=1)
-        return Counted(statistics)
+        return BatchStatistics(statistics)
 
     def result(self, totals: Totals) -> Tensor:
         if self.reduction == "none":
@@ -99,9 +99,9 @@ class SetReducer:
     def layout(self, keep_samples: bool) -> Layout:
         return Layout(2, True, True, signed=False)
 
-    def count(self, batch: Batch, statistics: Tensor | None = None) -> Counted:
+    def count(self, batch: Batch, statistics: Tensor | None = None) -> BatchStatistics:
         kept = to_keep(batch)
-        return Counted(torch.stack([kept.lengths, kept.spans], dim=1), kept.ids)
+        return BatchStatistics(torch.stack([kept.lengths, kept.spans], dim=1), kept.ids)
 
     def result(self, totals: Totals) -> Tensor:
         if self.reduction == "corpus":

@@ -4,13 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from ..support.ragged import Ints
 from .across_rows import number, stream_both
 from .backend import HOST, host_loop, host_only, select
 from .types import BREAK, WORD_BITS, Counts, Sides
-
-Integers = NDArray[np.int64]
 
 _TOKENS_PER_PART = 8_192
 # A token here takes about as long as this many in the n-gram count.
@@ -19,8 +17,8 @@ _COST = 4
 
 @host_loop
 def _union_hits(
-    first: int, last: int, ids: Integers, starts: Integers, sizes: Integers, unused: Integers,
-    masks: Integers, carries: Integers, columns: Integers, hits: Integers,
+    first: int, last: int, ids: Ints, starts: Ints, sizes: Ints, unused: Ints,
+    masks: Ints, carries: Ints, columns: Ints, hits: Ints,
 ) -> None:  # fmt: skip
     """Write the `hits` of the samples from `first` to before `last`.
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..support.ragged import Ints
 from .across_rows import stream_both
 from .backend import HOST, host_loop, host_only, select
 from .types import PREDS_BLANK, TARGET_BLANK, Counts, Sides, Stream
 
-Integers = NDArray[np.int64]
 Costs = NDArray[np.int32]
 
 LONGEST_PHRASE = 10
@@ -29,8 +29,8 @@ _TOKENS_PER_TASK, _COST = 2048, 32
 
 @host_loop
 def _search(
-    preds: Integers, target: Integers, pairs: Integers, notes: Integers, candidates: Integers,
-    tables: Costs, edits: Integers,
+    preds: Ints, target: Ints, pairs: Ints, notes: Ints, candidates: Ints,
+    tables: Costs, edits: Ints,
 ) -> None:  # fmt: skip
     """Each of `pairs` has a prediction's start and length, then a reference's. Filler lies around each row.
 
@@ -43,7 +43,7 @@ def _search(
     firsts, stops, offsets = notes[4], notes[5], notes[6]
     down, up, trial = tables[0], tables[1], tables[2]
 
-    def fill_row(table: Costs, source: Costs, reference: Integers, row: int, step: int, word: int) -> None:
+    def fill_row(table: Costs, source: Costs, reference: Ints, row: int, step: int, word: int) -> None:
         """From the row above it in `source`, or with a `step` of -1 from the row below."""
         first, width = firsts[row], stops[row] - firsts[row]
         cells, before = table[offsets[row] + first :], offsets[row - step] + first
@@ -162,7 +162,7 @@ def _search(
         edits[pair] = shifts + distance
 
 
-def _laid_out(rows: Stream, blank: int) -> tuple[Integers, Integers]:
+def _laid_out(rows: Stream, blank: int) -> tuple[Ints, Ints]:
     """The IDs after one `blank`, which also replaces negative ones, and each row's start and length."""
     ids, lengths, spans = (each.numpy() for each in rows)
     return np.append(blank, np.where(ids < 0, blank, ids)), np.stack([spans.cumsum() - spans + 1, lengths], 1)

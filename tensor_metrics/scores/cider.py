@@ -1,24 +1,22 @@
 """CIDEr-D as pycocoevalcap defines it: n-grams weigh by how few images of a corpus have them."""
 
 from collections.abc import ValuesView
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from typing_extensions import Self
 
 from ..batch.across_batches import Following, Lexicon
 from ..batch.arguments import Argument, Content, read
 from ..batch.batch import Batch
-from ..batch.options import TextOptions
 from ..batch.tokenization import Tokenization
 from ..forms.function import sentence_function
 from ..forms.metric import ScoreMetric
 from ..forms.reward import Reward
 from ..kernels.across_rows import index_frequencies, stream, weighted_matches
-from ..score import Described, MeanScore
+from ..score import Described, IndexedScore, MeanScore
 from ..support.fingerprint import digest, tensor_digest
 from ..support.public_calls import Tokens
 
@@ -27,7 +25,7 @@ ORDER = 4
 SIGMA = 6
 
 
-class _Index(NamedTuple):
+class _CorpusIndex(NamedTuple):
     """What is kept of a corpus."""
 
     lexicon: Lexicon
@@ -36,7 +34,7 @@ class _Index(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cider(MeanScore):
+class Cider(IndexedScore, MeanScore):
     """CIDEr-D, which runs from 0 to 10.
 
     Args:
@@ -45,7 +43,7 @@ class Cider(MeanScore):
     """
 
     corpus: Tokens = field(kw_only=False)
-    _index: _Index | None = None
+    _index: _CorpusIndex | None = None
 
     upper_bound = 10.0
     signed = False
@@ -54,19 +52,11 @@ class Cider(MeanScore):
     def needs(self) -> Content:
         return "token IDs" if self._read_corpus(text=True).kind == "token IDs" else "text"
 
-    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
-        tokenization = options.tokenization()
-        with tokenization.counting():
-            return self.indexed(tokenization), tokenization
-
-    def indexed(self, tokenization: Tokenization) -> Self:
-        return replace(self, _index=self._index_under(tokenization))
-
     def _read_corpus(self, text: bool) -> Argument:
         corpus = list(self.corpus) if isinstance(self.corpus, ValuesView) else self.corpus
         return read(corpus, None, "corpus", "references", text)
 
-    def _index_under(self, tokenization: Tokenization) -> _Index:
+    def index_under(self, tokenization: Tokenization) -> _CorpusIndex:
         corpus = self._read_corpus(tokenization.reads_text)
         tokens = tokenization.tokenized(corpus)
         rows = stream(tokens.rows[0].never_empty(), tokens.roles)
@@ -80,7 +70,7 @@ class Cider(MeanScore):
             )
         lexicon, frequencies = Lexicon(corpus, tokens), index_frequencies(rows, owners, images, ORDER)
         contents = [*map(tensor_digest, (rows.ids[rows.ids >= 0], rows.lengths, owners)), *lexicon.words]
-        return _Index(
+        return _CorpusIndex(
             lexicon, Following(frequencies), digest(" ".join(contents).encode("utf-8", "surrogatepass"))
         )
 

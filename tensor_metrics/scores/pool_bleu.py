@@ -1,28 +1,26 @@
 """BLEU against one fixed set of references."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from typing_extensions import Self
 
 from ..batch.across_batches import Following, Lexicon
 from ..batch.arguments import read
 from ..batch.batch import Batch
-from ..batch.options import TextOptions
 from ..batch.tokenization import Tokenization
 from ..forms.function import function_of
 from ..kernels.across_rows import index_pool, match_pool, stream
 from ..kernels.types import Counts
-from ..score import Described
+from ..score import Described, IndexedScore
 from ..support.fingerprint import digest, tensor_digest
 from ..support.public_calls import Tokens
 from .bleu import Bleu, TensorBLEU
 from .bleu_options import with_neighbours
 
 
-class _Index(NamedTuple):
+class _PoolIndex(NamedTuple):
     """What is kept of a pool."""
 
     lexicon: Lexicon
@@ -31,7 +29,7 @@ class _Index(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PoolBleu(Bleu):
+class PoolBleu(IndexedScore, Bleu):
     """BLEU in which every row has the same references, which are indexed once.
 
     Args:
@@ -41,20 +39,12 @@ class PoolBleu(Bleu):
 
     references: Tokens = field(kw_only=False)
     references_mask: Tokens | None = None
-    _index: _Index | None = None
+    _index: _PoolIndex | None = None
 
     reads_target = False
     reductions = ("mean", "corpus", "none")
 
-    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
-        tokenization = options.tokenization()
-        with tokenization.counting():
-            return self.indexed(tokenization), tokenization
-
-    def indexed(self, tokenization: Tokenization) -> Self:
-        return replace(self, _index=self._index_under(tokenization))
-
-    def _index_under(self, tokenization: Tokenization) -> _Index:
+    def index_under(self, tokenization: Tokenization) -> _PoolIndex:
         references = read(self.references, self.references_mask, "references", text=tokenization.reads_text)
         tokens = tokenization.tokenized(references)
         rows = stream(tokens.rows[0].never_empty(), tokens.roles)
@@ -64,7 +54,7 @@ class PoolBleu(Bleu):
                 "least one reference."
             )
         pool = index_pool(rows, self.order), rows.lengths[rows.lengths > 0].unique()
-        return _Index(Lexicon(references, tokens), Following(pool))
+        return _PoolIndex(Lexicon(references, tokens), Following(pool))
 
     def count_options(self, tokenization: Tokenization) -> Described:
         assert self._index

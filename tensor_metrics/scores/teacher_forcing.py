@@ -16,7 +16,8 @@ from ..kernels.backend import counting_device
 from ..kernels.torch.tables import constant_table
 from ..kernels.types import DROP, END, Roles
 from ..support.public_calls import Tokens
-from ..tokenizer.token_rule import Ids, TokenRule
+from ..tokenizer.chat_template import Ids
+from ..tokenizer.token_rule import TokenRule
 from ..words.texts import WRONG_ID
 
 

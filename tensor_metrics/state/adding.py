@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .module import StatefulMetric
 
 
-class Counted(NamedTuple):
+class BatchStatistics(NamedTuple):
     """One batch, ready to be added. Its tensors may lie on any device."""
 
     stats: Tensor
@@ -29,7 +29,7 @@ class Counted(NamedTuple):
     """`(rows, 2)` hashes of references and predictions, in a step that has a repeated row or its original."""
 
 
-def state_of_batch(counted: Counted, step: Step | None, metric: "StatefulMetric") -> MetricState:
+def state_of_batch(counted: BatchStatistics, step: Step | None, metric: "StatefulMetric") -> MetricState:
     """What `metric` would hold after this one batch. `step` is None outside an evaluation loop."""
     stats, tokens, ids, hashes, identities = counted
     if not stats.is_cpu:

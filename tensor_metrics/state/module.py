@@ -24,7 +24,7 @@ from ..support.fingerprint import digest
 from ..support.public_calls import Tokens, are_tensors, eager, traceable
 from . import checkpoints, merging, subclasses, syncing
 from . import checkpoints as sharded
-from .adding import Counted, state_of_batch
+from .adding import BatchStatistics, state_of_batch
 from .fixed_point import added
 from .metric_state import PARTIAL, MetricState, SampleIdGuard
 from .saved_format import Layout
@@ -33,7 +33,7 @@ from .step_log import current_step
 from .totals import Totals, summed
 from .undo import Lock
 
-__all__ = ["Counted", "StatefulMetric", "share_states", "stop_syncing"]
+__all__ = ["BatchStatistics", "StatefulMetric", "share_states", "stop_syncing"]
 
 _IDENTITY_PREFIX = "identity_of_options_"
 
@@ -128,7 +128,7 @@ class StatefulMetric(Metric):
         preds_mask: Tokens | None,
         target_mask: Tokens | None,
         sample_ids: Tokens | None,
-    ) -> Counted:
+    ) -> BatchStatistics:
         """Check and count the arguments of `update`, without changing the state."""
         raise NotImplementedError
 
@@ -193,7 +193,7 @@ class StatefulMetric(Metric):
     ) -> Tensor:
         return self._add(self._count(preds, target, preds_mask, target_mask, sample_ids), with_score=True)
 
-    def _add(self, counted: Counted, with_score: bool = False) -> Any:
+    def _add(self, counted: BatchStatistics, with_score: bool = False) -> Any:
         """Add a batch and, `with_score`, return its score. If anything raises, nothing is added."""
         held, stats, step, layout = self.__dict__, counted.stats, current_step(), self._layout
         with self._state_lock:
@@ -214,7 +214,7 @@ class StatefulMetric(Metric):
             held.update(changes)
         return changes.get("_forward_cache")
 
-    def _add_state(self, batch: MetricState, counted: Counted, with_score: bool) -> Tensor | None:
+    def _add_state(self, batch: MetricState, counted: BatchStatistics, with_score: bool) -> Tensor | None:
         has_ids, so_far = counted.sample_ids is not None, self._forward_state
         self._check_addition(batch, has_ids)
         if with_score:

@@ -1,23 +1,23 @@
 """Rows of any length in one array: row `i` is `values[bounds[i]:bounds[i + 1]]`."""
 
 from collections.abc import Sequence, Sized
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
-# Up to here, Python's own loop is quicker than several calls to NumPy.
-FEW_ROWS = 32
+
+
+def bounds_from(sizes: NDArray[Any]) -> Ints:
+    """The bounds of rows with these sizes."""
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    np.add.accumulate(sizes, out=bounds[1:], dtype=np.int64)
+    return bounds
 
 
 def bounds_of(rows: Sequence[Sized]) -> Ints:
-    if len(rows) <= FEW_ROWS:
-        return np.array([0, *accumulate(map(len, rows))], np.int64)
-    bounds = np.zeros(len(rows) + 1, np.int64)
-    np.fromiter(map(len, rows), np.int64, len(rows)).cumsum(out=bounds[1:])
-    return bounds
+    return bounds_from(np.fromiter(map(len, rows), np.int64, len(rows)))
 
 
 def joined_bounds(parts: Sequence[Ints]) -> Ints:

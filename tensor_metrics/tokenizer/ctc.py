@@ -24,10 +24,6 @@ def model_decides(is_ctc: bool) -> Iterator[None]:
         _model_is_ctc.reset(token)
 
 
-def is_in_a_trainer() -> bool:
-    return _model_is_ctc.get() is not None
-
-
 class Ctc(NamedTuple):
     """What the options and the tokenizer say about CTC."""
 

@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..support.ragged import Ints, bounds_of, cut, trimmed
+from ..support.ragged import Ints, bounds_from, bounds_of, cut, trimmed
 from ..words.texts import WRONG_ID, WRONG_MARK, Texts
-from .decoding_table import NEEDS_EDITS, DecodingSetup, Pieces, Tokens, merges_repeats
+from .decoding_table import NEEDS_EDITS, DecodingSetup, Pieces, TokenInventory, merges_repeats
 
 # Stands for the unknown token in a reference. It is a letter, so it stays inside its word under any
 # splitter, and it is one that no language writes, so it matches nothing.
@@ -21,9 +21,9 @@ UNKNOWN_LETTER = "\N{CYRILLIC LETTER MULTIOCULAR O}"
 _BACKEND_IDS = np.uint64(2**32)
 
 
-class _Table(NamedTuple):
+class _CheckedPieces(NamedTuple):
     setup: DecodingSetup
-    tokens: Tokens
+    tokens: TokenInventory
     pieces: Pieces | None
     """None if no table agrees with the tokenizer."""
 
@@ -37,7 +37,7 @@ class Vocabulary:
 
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
-        self._table: _Table | None = None
+        self._table: _CheckedPieces | None = None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Vocabulary":
         return self
@@ -78,7 +78,7 @@ class Vocabulary:
             return Texts.of(self._ask_backend(table.setup, ids, bounds))
         return self._decode(self._current_table(), ids, bounds)
 
-    def _decode(self, table: _Table | None, ids: Ints, bounds: Ints) -> Texts:
+    def _decode(self, table: _CheckedPieces | None, ids: Ints, bounds: Ints) -> Texts:
         if table is None or table.pieces is None:
             return Texts.of([self._ask_tokenizer(ids[start:end]) for start, end in pairwise(bounds.tolist())])
         texts, needs = table.pieces.decode(ids, bounds)
@@ -119,18 +119,18 @@ class Vocabulary:
                 raise
             return self._ask_tokenizer(row[row < size])
 
-    def _current_table(self) -> _Table | None:
+    def _current_table(self) -> _CheckedPieces | None:
         setup, table = DecodingSetup.of(self.tokenizer), self._table
         if setup is None:
             return None
         tokens = setup.tokens()
         if table is None or table.setup != setup or table.tokens != tokens:
             # Threads that meet here each build the same table, which is harmless.
-            table = _Table(setup, tokens, setup.pieces(tokens.added))
-            self._table = table = table if self._agrees(table) else _Table(setup, tokens, None)
+            table = _CheckedPieces(setup, tokens, setup.pieces(tokens.added))
+            self._table = table = table if self._agrees(table) else _CheckedPieces(setup, tokens, None)
         return table
 
-    def _agrees(self, table: _Table) -> bool:
+    def _agrees(self, table: _CheckedPieces) -> bool:
         """Compares with the tokenizer on random rows, in case its library has changed how it decodes."""
         if table.pieces is None:
             return False
@@ -158,7 +158,7 @@ def _decode_speech(tokenizer: Any, ids: Ints, bounds: Ints, keeps_unknown: bool)
     skipped -= {getattr(tokenizer, "word_delimiter_token_id", None)}
     skipped -= {tokenizer.unk_token_id} if keeps_unknown else set()
     kept = (ids >= 0) & (ids < len(tokenizer)) & ~np.isin(ids, list(skipped))
-    ids, bounds = ids[kept], np.append(0, kept.cumsum())[bounds]
+    ids, bounds = ids[kept], bounds_from(kept)[bounds]
     if merges_repeats(tokenizer):
         repeats = (ids[1:] == ids[:-1]).nonzero()[0] + 1
         ids, bounds = np.insert(ids, repeats, tokenizer.pad_token_id), bounds + repeats.searchsorted(bounds)

@@ -238,7 +238,7 @@ def _groups_tokens(kind: type) -> bool:
     return decode is not None and "group_tokens" in inspect.signature(decode).parameters
 
 
-class Tokens(NamedTuple):
+class TokenInventory(NamedTuple):
     """The part of a vocabulary that can change. Reading it takes as long as decoding the added tokens."""
 
     size: int
@@ -273,9 +273,9 @@ class DecodingSetup(NamedTuple):
         )
         return cls(backend, decoder, bool(cleans_up), lineage.is_whisper)
 
-    def tokens(self) -> Tokens:
+    def tokens(self) -> TokenInventory:
         added = self.backend.get_added_tokens_decoder()
-        return Tokens(
+        return TokenInventory(
             self.backend.get_vocab_size(False), {key: token.special for key, token in added.items()}
         )
 

@@ -7,14 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 from ..kernels.types import DROP, END, SEPARATOR, UNKNOWN, Roles
 from ..support.checks import plain, whole_number
-from .chat_template import ChatTurns
+from .chat_template import ChatTurns, Ids
 from .ctc import Ctc
 from .special_ids import special_ids, token_texts
 
 MAX_ID = 2**63 - 1
 ROLE_NAMES = {END: "eos", UNKNOWN: "unk", DROP: "drop", SEPARATOR: "sep"}
-
-Ids = tuple[int, ...]
 # The default of `pad_token_id` and `eos_token_id`, where None says that there is no such token.
 Unset = Literal["unset"]
 

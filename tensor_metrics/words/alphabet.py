@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..kernels.backend import host_loop
 from ..support.ragged import Ints
 from .numbering import SLACK, Spellings
-from .schemes import CHRF_CHARACTERS_AND_SPACES, SCHEMES, CharacterClass, Scheme, State, step
+from .schemes import CHRF_CHARACTERS_AND_SPACES, SCHEMES, CharacterClass, LastCharacter, Scheme, step
 from .texts import WRONG_MARK, Split, Texts
 
 KNOWN = 1 << 62
@@ -60,12 +60,15 @@ _PLAIN = 1 << 48
 
 def _moves(kind: CharacterClass) -> int:
     """`step` packed into one byte for each state: 8 × the next state + the change in word count + 1."""
-    steps = (step(state, kind) for state in State)
+    steps = (step(state, kind) for state in LastCharacter)
     return sum((8 * following + started + 1) << 8 * state for state, (following, started) in enumerate(steps))
 
 
 _MOVES = np.array([_moves(kind) for kind in CharacterClass], np.int64)
-_AFTER_DETACHED_POINT, _AFTER_POINT_AFTER_DIGIT = 8 * State.DETACHED_POINT, 8 * State.POINT_AFTER_DIGIT
+_AFTER_DETACHED_POINT, _AFTER_POINT_AFTER_DIGIT = (
+    8 * LastCharacter.DETACHED_POINT,
+    8 * LastCharacter.POINT_AFTER_DIGIT,
+)
 
 
 # Both loops give -1 at the first text with a character whose entry lacks the `required` bit.

@@ -5,15 +5,12 @@ from collections.abc import Callable
 from string import ascii_lowercase, punctuation
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..kernels.backend import host_loop
 from ..support.ragged import Ints
 from .alphabet import CharacterTable, alphabet_of, lowercased
 from .schemes import CharacterClass, Scheme
-from .texts import Texts
-
-Codes = NDArray[np.uint32]
+from .texts import Codes, Texts
 
 _SPACE, _IN_WORD, _NUMBER, _PUNCTUATION, _MINUS, _LATIN = (1 << bit for bit in range(6))
 # ASCII's hyphen, the minus sign, and the hyphens and short dashes that people write for either.

@@ -35,7 +35,7 @@ class CharacterClass(IntEnum):
     DASH = 8
 
 
-class State(IntEnum):
+class LastCharacter(IntEnum):
     """What the last character was."""
 
     OUTSIDE = 0
@@ -48,25 +48,28 @@ class State(IntEnum):
     MISSED_POINT = 6
 
 
-def step(state: State, kind: CharacterClass) -> tuple[State, int]:
+def step(state: LastCharacter, kind: CharacterClass) -> tuple[LastCharacter, int]:
     """The next state, and 1 if a word starts here, or -1 if the last two words merge, as in "3.5"."""
-    in_word = state in (State.WORD, State.DIGIT)
+    in_word = state in (LastCharacter.WORD, LastCharacter.DIGIT)
     if kind == CharacterClass.GAP:
-        return State.OUTSIDE, 0
-    if kind == CharacterClass.SYMBOL or (kind == CharacterClass.DASH and state == State.DIGIT):
-        return State.OUTSIDE, 1
-    if kind in (CharacterClass.MARK, CharacterClass.UNSPACED_MARK) and state == State.UNSPACED:
-        return State.UNSPACED, 0
+        return LastCharacter.OUTSIDE, 0
+    if kind == CharacterClass.SYMBOL or (kind == CharacterClass.DASH and state == LastCharacter.DIGIT):
+        return LastCharacter.OUTSIDE, 1
+    if kind in (CharacterClass.MARK, CharacterClass.UNSPACED_MARK) and state == LastCharacter.UNSPACED:
+        return LastCharacter.UNSPACED, 0
     if kind in (CharacterClass.UNSPACED, CharacterClass.UNSPACED_MARK):
-        return State.UNSPACED, 1
+        return LastCharacter.UNSPACED, 1
     if kind == CharacterClass.POINT:
-        following = {State.DIGIT: State.POINT_AFTER_DIGIT, State.DETACHED_POINT: State.MISSED_POINT}
-        return following.get(state, State.DETACHED_POINT), 1
-    if kind == CharacterClass.DIGIT and state == State.POINT_AFTER_DIGIT:
-        return State.DIGIT, -1
+        following = {
+            LastCharacter.DIGIT: LastCharacter.POINT_AFTER_DIGIT,
+            LastCharacter.DETACHED_POINT: LastCharacter.MISSED_POINT,
+        }
+        return following.get(state, LastCharacter.DETACHED_POINT), 1
+    if kind == CharacterClass.DIGIT and state == LastCharacter.POINT_AFTER_DIGIT:
+        return LastCharacter.DIGIT, -1
     if kind == CharacterClass.DIGIT:
-        return State.DIGIT, int(not in_word and state != State.MISSED_POINT)
-    return State.WORD, int(not in_word)
+        return LastCharacter.DIGIT, int(not in_word and state != LastCharacter.MISSED_POINT)
+    return LastCharacter.WORD, int(not in_word)
 
 
 def _is_mark(character: str) -> bool:

@@ -6,14 +6,11 @@ A word passes through the steps in order. In each, the first rule that fits repl
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..kernels.backend import host_loop
 from ..support.ragged import Ints
 from .alphabet import lowercased
-from .texts import Texts
-
-Codes = NDArray[np.uint32]
+from .texts import Codes, Texts
 
 # What a rule may need of the stem, which is the word without the suffix. A stem's measure is how often a
 # consonant follows a vowel in it.

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from ..support.ragged import Ints, bounds_of, trimmed
 
+Codes = NDArray[np.uint32]
+
 WRONG_ID = 2**63 - 1
 """A token that teacher forcing got wrong. After splitting, a word that matches nothing."""
 BREAK_ID = 2**63 - 2

@@ -20,7 +20,7 @@ from torchmetrics.aggregation import CatMetric
 
 import tensor_metrics as tm
 from tensor_metrics.state import fixed_point, module, ranks
-from tensor_metrics.state.module import Counted, stop_syncing
+from tensor_metrics.state.module import BatchStatistics, stop_syncing
 from tensor_metrics.state.subclasses import guarded_update
 from tensor_metrics.state.undo import all_or_nothing
 from tests.helpers import oracles
@@ -342,7 +342,7 @@ def test_state_on_the_host_follows_the_batches(keep_samples):
     metric = BLEU.fed(keep_samples=keep_samples)
     stats = torch.ones(2, 14, dtype=torch.int64, device="meta")
     for ids in (None, torch.tensor([0, 1]) if keep_samples else None):
-        metric._add(Counted(stats, sample_ids=ids))
+        metric._add(BatchStatistics(stats, sample_ids=ids))
     assert metric.device.type == "cpu"
     assert metric._state.own.sums.is_meta
     metric.reset()

@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import tensor_metrics as tm
 from tensor_metrics.state import fixed_point
 from tensor_metrics.state.fixed_point import LIMIT, sum_of_scores, summable, to_fixed_point
-from tensor_metrics.state.module import Counted, StatefulMetric
+from tensor_metrics.state.module import BatchStatistics, StatefulMetric
 from tensor_metrics.state.saved_format import Layout, encode
 from tensor_metrics.state.totals import Totals
 from tests.helpers.checkpoints import loaded, saved
@@ -28,7 +28,7 @@ class Sum(StatefulMetric):
 
     def _count(self, preds, target, preds_mask, target_mask, sample_ids):
         ids = None if sample_ids is None else torch.tensor(sample_ids)
-        return Counted(torch.as_tensor(preds, dtype=torch.int64)[:, None], sample_ids=ids)
+        return BatchStatistics(torch.as_tensor(preds, dtype=torch.int64)[:, None], sample_ids=ids)
 
     def _result(self, totals):
         return totals.sums[1]
@@ -39,7 +39,7 @@ class SumOfScores(StatefulMetric):
         super().__init__({"metric": "scores"}, Layout(2, False, False))
 
     def _count(self, preds, *unused):
-        return Counted(to_fixed_point(summable(torch.tensor(preds, dtype=torch.float64))))
+        return BatchStatistics(to_fixed_point(summable(torch.tensor(preds, dtype=torch.float64))))
 
     def _result(self, totals):
         return sum_of_scores(totals.sums[1:])

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...batch.mistakes import without_prompts
 from ...scores.teacher_forcing import BLANK, argmax
 from ...tokenizer.ctc import model_decides
 from .examples import NOTHING, PACK_MARKERS, Example, on_host, unpacked
@@ -26,13 +27,13 @@ from .internals import (
     warn_of_wrapped_packs,
 )
 from .labels import LabelReader
-from .model_outputs import Step, logits_in, without_virtual_tokens
+from .model_outputs import WatchedBatch, logits_in, without_virtual_tokens
 from .ranks import Ranks
 from .scoring import Scores
 
 
 @dataclass(frozen=True, eq=False)
-class Options:
+class Settings:
     """The arguments of a `TrainerMetrics`."""
 
     scores: Scores
@@ -47,7 +48,7 @@ class Evaluation:
     With `scores_in_steps`, batches arrive through `add_step`, and otherwise through `add_passed`.
     """
 
-    def __init__(self, options: Options, trainer: Any, loader: Any, scores_in_steps: bool = True) -> None:
+    def __init__(self, options: Settings, trainer: Any, loader: Any, scores_in_steps: bool = True) -> None:
         self.options, self.scores_in_steps, self.steps = options, scores_in_steps, 0
         self._trainer, self._kind, self._ranks = trainer, kind_of(trainer.model), Ranks(trainer, loader)
         self._generation = Generation(trainer, self._ranks, options.generate or {})
@@ -64,7 +65,7 @@ class Evaluation:
         examples = self._ranks.without_repeats(passed_examples(self._trainer, prediction, is_forced))
         self._count(examples, bool(self.options.shift) if is_forced else None)
 
-    def add_step(self, step: Step, returned: Any) -> None:
+    def add_step(self, step: WatchedBatch, returned: Any) -> None:
         """`returned` is what `prediction_step` gave as its predictions."""
         if getattr(step.labels, "ndim", 0) != 2:
             raise TypeError("TrainerMetrics needs labels that are token IDs of shape (batch, length).")
@@ -87,13 +88,13 @@ class Evaluation:
         else:
             self._add_forced(step, returned)
 
-    def _add_whole(self, step: Step, outputs: list[tuple[np.ndarray, np.ndarray]]) -> list[Example]:
+    def _add_whole(self, step: WatchedBatch, outputs: list[tuple[np.ndarray, np.ndarray]]) -> list[Example]:
         refuse_other_count(len(outputs), len(step.labels))
         rows = [[Example(*pair, labels)] for pair, labels in zip(outputs, on_host(step.labels), strict=True)]
         self._count(examples := self._ranks.examples(rows), None)
         return examples
 
-    def _add_forced(self, step: Step, returned: Any) -> None:
+    def _add_forced(self, step: WatchedBatch, returned: Any) -> None:
         if isinstance(returned, Tensor) and not returned.is_floating_point() and self.options.shift is None:
             raise ValueError(
                 "prediction_step returns IDs that model.generate did not make. Give TrainerMetrics generate= "
@@ -112,7 +113,7 @@ class Evaluation:
     def _count(self, examples: list[Example], shift: bool | None) -> None:
         if examples:
             self._has_counted = True
-            with model_decides(self._kind is Kind.CTC):
+            with model_decides(self._kind is Kind.CTC), without_prompts():
                 self._scores.update(examples, shift)
         for example in examples[: self._to_show]:
             self._to_show -= 1

@@ -12,7 +12,7 @@ import torch
 
 from .examples import Example
 from .internals import Kind, forward_parameters, generating_part, kind_of, virtual_tokens
-from .model_outputs import Step, new_tokens
+from .model_outputs import WatchedBatch, new_tokens
 from .ranks import Ranks
 
 
@@ -37,12 +37,12 @@ class Generation:
         self._trainer, self._ranks, self._keywords = trainer, ranks, keywords
         self._seeds = count(trainer.args.seed + ranks.own, ranks.count)
 
-    def of_batch(self, step: Step) -> list[tuple[np.ndarray, np.ndarray]]:
+    def of_batch(self, step: WatchedBatch) -> list[tuple[np.ndarray, np.ndarray]]:
         """For a model whose input holds no part of the answer."""
         answer = (*step.label_names, "decoder_input_ids", "decoder_attention_mask")
         return self._generated({name: value for name, value in step.batch.items() if name not in answer})
 
-    def of_prompts(self, step: Step, examples: list[Example]) -> list[Example]:
+    def of_prompts(self, step: WatchedBatch, examples: list[Example]) -> list[Example]:
         """A causal model's outputs for all ranks' `examples`, which the ranks share out."""
         for name in step.batch.keys() & forward_parameters(self._trainer.model):
             if torch.is_tensor(step.batch[name]) and step.batch[name].is_floating_point():

@@ -27,7 +27,7 @@ def without_virtual_tokens(model: Any, ids: Any, labels: Any) -> Any:
     return ids[:, extra:] if ids.shape[1] == extra + labels.shape[1] else ids
 
 
-class Step:
+class WatchedBatch:
     """One batch. `generated` has a prompt and a new output for each row that the step generated."""
 
     def __init__(self, trainer: Any, model: Any, inputs: Mapping[str, Any]) -> None:

@@ -8,7 +8,7 @@ from torchmetrics import Metric, MetricCollection
 
 from ...support.checks import whole_number
 from ...support.public_calls import eager
-from .evaluation import Evaluation, Options
+from .evaluation import Evaluation, Settings
 from .generation import keeping_random_state
 from .internals import (
     calling_trainer,
@@ -19,7 +19,7 @@ from .internals import (
     refuse_unless_trainer,
     step_may_generate,
 )
-from .model_outputs import Step
+from .model_outputs import WatchedBatch
 from .scoring import Scores
 
 
@@ -50,7 +50,7 @@ class TrainerMetrics:
             raise TypeError(f"generate={generate!r:.60}; expected keywords, as in {{'max_new_tokens': 128}}.")
         if not isinstance(shift, bool | None):
             raise TypeError(f"shift={shift!r:.60}; expected True, False or None.")
-        self._options = Options(Scores(metric), generate, shift, whole_number("show", show, 0))
+        self._options = Settings(Scores(metric), generate, shift, whole_number("show", show, 0))
 
     def attach(self, trainer: Any) -> None:
         """Add the scores to each `evaluate` and `predict`, in place of any that share a name with them."""
@@ -78,9 +78,9 @@ class Hooks:
 
     def __init__(self, trainer: Any) -> None:
         refuse_unless_trainer(trainer)
-        self.running: dict[Options, Evaluation] = {}
-        self._attached: list[Options] = []
-        self._called: dict[tuple[str, ...], tuple[Options, Any]] = {}
+        self.running: dict[Settings, Evaluation] = {}
+        self._attached: list[Settings] = []
+        self._called: dict[tuple[str, ...], tuple[Settings, Any]] = {}
         """By its scores' names: each `TrainerMetrics` that has been called, and through which function."""
         self._trainer, self._loop, self._step = trainer, trainer.evaluation_loop, trainer.prediction_step
         trainer.evaluation_loop, trainer.prediction_step = self._wrapped_loop, self._wrapped_step
@@ -90,16 +90,16 @@ class Hooks:
     def of(cls, trainer: Any) -> "Hooks":
         return getattr(trainer, "_tensor_metrics_hooks", None) or cls(trainer)
 
-    def attach(self, options: Options) -> None:
+    def attach(self, options: Settings) -> None:
         names = set(options.scores.names)
         self._attached = [*(each for each in self._attached if names.isdisjoint(each.scores.names)), options]
 
-    def note_call(self, options: Options) -> None:
+    def note_call(self, options: Settings) -> None:
         """Score `options` in the steps of later evaluations, while `compute_metrics` stays the same."""
         self._called[options.scores.names] = options, self._trainer.compute_metrics
 
     @contextmanager
-    def _scoring(self, evaluations: dict[Options, Evaluation]) -> Iterator[None]:
+    def _scoring(self, evaluations: dict[Settings, Evaluation]) -> Iterator[None]:
         outer, self.running = self.running, evaluations
         try:
             yield
@@ -132,7 +132,7 @@ class Hooks:
         evaluations = [each for each in self.running.values() if each.scores_in_steps]
         if evaluations and not isinstance(inputs, Mapping):
             raise no_labels()
-        if not evaluations or (step := Step(self._trainer, model, inputs)).labels is None:
+        if not evaluations or (step := WatchedBatch(self._trainer, model, inputs)).labels is None:
             return self._step(model, inputs, prediction_loss_only, *args, **kwargs)
         for evaluation in evaluations:
             evaluation.steps += 1
@@ -147,7 +147,7 @@ class Hooks:
             evaluation.add_step(step, result[1])
         return (result[0], None, None) if prediction_loss_only else result
 
-    def evaluate_again(self, options: Options) -> Evaluation:
+    def evaluate_again(self, options: Settings) -> Evaluation:
         """Repeat the evaluation that is ending, whose steps ran before these wrappers were in place."""
         loader = loader_of(self._trainer)
         evaluation = Evaluation(options, self._trainer, loader)

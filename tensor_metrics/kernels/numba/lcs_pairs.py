@@ -12,6 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from torch import Tensor
 
+from ...support.ragged import bounds_from
 from ..types import BREAK, Stream
 from .across_rows import number
 from .jit import Array, Pointer, address, clear, helper, keep_rolled, kernel, opaque, operation, shifted
@@ -131,7 +132,7 @@ def lcs_pairs(left: Stream, right: Stream, groups: int) -> Tensor:
     if largest >= _LARGEST_VOCABULARY:
         both = torch.from_numpy(np.concatenate(ids))
         ids, largest = np.split(number(both, torch.zeros_like(both)).ids.numpy(), [len(ids[0])]), len(both)
-    starts = [np.append(0, rows.spans.numpy().cumsum()) for rows in (left, right)]
+    starts = [bounds_from(rows.spans.numpy()) for rows in (left, right)]
     lengths = [rows.lengths.numpy() for rows in (left, right)]
     by_length = (-lengths[0].reshape(groups, height)).argsort(1) + height * np.arange(groups)[:, None]
     out = np.zeros((groups * height, width), np.int32)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ...support.ragged import bounds_from
 from ..types import WORD_BITS, WORD_MASK, Counts, Roles, Rows, Sides, Stream
 from .blocks import Block, count_in_blocks
 
@@ -96,7 +97,7 @@ _PAIRS_AT_ONCE, _TOKENS_AT_ONCE = 1 << 18, 1 << 21
 
 def _copies(rows: Stream, chosen: NDArray[np.int64], sizes: NDArray[np.int64]) -> Rows:
     """The first `sizes` entries of the chosen rows, end to end."""
-    bounds, device = np.append(0, sizes.cumsum()), rows.ids.device
+    bounds, device = bounds_from(sizes), rows.ids.device
     chosen_rows, repeats, starts = torch.from_numpy(np.stack([chosen, sizes, bounds[:-1]])).to(device)
     moves = (rows.spans.cumsum(0) - rows.spans)[chosen_rows] - starts
     index = moves.repeat_interleave(repeats, output_size=bounds[-1]) + torch.arange(bounds[-1], device=device)
