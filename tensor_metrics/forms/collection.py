@@ -15,9 +15,8 @@ from torch import Tensor
 from torchmetrics import Metric
 
 from ..batch.batch import sharing_batches
-from ..state.module import share_states
-from ..state.syncing import in_step_with_other_ranks
-from ..state.undo import Lock, all_or_nothing
+from ..state.module import all_or_nothing, in_step_with_other_ranks, share_states
+from ..state.undo import Lock
 from ..support.compile_handles import new_handle
 from ..support.fingerprint import name_of
 from ..support.public_calls import traceable

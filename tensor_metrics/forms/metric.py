@@ -16,12 +16,12 @@ from ..batch.mistakes import check_every_batch, check_first_batch
 from ..batch.options import TextOptions, Tokenize
 from ..batch.tensors import describe, integer_vector
 from ..score import Described, Score, all_count_options, checked_statistics, unlisted_options
-from ..state.module import BatchStatistics, StatefulMetric
+from ..state.metric_state import BatchStatistics
+from ..state.module import StatefulMetric
 from ..state.step_log import current_step
-from ..state.subclasses import is_users_own
 from ..state.totals import Totals
 from ..support.checks import missing, plain, real_number
-from ..support.fingerprint import spelled
+from ..support.fingerprint import is_users_own, spelled
 from ..support.public_calls import Tokens, eager
 from ..support.version import __version__
 from .earlier_options import earlier_options

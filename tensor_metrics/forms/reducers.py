@@ -12,7 +12,7 @@ from ..batch.tokenization import Tokenization
 from ..kernels.types import Stream
 from ..score import Described, MeanScore, Score, SetScore, all_count_options, statistics_of
 from ..state.fixed_point import sum_of_scores, summable, to_fixed_point
-from ..state.module import BatchStatistics
+from ..state.metric_state import BatchStatistics
 from ..state.saved_format import Layout
 from ..state.totals import Totals
 

@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from typing_extensions import Self
 
@@ -21,13 +19,11 @@ from ..forms.function import function_of
 from ..forms.metric import ScoreMetric
 from ..forms.results import delivered
 from ..forms.reward import Reward
-from ..kernels.backend import host_loop
 from ..kernels.types import DROP, SEPARATOR, Counts
 from ..score import Described, MeanScore
 from ..state.fixed_point import from_fixed_point, to_fixed_point
 from ..support.checks import one_of, real_number, settle
 from ..support.fingerprint import name_of
-from ..support.ragged import Ints
 from ..tokenizer.special_ids import has_line_break
 from ..tokenizer.token_rule import read_separators, separator_words
 from .references import best_reference
@@ -52,16 +48,6 @@ class _AtSeparators(NamedTuple):
     def __call__(self, text: str) -> list[str]:
         parts = re.split("|".join(map(re.escape, sorted(self.separators, key=len, reverse=True))), text)
         return [each for part in parts for each in self.split_further(part)] if self.split_further else parts
-
-
-@host_loop
-def _measure_pairs(hits: Ints, lengths: Ints, fewer: int, weight: float, scores: NDArray[np.float64]) -> None:
-    """`Rouge.measures` with one reference. As operators, it takes a small batch twice as long as counting."""
-    for row in range(len(hits)):
-        precision = hits[row, 0, -1] / max(lengths[row, 0] - fewer, 1)
-        recall = hits[row, 0, -1] / max(lengths[row, 1] - fewer, 1)
-        scores[0, row], scores[1, row] = precision, recall
-        scores[2, row] = (1 + weight) * precision * recall / (weight * precision + recall) if recall else 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,10 +156,6 @@ class Rouge(MeanScore):
         """Precision, recall and F-measure, `(3, batch)`. Each operator here is a launch on a GPU."""
         hits, lengths, _ = self._hits(batch)
         rows, references, _ = hits.shape
-        if references == 1 and hits.is_cpu:
-            measured = np.empty((3, rows))
-            _measure_pairs(hits.numpy(), lengths.numpy(), (self.order or 1) - 1, self.beta**2, measured)
-            return torch.from_numpy(measured)
         sizes = self.sizes(lengths)
         if references == 1:
             scores = sizes.new_empty((3, rows))

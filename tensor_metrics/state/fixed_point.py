@@ -20,8 +20,16 @@ class OutOfRangeError(OverflowError, ValueError):
     def __init__(self, *unused: object) -> None:
         super().__init__(
             "The counts are too large to add exactly: scores must be finite and may sum to ±2.1e9, and "
-            "counts to ±4.6e18. Look for a formula that gives NaN or infinity, or an option that inflates "
-            "the scores, such as smoothing_value; or call reset() more often."
+            "counts to ±4.6e18. Look for a formula that gives infinity or, on a GPU, NaN; or for an option "
+            "that inflates the scores, such as smoothing_value; or call reset() more often."
+        )
+
+
+def refuse_nan(scores: Tensor) -> None:
+    if scores.isnan().any():
+        raise ValueError(
+            "The score of a row is NaN, which cannot be added to the others. Give the "
+            "formula a value for that case. The usual cause is 0 / 0 on an empty or short row."
         )
 
 
@@ -30,15 +38,19 @@ def _free_to_read(values: Tensor) -> bool:
 
 
 def to_fixed_point(scores: Tensor) -> Tensor:
-    """Scores as two int64 limbs in a new last dimension, in steps of 2⁻⁶².
+    """Each float as two int64 values in a new last dimension, which add up exactly, in steps of 2⁻⁶².
 
-    Pass scores that may be large through `summable` first.
+    The floats must be finite, and their sum over all rows must lie within ±2.1e9.
     """
+    if _free_to_read(scores) and not math.isfinite(scores.sum().item()):
+        refuse_nan(scores)
+        raise OutOfRangeError
     scaled = scores * _LIMB
     return torch.stack([scaled, scaled.frac() * _LIMB], dim=-1).long()
 
 
 def from_fixed_point(limbs: Tensor) -> Tensor:
+    """The float64 value of each pair of integers from `to_fixed_point`, or of a sum of such pairs."""
     high, low = limbs.double().unbind(-1)
     return high.add(low, alpha=1 / _LIMB) / _LIMB
 
@@ -52,6 +64,7 @@ def summable(scores: Tensor, *, read_back: bool = False) -> Tensor:
     if not (read_back or _free_to_read(scores)):
         return scores.where(magnitude < LIMIT / _LIMB, _LIMB / max(1, len(scores)))
     if not magnitude.item() < LIMIT / _LIMB:
+        refuse_nan(scores)
         raise OutOfRangeError
     return scores
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from . import saved_format as serialisation
+from ..kernels.backend import counting_device
+from . import saved_format
 from .fixed_point import OutOfRangeError, in_range
-from .step_log import refuse_mixed_loaders
-from .totals import Log, Totals, extended, moved
+from .step_log import Step, log_of_update, marked_as_merged, refuse_mixed_loaders
+from .totals import ID_IN_STEP_LOG, Log, Totals, extended, moved
 
 PARTIAL = torch.ones(1, dtype=torch.int64, device="cpu")
 """The value of `MetricState.partial` that means yes."""
@@ -22,7 +23,7 @@ class UnusableStateError(RuntimeError, ValueError):
 
 def why_unusable(saved: Tensor, fingerprint: int) -> str | None:
     """Why a metric with this fingerprint cannot use serialised totals, or None if it can."""
-    header = serialisation.header(saved)
+    header = saved_format.header(saved)
     if header is None:
         return (
             "that this version cannot read: they are damaged, or in a later format. Load an intact file, "
@@ -30,7 +31,7 @@ def why_unusable(saved: Tensor, fingerprint: int) -> str | None:
         )
     if header.fingerprint != fingerprint:
         return "of another metric, or made under other options. Build the metric as it was when saved"
-    if not header.flags & serialisation.WHOLE:
+    if not header.flags & saved_format.WHOLE:
         return (
             "that are only one rank's share. Save the whole by taking state_dict() inside "
             "metric.sync_context() on every rank (with sync_on_compute=False, load each rank's own)"
@@ -41,12 +42,7 @@ def why_unusable(saved: Tensor, fingerprint: int) -> str | None:
 def _decoded_if_usable(saved: Tensor, fingerprint: int) -> Totals:
     if reason := why_unusable(saved, fingerprint):
         raise UnusableStateError(f"The metric has loaded counts {reason}; or call reset() to count afresh.")
-    return serialisation.decode(saved)
-
-
-def _is_finished(saved: Tensor) -> bool:
-    header = serialisation.header(saved)
-    return header is not None and bool(header.flags & serialisation.FINISHED)
+    return saved_format.decode(saved)
 
 
 class MetricState(NamedTuple):
@@ -95,7 +91,9 @@ class MetricState(NamedTuple):
     def _still_counting(self, restored: Sequence[Tensor]) -> list[Tensor]:
         """`restored` without empty vectors and, once `own` has rows, without totals flagged `FINISHED`."""
         return [
-            saved for saved in restored if saved.numel() and not (_is_finished(saved) and self.own.sums[0])
+            saved
+            for saved in restored
+            if saved.numel() and not (saved_format.is_finished(saved) and self.own.sums[0])
         ]
 
     def folded(self, fingerprint: int, from_other_ranks: Sequence[Tensor] = ()) -> "MetricState":
@@ -106,11 +104,11 @@ class MetricState(NamedTuple):
         distinct: list[Tensor] = []
         for saved in self._still_counting([self.restored, *from_other_ranks]):
             saved = moved(saved, self.own.sums.device)
-            if why_unusable(saved, fingerprint) or _is_finished(saved):
+            if why_unusable(saved, fingerprint) or saved_format.is_finished(saved):
                 return self._replace(restored=saved)
-            if not any(serialisation.same_counts(saved, other) for other in distinct):
+            if not any(saved_format.same_counts(saved, other) for other in distinct):
                 distinct.append(saved)
-        totals = reduce(Totals.plus, [*map(serialisation.decode, distinct), self.own])
+        totals = reduce(Totals.plus, [*map(saved_format.decode, distinct), self.own])
         return self._replace(own=totals, restored=self.restored[:0])
 
     def total(self, fingerprint: int) -> Totals:
@@ -123,6 +121,22 @@ class MetricState(NamedTuple):
             raise OutOfRangeError
         return totals
 
+    def to_merge(self, fingerprint: int, *, synced: bool, may_mix_loaders: bool) -> "MetricState":
+        """This state of another metric, made ready for `merged`.
+
+        `synced` says that it holds all ranks' counts. `may_mix_loaders` says that the user asked for the
+        merge, so counts from different data loaders are no mistake.
+        """
+        state = self.to(counting_device(self.own.sums.device))
+        sums = state.own.sums
+        if may_mix_loaders:
+            state = state._replace(step_log=marked_as_merged(state.step_log, sums.device))
+        if not synced:
+            return state
+        # Every rank merges these same counts. As restored counts, they join a later sync only once.
+        whole = saved_format.encode(state.total(fingerprint), fingerprint)
+        return MetricState.empty(len(sums) - 1, sums.device)._replace(restored=whole)
+
     def merged(self, other: "MetricState", fingerprint: int) -> "MetricState":
         """The sum of two states. Their restored totals are summed apart, as every rank may hold them."""
         merged, theirs = self.plus(other), other._still_counting([other.restored])
@@ -131,16 +145,55 @@ class MetricState(NamedTuple):
                 _decoded_if_usable(moved(saved, merged.own.sums.device), fingerprint)
                 for saved in self._still_counting([self.restored]) + theirs
             ]
-            merged = merged._replace(
-                restored=serialisation.encode(reduce(Totals.plus, restored), fingerprint)
-            )
+            merged = merged._replace(restored=saved_format.encode(reduce(Totals.plus, restored), fingerprint))
         if not in_range(merged.own.sums):
             raise OutOfRangeError
         return merged
 
 
+class BatchStatistics(NamedTuple):
+    """One batch, ready to be added. Its tensors may lie on any device."""
+
+    stats: Tensor
+    """int64 `(rows, statistics)`."""
+    tokens: Tensor | None = None
+    """The rows' tokens end to end, for a metric that keeps them."""
+    sample_ids: Tensor | None = None
+    """Each row's index in the data set, if the user gave it."""
+    reference_hashes: Tensor | None = None
+    """One for each row. Equal references have equal hashes."""
+    identities: Tensor | None = None
+    """`(rows, 2)` hashes of references and predictions, in a step that has a repeated row or its original."""
+
+
+def state_of_batch(
+    batch: BatchStatistics, step: Step | None, empty: MetricState, keeps_samples: bool, scores_alone: bool
+) -> MetricState:
+    """What a metric that was `empty` holds after this batch. `step` is None outside an evaluation loop."""
+    stats, tokens, ids, hashes, identities = batch
+    if not stats.is_cpu:
+        stats = stats.to(counting_device(stats.device))
+    step_log: Log = []
+    if step is not None:
+        if ids is not None or scores_alone:
+            # Sample IDs already reveal a sampler's repeats, and a rank that scores alone has none. Such a
+            # metric logs only which loader the batch is from.
+            step = Step(step.run, step.loader, step.number)
+        step_log = log_of_update(step, stats, identities, keeps_samples)
+        if keeps_samples and step.places:
+            ids = stats.new_full(stats.shape[:1], ID_IN_STEP_LOG)
+    if keeps_samples:
+        ids, tokens, hashes = (
+            each if each is None else moved(each, stats.device) for each in (ids, tokens, hashes)
+        )
+    return empty._replace(own=Totals.of(stats, keeps_samples, ids, tokens, hashes), step_log=step_log)
+
+
 class SampleIdGuard:
-    """`compute` makes the same check, but by then the bad batch could no longer be left out."""
+    """Refuses a batch that reuses a sample ID for a different row, as soon as the batch arrives.
+
+    `compute` makes the same check, but by then the bad batch could no longer be left out.
+    """
 
     def __init__(self) -> None:
         self._hash_by_id: dict[int, int] = {}

@@ -1,39 +1,42 @@
-"""The TorchMetrics module, which hands each of TorchMetrics' hooks to the file that does the job.
+"""The TorchMetrics module. It holds the values that the other files here define, and applies their rules.
 
-No other file of the package uses a private name of TorchMetrics.
+No other file here takes a metric, and no other file of the package uses a private name of TorchMetrics.
 """
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import partial, wraps
 from types import MethodType
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
+import torch.distributed as dist
 from torch import Tensor
 from torch.nn import Module
 from torchmetrics import Metric, MetricCollection
 from torchmetrics.utilities import rank_zero_warn
+from torchmetrics.utilities.data import apply_to_collection
+from torchmetrics.utilities.distributed import gather_all_tensors
 from torchmetrics.utilities.exceptions import TorchMetricsUserError
 from typing_extensions import Self
 
 from ..kernels.backend import HOST, counting_device
+from ..support.callers import is_listing_model_state
 from ..support.compile_handles import new_handle
-from ..support.fingerprint import digest
+from ..support.fingerprint import digest, is_users_own
 from ..support.public_calls import Tokens, are_tensors, eager, traceable
-from . import checkpoints, merging, subclasses, syncing
-from . import checkpoints as sharded
-from .adding import BatchStatistics, state_of_batch
+from . import checkpoints, ranks, saved_format, syncing
 from .fixed_point import added
-from .metric_state import PARTIAL, MetricState, SampleIdGuard
+from .metric_state import PARTIAL, BatchStatistics, MetricState, SampleIdGuard, state_of_batch
 from .saved_format import Layout
 from .slots import Slots
 from .step_log import current_step
 from .totals import Totals, summed
-from .undo import Lock
+from .undo import Lock, Snapshot, holding, undone_on_error
 
-__all__ = ["BatchStatistics", "StatefulMetric", "share_states", "stop_syncing"]
+Result = TypeVar("Result")
 
 _IDENTITY_PREFIX = "identity_of_options_"
 
@@ -49,6 +52,34 @@ def share_states(collection: MetricCollection) -> None:
     """A collection updates only the first member of each compute group. Give the others its state."""
     if not collection._state_is_copy:
         collection._compute_groups_create_state_ref()
+
+
+def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: bool) -> Result:
+    """Call `add` while other threads wait. If it raises, every metric in `metrics` is put back as it was."""
+    members = [each for each in metrics.modules() if isinstance(each, Metric)]
+
+    def snapshot(metric: Metric) -> Snapshot:
+        # A `MetricState` never changes in place, so in our metrics only a subclass's states need a copy.
+        in_place = metric._subclass_state_names if isinstance(metric, StatefulMetric) else metric.metric_state
+        return Snapshot(vars(metric), in_place, only_appends)
+
+    # Taking the locks in one order keeps two collections that share members from blocking each other.
+    locks = sorted((each._state_lock for each in members if isinstance(each, StatefulMetric)), key=id)
+    return holding(locks, lambda: undone_on_error(list(map(snapshot, members)), add))
+
+
+def in_step_with_other_ranks(members: Iterable[Module], forward: Callable[[], Result]) -> Result:
+    """Call `forward`. If it raises, the members sync an empty batch, so that no other rank waits for ever."""
+    ours = [each for each in members if isinstance(each, StatefulMetric) and each._syncs_on_step()]
+    counts_before = [each._step_syncs.count for each in ours]
+    try:
+        return forward()
+    except Exception:
+        if not any(each._step_syncs.failed for each in ours):
+            for metric, count in zip(ours, counts_before, strict=True):
+                if metric._step_syncs.count == count:
+                    metric._gathered_step(metric._empty_state, metric._default_subclass_states())
+        raise
 
 
 def outputs_of_update(metric: Module, *args: Any, **kwargs: Any) -> tuple[()] | None:
@@ -179,9 +210,12 @@ class StatefulMetric(Metric):
     @traceable(outputs_of_forward)
     def forward(self, *args: Any, **kwargs: Any) -> Tensor:
         """Add a batch as `update` does, and return the score of that batch alone."""
-        if self._is_extended or self.dist_sync_on_step:
-            return subclasses.forward_through_update(self, args, kwargs)
-        return self._forward(*args, **kwargs)
+        if not (self._is_extended or self.dist_sync_on_step):
+            return self._forward(*args, **kwargs)
+        forward = partial(self._forward_through_update, args, kwargs)
+        if not (self._subclass_state_names or self.dist_sync_on_step):
+            return forward()
+        return in_step_with_other_ranks([self], partial(all_or_nothing, self, forward, only_appends=True))
 
     def _forward(
         self,
@@ -200,14 +234,18 @@ class StatefulMetric(Metric):
             sums = held[self._slots.sums]
             on_one_device = (stats.is_cpu and sums.is_cpu) or stats.device == sums.device
             if step or layout.keeps_samples or self._is_synced or self._forward_state or not on_one_device:
-                return self._add_state(state_of_batch(counted, step, self), counted, with_score)
+                state = state_of_batch(
+                    counted, step, self._empty_state, layout.keeps_samples, not self.sync_on_compute
+                )
+                state = state._replace(partial=PARTIAL) if self._has_other_ranks() else state
+                return self._add_state(state, counted, with_score)
             # Most batches change only the sums, which is quicker without building a `MetricState`.
             batch = summed(stats)
             changes: dict[str, Any] = {
                 self._slots.sums: added(sums, batch, layout.signed),
                 "_update_count": self._update_count + 1,
             }
-            if syncing.has_other_ranks(self):
+            if self._has_other_ranks():
                 changes[self._slots.partial] = PARTIAL
             if with_score:
                 changes["_forward_cache"] = self._result(Totals(batch, [], [], [], []))
@@ -264,14 +302,22 @@ class StatefulMetric(Metric):
         with self._state_lock:
             if (batch := self._forward_state) is not None:
                 return self._totals_of_batch(batch) if self._forward_has_ids else batch.own
-            state, syncs = self._state, syncing.syncs_on_compute(self)
-        state = syncing.gathered(self, state) if syncs else state
+            state, syncs = self._state, self._syncs_on_compute()
+        state = self._gathered(state) if syncs else state
         return state.total(self._fingerprint).without_repeats()
 
     def _total_in_known_order(self, purpose: str) -> Totals:
         """`_total`, for a caller that needs the rows in the data set's order. Errors name `purpose`."""
         totals = self._total()
-        syncing.refuse_unknown_order(self, totals, purpose)
+        if not self.sync_on_compute and self._has_other_ranks() and not self._is_synced:
+            return totals
+        # Counts made beside other ranks, and not gathered here, may be several ranks' shares merged by hand.
+        holds_shares = not self._syncs_on_compute() and self._state.partial.numel()
+        if not (totals.unordered() if holds_shares else totals).is_in_known_order():
+            raise ValueError(
+                f"{purpose} matches labels to rows by their order in the data set, which is unknown for rows "
+                "counted on several ranks. Pass each row's index to update as sample_ids."
+            )
         return totals
 
     def _draw(self, values: Any, axes: Any) -> Any:
@@ -325,12 +371,32 @@ class StatefulMetric(Metric):
         states = incoming_state.metric_state if isinstance(incoming_state, Metric) else incoming_state
         updates = getattr(incoming_state, "update_count", 1)
         synced = getattr(incoming_state, "_is_synced", False)
-        merging.merge(self, states, updates, synced=synced, may_mix_loaders=True)
+        self._merge(states, updates, synced=synced, may_mix_loaders=True)
 
     def _reduce_states(self, incoming_state: dict[str, Any]) -> None:
-        merging.merge(self, incoming_state, 1, synced=False, may_mix_loaders=False)
+        self._merge(incoming_state, 1, synced=False, may_mix_loaders=False)
 
-    # Subclasses that override `update` or `compute`, or add states
+    def _merge(self, states: Any, updates: int, *, synced: bool, may_mix_loaders: bool) -> None:
+        """Add `states`, the `metric_state` of a metric that has had this many `updates`."""
+        names, fingerprint = self._subclass_state_names, self._fingerprint
+        is_complete = isinstance(states, Mapping) and all(name in states for name in names)
+        incoming = self._slots.read_exported(states, self._layout) if is_complete else None
+        if incoming is None:
+            raise ValueError(
+                f"Cannot merge into this {type(self).__name__}: expected a metric of the same kind "
+                "with the same options, or its metric_state."
+            )
+        incoming = incoming.to_merge(fingerprint, synced=synced, may_mix_loaders=may_mix_loaders)
+        with self._state_lock:
+            self._check_addition(incoming, has_ids=True)
+            updates += self.update_count
+            subclass_states = self._merged_subclass_states(
+                self._subclass_states(), {name: states[name] for name in names}, max(1, updates)
+            )
+            self._store(self._state.merged(incoming, fingerprint), updates, **subclass_states)
+
+    # Subclasses that override `update` or `compute`, or add states. Such a subclass is written as for
+    # TorchMetrics: it may change its states in place, and expects `forward` to call its two methods.
 
     def add_state(self, name: str, *args: Any, **kwargs: Any) -> None:
         """As in TorchMetrics: the state is merged, synced, saved and reset."""
@@ -341,10 +407,67 @@ class StatefulMetric(Metric):
 
     # TorchMetrics' own wrappers would count a refused batch, cache the result, and squeeze a vector of one.
     def _wrap_update(self, update: Callable[..., None]) -> Callable[..., None]:
-        return subclasses.guarded_update(self, update)
+        """A subclass's `update` counts as one update, and is undone if it raises."""
+        if not (is_users_own(update) or vars(self).get("_subclass_state_names")):
+            return update
+
+        def update_once(*args: Any, **kwargs: Any) -> None:
+            updates = self.update_count + (self._forward_state is None)
+            with torch.no_grad():
+                update(*args, **kwargs)
+            self._store(self._state, updates)
+
+        @wraps(update)
+        def guarded(*args: Any, **kwargs: Any) -> None:
+            all_or_nothing(self, partial(update_once, *args, **kwargs), only_appends=True)
+
+        return eager(guarded)
 
     def _wrap_compute(self, compute: Callable[..., Any]) -> Callable[..., Any]:
-        return subclasses.guarded_compute(self, compute)
+        """A user's `compute` sees the subclass's states from all ranks, while other threads wait."""
+        if not is_users_own(type(self)):
+            return compute
+
+        @wraps(compute)
+        def guarded(*args: Any, **kwargs: Any) -> Any:
+            with self._state_lock:
+                if not self._subclass_state_names or self._forward_state is not None:
+                    return compute(*args, **kwargs)
+                syncs = self._syncs_on_compute()
+                with self.sync_context(should_sync=syncs, should_unsync=syncs):
+                    # The result may be a state itself, which the next update would change.
+                    return apply_to_collection(compute(*args, **kwargs), Tensor, Tensor.clone)
+
+        return eager(guarded)
+
+    def _forward_through_update(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Run `update` and `compute` on empty states, and then add the batch to the states from before."""
+        attributes = vars(self)
+        with self._state_lock:
+            try:
+                earlier = self._subclass_states()
+                attributes.update(self._default_subclass_states(), _forward_state=self._empty_state)
+                self.update(*args, **kwargs)
+                batch, states = attributes["_forward_state"], self._subclass_states()
+                if self._syncs_on_step():
+                    all_batches, all_states = self._gathered_step(batch, states)
+                    attributes.update(all_states, _forward_state=all_batches, _forward_has_ids=True)
+                score = self.compute()
+                if earlier and self.full_state_update is not False:
+                    # This subclass's `update` reads its states, so it must run again on the real ones.
+                    attributes.update(earlier, _forward_state=self._empty_state)
+                    self.update(*args, **kwargs)
+                    states = self._subclass_states()
+                elif earlier:
+                    states = self._merged_subclass_states(earlier, states, self.update_count + 1)
+                self._finish_forward(batch, score, states)
+            except BaseException:
+                attributes["_forward_state"] = None
+                raise
+        return score
+
+    def _subclass_states(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._subclass_state_names}
 
     def _default_subclass_states(self) -> dict[str, Any]:
         defaults = {name: self._defaults[name] for name in self._subclass_state_names}
@@ -363,7 +486,7 @@ class StatefulMetric(Metric):
     ) -> dict[str, Any]:
         stand_in = self._stand_in(later, _update_count=updates)
         Metric._reduce_states(stand_in, earlier)
-        return subclasses.states_of(stand_in)
+        return stand_in._subclass_states()
 
     def _gathered_subclass_states(
         self, states: dict[str, Any], gather: Any = None, group: Any = None
@@ -371,19 +494,46 @@ class StatefulMetric(Metric):
         if not states:
             return {}
         stand_in = self._stand_in(states)
-        Metric._sync_dist(stand_in, syncing.gather_function(self, gather), group)
-        return subclasses.states_of(stand_in)
+        Metric._sync_dist(stand_in, self._gather_function(gather), group)
+        return stand_in._subclass_states()
 
     # Syncing
 
-    def _holds_all_ranks(self) -> bool:
-        """True between `sync` and `unsync`."""
-        return self._is_synced
+    def _has_other_ranks(self) -> bool:
+        if not self.distributed_available_fn():
+            return False
+        return not (dist.is_initialized() and dist.get_world_size(self.process_group) == 1)
+
+    def _syncs_on_compute(self) -> bool:
+        return self.sync_on_compute and not self._is_synced and self.distributed_available_fn()
+
+    def _syncs_on_step(self) -> bool:
+        return self.dist_sync_on_step and not self._is_synced and self.distributed_available_fn()
+
+    def _gather_function(self, given: ranks.Gather | None = None) -> ranks.Gather:
+        # `Metric.sync` passes TorchMetrics' default function even where the metric has a `dist_sync_fn`.
+        return ranks.gather_with(
+            self.dist_sync_fn if given in (None, gather_all_tensors) else given, self.device
+        )
+
+    def _gathered(
+        self, state: MetricState, gather: ranks.Gather | None = None, group: Any = None, step: int = 0
+    ) -> MetricState:
+        group = group or self.process_group
+        return syncing.gathered(state, self._fingerprint, self._gather_function(gather), group, step)
+
+    def _gathered_step(
+        self, batch: MetricState, states: dict[str, Any]
+    ) -> tuple[MetricState, dict[str, Any]]:
+        """For `dist_sync_on_step`: the current batch of all ranks, and a subclass's states for it."""
+        return self._step_syncs.counting(
+            lambda step: (self._gathered(batch, step=step), self._gathered_subclass_states(states))
+        )
 
     @eager
     def _sync_dist(self, dist_sync_fn: Any = None, process_group: Any = None) -> None:
-        state = syncing.gathered(self, self._state, dist_sync_fn, process_group)
-        others = self._gathered_subclass_states(subclasses.states_of(self), dist_sync_fn, process_group)
+        state = self._gathered(self._state, dist_sync_fn, process_group)
+        others = self._gathered_subclass_states(self._subclass_states(), dist_sync_fn, process_group)
         self._store(state, **others)
 
     @contextmanager
@@ -466,7 +616,31 @@ class StatefulMetric(Metric):
     @eager
     def tally(self) -> Tensor:
         """The vector that `state_dict` holds under this name after `persistent(True)`."""
-        return checkpoints.serialised(self)
+        return self._serialised()
+
+    def _serialised(
+        self, gather: ranks.Gather | None = None, finished: bool = False, state: MetricState | None = None
+    ) -> Tensor:
+        """The counts as one vector.
+
+        Args:
+            gather: Makes this a collective call, which saves all ranks' counts: summed, or side by side if
+                each rank scores alone. Without it, a rank saves what it holds.
+            finished: Whether the metric is about to be reset.
+            state: An earlier state to save in place of the current one.
+        """
+        with self._state_lock:
+            state = state or self._state
+            has_all_ranks = self._is_synced or not self._has_other_ranks()
+        if gather and not has_all_ranks and self.sync_on_compute:
+            state, has_all_ranks = self._gathered(state, gather), True
+        saved = checkpoints.serialised(
+            state, self._fingerprint, self.update_count, has_all_ranks=has_all_ranks, finished=finished
+        )
+        if has_all_ranks or not gather:
+            return saved
+        shares = self._gather_function(gather)(saved, group=self.process_group)
+        return saved_format.bundle(shares, self._fingerprint, finished * saved_format.FINISHED)
 
     def state_dict(self, *args: Any, **kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
         """Empty, or after `persistent(True)` one vector, whose key does not depend on the options."""
@@ -475,14 +649,30 @@ class StatefulMetric(Metric):
     @eager
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         super()._save_to_state_dict(destination, prefix, keep_vars)
-        if self._persistent_names():
-            for key, value in checkpoints.state_dict_part(self).items():
-                destination[prefix + key] = value
+        if not (persistent := self._persistent_names()):
+            return
+        with self._state_lock:
+            saved = self._prepared_checkpoint
+            if saved is None:
+                saved = self._serialised(gather_all_tensors if checkpoints.every_rank_is_saving() else None)
+            states = (
+                self._default_subclass_states()
+                if saved_format.is_finished(saved)
+                else self._subclass_states()
+            )
+            destination.update(
+                {prefix + name: deepcopy(states[name]) for name in persistent if name in states}
+            )
+        length_varies = self._layout.keeps_samples or not self.sync_on_compute
+        destination[prefix + checkpoints.KEY] = (
+            saved.as_subclass(checkpoints.AnyLength) if length_varies else saved
+        )
 
     def named_buffers(self, prefix: str = "", *args: Any, **kwargs: Any) -> Iterator[tuple[str, Tensor]]:
         yield from super().named_buffers(prefix, *args, **kwargs)
-        if self._persistent_names() and sharded.is_listing_state():
-            yield checkpoints.KEY, sharded.placeholder()
+        # `set_model_state_dict` restores the prefix of a wrapper, such as DDP's, only to keys that are here.
+        if self._persistent_names() and is_listing_model_state():
+            yield checkpoints.KEY, checkpoints.placeholder()
 
     @eager
     def _load_from_state_dict(
@@ -490,6 +680,24 @@ class StatefulMetric(Metric):
     ) -> None:
         with self._state_lock:
             if prefix + checkpoints.KEY in state_dict:
-                checkpoints.load(self, state_dict.pop(prefix + checkpoints.KEY))
+                self._load(state_dict.pop(prefix + checkpoints.KEY))
             super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
-            subclasses.copy_loaded_states(self)
+            # TorchMetrics loads tensors without a copy, so an update would change the checkpoint.
+            copy = partial(Tensor.to, device=self.device, copy=True)
+            vars(self).update(apply_to_collection(self._subclass_states(), Tensor, copy))
+
+    def _load(self, saved: Any) -> None:
+        if checkpoints.is_placeholder(saved):
+            return
+        if self.device.type == "meta":
+            self.cpu()
+        self.reset()
+        loader = checkpoints.Loader(
+            self._empty_state,
+            self._layout,
+            self._fingerprint,
+            self._earlier_count_options,
+            scores_alone=not self.sync_on_compute,
+            rank_in_group=ranks.own_rank(self.process_group) or 0,
+        )
+        self._store(*loader.loaded(saved))

@@ -36,6 +36,13 @@ def gather(values: Tensor, group: Any = None) -> list[Tensor]:
     return [each.to(values.device) for each in gather_all_tensors(sent, group)]
 
 
+def gather_with(users: Gather | None, device: torch.device) -> Gather:
+    """The user's function, which gets its tensor on `device`; or `gather`, if the user gave none."""
+    if users is None or users is gather_all_tensors:
+        return gather
+    return lambda values, group: [each.to(values.device) for each in users(values.to(device), group=group)]
+
+
 def gather_within(patience: timedelta, key: str, values: Tensor, group: Any = None) -> list[Tensor]:
     """Gather int64 vectors, or raise a `DistError` if a rank does not join within `patience`.
 

@@ -101,6 +101,11 @@ def header(saved: Any) -> Header | None:
     return Header(version, fingerprint, flags, updates) if known else None
 
 
+def is_finished(saved: Tensor) -> bool:
+    found = header(saved)
+    return found is not None and bool(found.flags & FINISHED)
+
+
 def has_right_checksum(saved: Tensor) -> bool:
     return int(saved[0]) == 1 or torch.equal(_checksum(saved[:-1]), saved[-1:])
 

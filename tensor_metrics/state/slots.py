@@ -5,10 +5,9 @@ from operator import itemgetter
 from typing import Any
 
 from ..kernels.backend import HOST
-from ..support.fingerprint import digest
+from ..support.fingerprint import digest, is_users_own
 from .metric_state import MetricState
 from .saved_format import Layout
-from .subclasses import is_users_own
 from .totals import Totals
 
 _FIELDS = (*Totals._fields, *MetricState._fields[1:])

@@ -3,7 +3,6 @@
 This module is imported only while compiling, since it loads the compiler.
 """
 
-import gc
 import math
 import operator
 from collections.abc import Callable
@@ -30,6 +29,8 @@ _BUILDERS = {
 
 _calls: dict[str, Description] = {}
 """Each traced call, by the name under which the graph asks for it."""
+_noted: dict[int, Any] = {}
+"""By address, the objects in the call that is being traced."""
 _objects: list[Any] = []
 """The functions, tokenizers and other objects that traced calls refer to."""
 
@@ -80,8 +81,27 @@ def _described(value: Any, inputs: list[Tensor], handles: list[Tensor]) -> Descr
         members = members_of(value) if isinstance(value, MetricCollection) else []
         handles += [*[each._handle for each in members], handle]
         return "metric", len(handles) - 1
-    # Only constants can leave the trace, so any other object leaves as its address.
-    return "object", (id(value), type(value).__name__)
+    # Only constants can leave the trace, so any other object is noted, and leaves as its address.
+    address = id(value)  # A graph break, if the step itself has defined this function.
+    if not isinstance(value, _NotedInstance):
+        _note(value)
+    return "object", address
+
+
+@torch.compiler.assume_constant_result
+def _note(value: Any) -> bool:
+    """The compiler runs this untraced, on the real function or class."""
+    _noted[id(value)] = value
+    return True
+
+
+class _Noting(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        return _note(value)
+
+
+class _NotedInstance(metaclass=_Noting):
+    """PyTorch 2.7 cannot pass an instance, such as a tokenizer, to `_note`. It does pass it to this check."""
 
 
 @torch.compiler.assume_constant_result
@@ -89,8 +109,11 @@ def _registered(call: Description) -> str:
     """Remember a call and return its name, or "" if it cannot be. The compiler runs this, untraced."""
     try:
         call = _with_numbered_objects(call)
-    except LookupError:
+    except KeyError:
+        # An object that the step itself makes does not exist while tracing.
         return ""
+    finally:
+        _noted.clear()
     _calls[repr(call)] = call
     return repr(call)
 
@@ -102,14 +125,9 @@ def _with_numbered_objects(description: Description) -> Description:
         return kind, tuple(map(_with_numbered_objects, value))
     if kind != "object":
         return description
-    address, type_name = value
-    if address not in map(id, _objects):
-        # An object that the step itself makes does not exist while tracing, so it is not found.
-        found = [
-            each for each in gc.get_objects() if id(each) == address and type(each).__name__ == type_name
-        ]
-        _objects.append(found[0])
-    return kind, list(map(id, _objects)).index(address)
+    if value not in map(id, _objects):
+        _objects.append(_noted[value])
+    return kind, list(map(id, _objects)).index(value)
 
 
 def _tensors_in(result: Any) -> list[Tensor]:

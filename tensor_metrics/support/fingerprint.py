@@ -64,3 +64,7 @@ def _spelled_out(value: Any) -> str:
     if isinstance(value, str) or " at 0x" not in repr(value):
         return repr(value)
     return name_of(value) if callable(value) else type(value).__name__
+
+
+def is_users_own(class_or_function: Any) -> bool:
+    return not class_or_function.__module__.startswith("tensor_metrics.")

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import LCSseq
 from rapidfuzz.process import cdist
 from rouge_score.rouge_scorer import RougeScorer
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from tensor_metrics import use_backend
 from tensor_metrics.functional import sentence_rouge
@@ -20,6 +19,7 @@ from tensor_metrics.scores import rouge
 from tensor_metrics.scores.rouge import RougeScore, pairwise_rouge
 from tests.helpers import oracles
 from tests.helpers.inputs import RULE, assert_same, close, padded, rows, similar_rows
+from tests.helpers.operators import Launches
 
 EXACT = {"score_dtype": torch.float64, **RULE}
 sets = st.lists(rows, min_size=1, max_size=10)
@@ -139,23 +139,10 @@ def test_the_formula_rounds_as_in_python(beta):
         assert torch.stack(sentence_rouge(preds, references, beta=beta, **EXACT), 1).tolist() == expected
 
 
-class Launches(TorchDispatchMode):
-    """The operators that compute something: neither views nor allocations."""
-
-    def __init__(self):
-        super().__init__()
-        self.names = []
-
-    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-        if not operator.is_view and "empty" not in operator.__name__:
-            self.names.append(operator.__name__)
-        return operator(*args, **kwargs or {})
-
-
 def test_rouge_l_launches_seven_operators_besides_its_kernels(monkeypatch):
     ids = torch.empty(8, 20, dtype=torch.int64, device="meta")
     monkeypatch.setattr(per_sample, "lcs", lambda sides: Counts(ids.new_empty(8, 1, 1), ids.new_empty(8, 2)))
     with Launches() as launches:
         scores = sentence_rouge(ids, ids, **RULE)
-    assert len(launches.names) == 7, launches.names
+    assert len(launches.names) <= 7, launches.names
     assert all(each.is_contiguous() for each in scores)

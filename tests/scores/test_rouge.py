@@ -131,14 +131,3 @@ def test_rouge_measures_are_counted_once():
 def test_a_separator_does_not_start_a_row(device, key):
     preds = padded([[7, 1, 5, 6]], device)
     assert sentence_rouge(preds, [[5, 6]], key, separator_token_ids=7, **RULE).fmeasure == 1
-
-
-@pytest.mark.parametrize("beta", [0, 1, 1.2, 1e150])
-@pytest.mark.parametrize("key", ["rouge1", "rouge3", "rougeL"])
-def test_rouge_has_the_same_bits_in_its_loop_and_as_operators(key, beta):
-    """One reference on the host takes the loop. The same reference twice takes the operators."""
-    preds, target = torch.randint(0, 5, (2, 200, 9), generator=torch.Generator().manual_seed(0))
-    options = {"beta": beta, "pad_token_id": 0, "eos_token_id": 1, "score_dtype": torch.float64}
-    once = sentence_rouge(preds, target, key, **options)
-    twice = sentence_rouge(preds, torch.stack([target, target], dim=1), key, **options)
-    assert torch.equal(torch.stack(once), torch.stack(twice))

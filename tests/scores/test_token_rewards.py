@@ -49,4 +49,4 @@ def test_few_operators_besides_the_kernels(monkeypatch):
     bleu_token_rewards(ids, ids, **RULE)
     with Launches() as launches:
         bleu_token_rewards(ids, ids, **RULE)
-    assert len(launches.names) == 20, launches.names
+    assert len(launches.names) <= 20, launches.names

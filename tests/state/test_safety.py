@@ -19,10 +19,9 @@ from hypothesis import strategies as st
 from torchmetrics.aggregation import CatMetric
 
 import tensor_metrics as tm
-from tensor_metrics.state import fixed_point, module, ranks
-from tensor_metrics.state.module import BatchStatistics, stop_syncing
-from tensor_metrics.state.subclasses import guarded_update
-from tensor_metrics.state.undo import all_or_nothing
+from tensor_metrics.state import fixed_point, module, ranks, undo
+from tensor_metrics.state.metric_state import BatchStatistics
+from tensor_metrics.state.module import stop_syncing
 from tests.helpers import oracles
 from tests.helpers.checkpoints import loaded, saved
 from tests.helpers.contract import BLEU, METRICS, PREDS, TARGET
@@ -90,12 +89,7 @@ def test_threads_share_a_metric(kind):
 
 
 # Files are named by what they define, so that a move cannot take one out of this test.
-CHANGE_STATE = tuple(
-    {
-        inspect.getfile(each)
-        for each in (module, guarded_update, all_or_nothing, tm.ScoreMetric, tm.MetricCollection)
-    }
-)
+CHANGE_STATE = tuple({inspect.getfile(each) for each in (module, undo, tm.ScoreMetric, tm.MetricCollection)})
 
 
 def interrupted_at(line, call):

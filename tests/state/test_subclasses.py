@@ -12,7 +12,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import tensor_metrics as tm
 from tensor_metrics.state import fixed_point
 from tensor_metrics.state.fixed_point import LIMIT, sum_of_scores, summable, to_fixed_point
-from tensor_metrics.state.module import BatchStatistics, StatefulMetric
+from tensor_metrics.state.metric_state import BatchStatistics
+from tensor_metrics.state.module import StatefulMetric
 from tensor_metrics.state.saved_format import Layout, encode
 from tensor_metrics.state.totals import Totals
 from tests.helpers.checkpoints import loaded, saved
@@ -88,9 +89,11 @@ def test_format_1_has_no_negative_statistics():
 def test_the_range_holds_on_both_sides(sign, method):
     counts, scores = fed(Sum(), [sign * (LIMIT - 1)]), fed(SumOfScores(), [sign * 2e9])
     refused = [(counts, [sign]), (scores, [sign * 2e9]), (scores, [sign * 1e30]), (scores, [1e30, -1e30])]
-    for metric, batch in [*refused, (scores, [sign * torch.inf]), (scores, [torch.nan])]:
+    for metric, batch in [*refused, (scores, [sign * torch.inf])]:
         with pytest.raises(OverflowError, match="too large"):
             getattr(metric, method)(batch)
+    with pytest.raises(ValueError, match="is NaN"):
+        getattr(scores, method)([torch.nan])
     assert (counts.compute(), scores.compute()) == (sign * (LIMIT - 1), sign * 2e9)
 
 

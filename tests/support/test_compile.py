@@ -1,5 +1,7 @@
 """Calls on tensors trace under `torch.compile(fullgraph=True)`, as one operator that equals eager."""
 
+import copy
+import gc
 from functools import partial
 from itertools import count
 
@@ -10,7 +12,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 import tensor_metrics as tm
 from tensor_metrics import functional
-from tensor_metrics.support import compile_operator as graph_operator
+from tensor_metrics.support import compile_operator
 from tests.helpers.contract import METRICS
 from tests.helpers.inputs import RULE, assert_same, padded, similar_rows
 from tests.helpers.subclass import Tracking
@@ -127,6 +129,22 @@ def test_an_option_that_the_step_makes(name, t5_tokenizer):
     assert_same(torch.compile(step, backend="aot_eager", fullgraph=traces)(*inputs), step(*inputs))
 
 
+def test_objects_are_found_in_a_frozen_heap(t5_tokenizer):
+    tokenizer = copy.deepcopy(t5_tokenizer)
+
+    def step(preds, target):
+        return functional.sentence_gleu(
+            preds, target, tokenizer=tokenizer, tokenize="none", normalize=CLEANER.clean
+        )
+
+    inputs = batch(5, 12)
+    gc.freeze()
+    try:
+        assert_same(torch.compile(step, backend="aot_eager", fullgraph=True)(*inputs), step(*inputs))
+    finally:
+        gc.unfreeze()
+
+
 def test_inference_mode_and_clones_of_a_collection():
     def step(scores, preds, target):
         with torch.inference_mode():
@@ -239,8 +257,8 @@ def test_inductors_disk_cache_never_serves_another_calls_graph(monkeypatch):
     for options in ({"n_gram": 2}, {"n_gram": 3}, {"n_gram": 3, "score_dtype": torch.float64}):
         # As in a new process, which has only the disk in common with the last.
         torch.compiler.reset()
-        monkeypatch.setattr(graph_operator, "_calls", {})
-        monkeypatch.setattr(graph_operator, "_objects", [])
+        monkeypatch.setattr(compile_operator, "_calls", {})
+        monkeypatch.setattr(compile_operator, "_objects", [])
         step = partial(lambda options: functional.sentence_bleu(preds, target, **options, **RULE), options)
         assert_same(compiled(step, "inductor")(), step())
 

@@ -10,7 +10,7 @@ import torch.distributed as dist
 from torch.nn import Module
 from torchmetrics import MetricCollection
 
-from ...state import checkpoints, ranks, syncing
+from ...state import ranks
 from ...state.metric_state import MetricState
 from ...state.module import StatefulMetric, share_states
 from ...support.callers import is_handling_slurm_signal
@@ -91,11 +91,9 @@ class SavingAllRanks:
         name = next(_unplanned_saves) if gathers and not planned else None
         for at, metric in enumerate(metrics):
             key = f"tensor_metrics/{name}/{at}"
-            gather = (
-                syncing.gather_function(metric) if planned else partial(ranks.gather_within, _PATIENCE, key)
-            )
+            gather = metric._gather_function() if planned else partial(ranks.gather_within, _PATIENCE, key)
             serialise = partial(
-                checkpoints.serialised, metric, finished=id(metric) in finished, state=earlier.get(id(metric))
+                metric._serialised, finished=id(metric) in finished, state=earlier.get(id(metric))
             )
             try:
                 saved = serialise(gather if gathers else None)
