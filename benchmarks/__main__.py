@@ -18,7 +18,7 @@ import tensor_metrics
 from . import bleu, workloads
 from .plot import plot
 
-SUITES = ["bleu", "features", "text", "tasks", "edits", "inputs", "scaling", "devices"]
+SUITES = ["bleu", "features", "text", "tasks", "edits", "inputs", "scaling", "devices", "release"]
 REPORTED = {
     "torch",
     "numba",

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from itertools import chain, count, islice
 from typing import Any, ClassVar, NamedTuple
 
@@ -21,7 +21,6 @@ from ..tokenizer.decoder_spaces import DecoderSpaces
 from ..tokenizer.decoding import Vocabulary
 from ..tokenizer.token_rule import TokenRule, roles_by_priority
 from ..words.numbering import number_words
-from ..words.short_texts import short_words
 from ..words.splitting import SHORTEST_STEMMED, Splitting
 from ..words.stemming import stems_of
 from ..words.texts import BREAK_ID, WRONG_ID, Texts
@@ -216,16 +215,14 @@ class FromText:
         return _with_ends(tokens, arguments) if self.marks_ends else tokens
 
     def _split_answers(self, arguments: tuple[Argument, ...]) -> Tokenized:
-        answers: list[Any] = [self.reader.answers(each).texts for each in arguments]
-        if Texts in map(type, answers):
-            join: Callable[[], Texts] = partial(reduce, Texts.joined, map(self.texts, arguments))
-        else:
-            strings = list(chain(*answers))
-            if not self.decoder_spaces and (words := short_words(strings, self.splitting)) is not None:
-                return _numbered_short_rows(words, arguments, self.roles)
-            join = partial(Texts.of, strings)
+        def joined() -> Texts:
+            answers: list[Any] = [self.reader.answers(each).texts for each in arguments]
+            if Texts in map(type, answers):
+                return reduce(Texts.joined, map(self.texts, arguments))
+            return Texts.of(list(chain(*answers)))
+
         # Tokenizations that split differently share the joined text.
-        texts = arguments[0].remember((self.reader, arguments[1:]), join)
+        texts = arguments[0].remember((self.reader, arguments[1:]), joined)
         return self.split(texts, {each.name: each.rows for each in arguments})
 
     def split(self, texts: Texts, rows_by_argument: Mapping[str, int]) -> Tokenized:
@@ -251,18 +248,6 @@ class _Once:
     def __call__(self) -> Sequence[str]:
         self._listed = self._listed or self._words()
         return self._listed
-
-
-def _numbered_short_rows(words: list[list[str]], arguments: Sequence[Argument], roles: Roles) -> Tokenized:
-    """`words` has the rows of all the arguments. IDs are in order of first appearance, as a split's are."""
-    numbers: dict[str, int] = {}
-    rows = []
-    for argument in arguments:
-        count = argument.rows
-        own, words = words[:count], words[count:]
-        ids = np.array([numbers.setdefault(word, len(numbers)) for row in own for word in row], np.int64)
-        rows.append(Rows(torch.from_numpy(ids), count, 1, max(map(len, own)) if own else 0, bounds_of(own)))
-    return Tokenized(rows, roles, list(numbers).copy)
 
 
 Tokenization = AsGiven | FromText

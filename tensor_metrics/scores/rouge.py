@@ -2,10 +2,12 @@
 
 import math
 import re
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from typing_extensions import Self
@@ -29,8 +31,11 @@ from ..tokenizer.token_rule import read_separators, separator_words
 from .references import best_reference
 
 ROUGE_KEYS = (*(f"rouge{order}" for order in range(1, 10)), "rougeL", "rougeLsum")
-# The larger of this and an integer is a float64. On a GPU, a scalar on the host needs no copy.
-_ONE = torch.ones((), dtype=torch.float64, device="cpu")
+
+
+_TINY = sys.float_info.min
+# On a GPU, a scalar on the host needs no copy.
+_SCALARS = {each: torch.tensor(each, dtype=torch.float64, device="cpu") for each in (1.0, _TINY)}
 
 
 class RougeScore(NamedTuple):
@@ -48,6 +53,15 @@ class _AtSeparators(NamedTuple):
     def __call__(self, text: str) -> list[str]:
         parts = re.split("|".join(map(re.escape, sorted(self.separators, key=len, reverse=True))), text)
         return [each for part in parts for each in self.split_further(part)] if self.split_further else parts
+
+
+def _library_of(values: Any) -> Any:
+    return torch if isinstance(values, Tensor) else np
+
+
+def _at_least(values: Any, lowest: float) -> Any:
+    """As float64, also for integers."""
+    return values.maximum(_SCALARS[lowest]) if isinstance(values, Tensor) else np.maximum(values, lowest)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,10 +156,10 @@ class Rouge(MeanScore):
         """The N of ROUGE-N, and None for the other types."""
         return int(self.rouge_key[-1]) if self.rouge_key[-1].isdigit() else None
 
-    def sizes(self, lengths: Tensor) -> Tensor:
+    def sizes(self, lengths: Any) -> Any:
         """What the hits are shares of: the n-grams or tokens of rows that long, as float64 of at least 1."""
         fewer = (self.order or 1) - 1
-        return (lengths - fewer if fewer else lengths).maximum(_ONE)
+        return _at_least(lengths - fewer if fewer else lengths, 1.0)
 
     def _hits(self, batch: Batch) -> Counts:
         if self.order:
@@ -155,33 +169,43 @@ class Rouge(MeanScore):
     def measures(self, batch: Batch) -> Tensor:
         """Precision, recall and F-measure, `(3, batch)`. Each operator here is a launch on a GPU."""
         hits, lengths, _ = self._hits(batch)
-        rows, references, _ = hits.shape
-        sizes = self.sizes(lengths)
-        if references == 1:
-            scores = sizes.new_empty((3, rows))
-            torch.div(hits[:, 0, -1], sizes.T, out=scores[:2])
-            return self.with_fmeasure(scores)
-        scores = sizes.new_empty((3, rows, references))
-        torch.div(hits[..., -1], sizes[:, :1], out=scores[0])
-        torch.div(hits[..., -1], sizes[:, 1:], out=scores[1])
+        scores = self._against_each_reference(hits, lengths)
+        if scores.ndim == 2:
+            return scores
         if self.accumulate == "max":
             return self.with_fmeasure(scores.amax(-1))
-        self.with_fmeasure(scores)
         if self.accumulate == "best":
             return best_reference(scores.permute(1, 2, 0), lambda: scores[2]).T
         # Added in order, so that absent references cannot change how the sum rounds.
         return sum(scores.unbind(-1)) / (lengths[:, 1:] > 0).sum(1).clamp_(min=1)
 
-    def with_fmeasure(self, scores: Tensor) -> Tensor:
-        """Fill `scores[2]` from the precision in `scores[0]` and the recall in `scores[1]`."""
-        precision, recall, fmeasure = scores.unbind()
-        if self.beta == 1:
-            # Halving the sum rounds exactly as doubling the product does.
-            torch.mul(precision, recall, out=fmeasure).div_(scores[:2].mean(0))
+    def _against_each_reference(self, hits: Any, lengths: Any) -> Tensor:
+        """`(3, batch, references)`, or with one reference `(3, batch)`."""
+        rows, references, _ = hits.shape
+        shape = (3, rows) if references == 1 else (3, rows, references)
+        if hits.is_cpu:  # NumPy's operators start five times as quickly as PyTorch's.
+            hits, lengths, scores = hits.numpy(), lengths.numpy(), np.empty(shape)
         else:
-            weight = self.beta**2
-            torch.div((1 + weight) * precision * recall, weight * precision + recall, out=fmeasure)
-        fmeasure.nan_to_num_()
+            scores = hits.new_empty(shape, dtype=torch.float64)
+        sizes, divide = self.sizes(lengths), _library_of(scores).divide
+        if references == 1:
+            divide(hits[:, 0, -1], sizes.T, out=scores[:2])
+        else:
+            divide(hits[..., -1], sizes[:, :1], out=scores[0])
+            divide(hits[..., -1], sizes[:, 1:], out=scores[1])
+        self.with_fmeasure(scores)
+        return scores if isinstance(scores, Tensor) else torch.from_numpy(scores)
+
+    def with_fmeasure(self, scores: Any) -> Any:
+        """Fill `scores[2]` from the precision in `scores[0]` and the recall in `scores[1]`."""
+        precision, recall, weight = scores[0], scores[1], self.beta**2
+        if weight == 1 and isinstance(scores, Tensor):
+            # Halving the sum rounds exactly as doubling the product does, and saves two launches.
+            product, mean = precision * recall, scores[:2].mean(0)
+        else:
+            product = (1 + weight) * precision * recall
+            mean = (precision if weight == 1 else weight * precision) + recall
+        _library_of(scores).divide(product, _at_least(mean, _TINY), out=scores[2])
         return scores
 
 
@@ -192,7 +216,7 @@ def sentence_rouge(rouge: Rouge, batch: Batch, dtype: torch.dtype) -> RougeScore
     >>> sentence_rouge([["the", "cat", "sat"]], [["the", "cat"]], "rouge1").fmeasure
     tensor([0.8000])
     """
-    scores = batch.by_row(lambda part: rouge.measures(part).T).T
+    scores = rouge.measures(batch) if batch.is_plain else batch.by_row(lambda part: rouge.measures(part).T).T
     return RougeScore(*delivered(scores, dtype, batch.device).contiguous().unbind())
 
 

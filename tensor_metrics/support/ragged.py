@@ -20,11 +20,6 @@ def bounds_of(rows: Sequence[Sized]) -> Ints:
     return bounds_from(np.fromiter(map(len, rows), np.int64, len(rows)))
 
 
-def joined_bounds(parts: Sequence[Ints]) -> Ints:
-    """The bounds of all the parts' rows, once their values are put end to end."""
-    return np.concatenate([[0], *(bounds[1:] - bounds[:-1] for bounds in parts)]).cumsum()
-
-
 def runs(starts: Ints, sizes: Ints) -> Ints:
     """`sizes[0]` indices from `starts[0]` on, then `sizes[1]` from `starts[1]` on, and so forth."""
     return np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())

@@ -159,6 +159,7 @@ class Alphabet:
         ends = scheme.strips_start, scheme.bare_ends
         count = _spell_words(*texts, self._table.entries, required, *ends, four_bytes, starts, word_bounds)
         if count < 0:
+            del block, starts, data, four_bytes  # The second try then gets the same pages, already mapped.
             return self.spell_words(self._prepared(texts), KNOWN)
         return Spellings(data, starts[: count + 1]), word_bounds
 

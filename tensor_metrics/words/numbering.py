@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.backend import host_loop
-from ..support.ragged import Ints, joined_bounds
+from ..support.ragged import Ints
 from .texts import Texts
 
 SLACK = 24
@@ -36,11 +36,6 @@ class Spellings(NamedTuple):
         later = _later_bytes(data)
         characters_before = later - np.arange(len(later))
         return cls(data, words.bounds + characters_before.searchsorted(words.bounds, "right"))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Spellings"]) -> "Spellings":
-        data = np.concatenate([*(data[: starts[-1]] for data, starts in parts), np.empty(SLACK, np.uint8)])
-        return cls(data, joined_bounds([starts for _, starts in parts]))
 
     def texts(self) -> Texts:
         """Each word as a text."""

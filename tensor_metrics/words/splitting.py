@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from itertools import chain, pairwise, repeat
+from functools import cache
+from itertools import chain, repeat
 from string import punctuation
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import torch
 
-from ..kernels.backend import HOST, on_host, select
 from ..support.checks import flag, one_of, optional_callable
-from ..support.ragged import Ints, Seams, bounds_of, cut, cut_before, joined_bounds, trimmed
-from .alphabet import Alphabet, alphabet_of
+from ..support.ragged import Ints, Seams, bounds_of, cut, cut_before, trimmed
+from .alphabet import alphabet_of
 from .normalizers import NORMALIZERS
 from .numbering import Spellings, number_spellings, number_words
 from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, SCHEMES, WORDS_OF_FORMAT_2
@@ -104,7 +102,10 @@ class Splitting:
             strip = np.full(len(texts.bounds), self.tokenize == "characters")
             strip[after_wrong] = False
             return alphabet.list_characters(texts, self.tokenize != CHRF_CHARACTERS, strip)
-        ids, bounds, words = numbered_words(texts, alphabet, sheds_punctuation=self.tokenize == CHRF_WORDS)
+        spellings, bounds = alphabet.spell_words(texts)
+        if self.tokenize == CHRF_WORDS:
+            spellings, bounds = _shed_punctuation(spellings, bounds)
+        ids, words = number_spellings(spellings)
         if self.use_stemmer:
             stem_ids, words = number_spellings(Spellings.of(stemmed(words.texts(), SHORTEST_STEMMED)))
             ids = stem_ids[ids]
@@ -164,50 +165,7 @@ def _strings_from(option: str, result: Any) -> Sequence[str]:
     return result
 
 
-# A smaller share does not repay waking a thread, and merging its words with the others'.
-_CHARACTERS_PER_THREAD = 131_072
 _IS_PUNCTUATION = np.array([chr(byte) in punctuation for byte in range(256)])
-
-
-class NumberedWords(NamedTuple):
-    ids: Ints
-    """In order of first appearance, whatever the number of threads. Fingerprints depend on that."""
-    bounds: Ints
-    words: Spellings
-    """The word of each ID."""
-
-
-def numbered_words(texts: Texts, alphabet: Alphabet, sheds_punctuation: bool) -> NumberedWords:
-    codes, bounds = texts
-    threads = len(codes) // _CHARACTERS_PER_THREAD
-    if threads < 2 or (threads := min(threads, torch.get_num_threads())) < 2:
-        return _on_one_thread(alphabet, sheds_punctuation, texts)
-    firsts = bounds.searchsorted(np.arange(threads) * len(codes) // threads).tolist()
-    rows = pairwise([*firsts, len(bounds) - 1])
-    shares = [Texts(*trimmed(codes, bounds[first : end + 1], np.uint32)) for first, end in rows]
-    with on_host():
-        work = partial(_on_one_thread, alphabet, sheds_punctuation)
-        return _merged(select(HOST, "map_on_threads").map_on_threads(work, shares, len(codes)))
-
-
-def _on_one_thread(alphabet: Alphabet, sheds_punctuation: bool, texts: Texts) -> NumberedWords:
-    spellings, bounds = alphabet.spell_words(texts)
-    if sheds_punctuation:
-        spellings, bounds = _shed_punctuation(spellings, bounds)
-    ids, words = number_spellings(spellings)
-    return NumberedWords(ids, bounds, words)
-
-
-def _merged(shares: list[NumberedWords]) -> NumberedWords:
-    """Each share has its own IDs. Numbering all the shares' distinct words gives common ones."""
-    common_ids, words = number_spellings(Spellings.joined([share.words for share in shares]))
-    bounds = joined_bounds([share.bounds for share in shares])
-    ids = rest = np.empty(bounds[-1], np.int64)
-    for share in shares:
-        # With the default mode, NumPy would write to a buffer first.
-        common_ids.take(share.ids, out=rest[: len(share.ids)], mode="clip")
-        common_ids, rest = common_ids[len(share.words.starts) - 1 :], rest[len(share.ids) :]
-    return NumberedWords(ids, bounds, words)
 
 
 def _shed_punctuation(spellings: Spellings, bounds: Ints) -> tuple[Spellings, Ints]:

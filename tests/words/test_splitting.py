@@ -7,13 +7,11 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tensor_metrics import use_backend
 from tensor_metrics.words import numbering as interning
-from tensor_metrics.words import numbering as numbered_words
 from tensor_metrics.words.schemes import (
     CHRF_CHARACTERS,
     CHRF_CHARACTERS_AND_SPACES,
@@ -193,24 +191,6 @@ def test_a_long_run_of_marks_is_composed_as_python_does():
     assert tokens(Splitting("words"), [text]) == [words(text)]
 
 
-@given(batch=st.lists(texts, max_size=9), name=st.sampled_from(["13a", "words", "char", CHRF_WORDS]))
-def test_threads_give_the_ids_that_one_thread_gives(batch, name):
-    alone = Splitting(name).split(Texts.of(batch))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(numbered_words, "_CHARACTERS_PER_THREAD", 1)
-        patch.setattr(torch, "get_num_threads", lambda: 3)
-        shared = Splitting(name).split(Texts.of(batch))
-    assert (shared.ids.tolist(), shared.bounds.tolist()) == (alone.ids.tolist(), alone.bounds.tolist())
-    assert shared.words() == alone.words()
-
-
-def test_a_large_batch_is_split_on_threads(monkeypatch):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
-    batch = [f"Row {row} &amp; {chr(0xA000 + row % 999)}{'long' * (row % 9)}." for row in range(12_000)]
-    assert sum(map(len, batch)) > 3 * numbered_words._CHARACTERS_PER_THREAD
-    assert tokens(Splitting("13a"), batch) == list(map(ORACLES["13a"], batch))
-
-
 def test_words_stay_apart_when_all_their_hashes_collide(backend, monkeypatch):
     batch = [" ".join("x" * size + end for size in range(34) for end in ("", "\0", "y", "é"))] * 2
     monkeypatch.setattr(interning, "_KEYS", np.zeros_like(interning._KEYS))
@@ -310,6 +290,11 @@ def test_a_splitting_is_a_value():
         assert {splitting: 1}[pickle.loads(pickle.dumps(splitting))] == 1
     assert Splitting(lambda text: [text]) != Splitting(lambda text: [text])
     assert tokens(Splitting(Unhashable()), ["a b||a b"]) == [["a b", "", "a b"]]
+
+
+def test_a_large_batch_with_new_characters_in_late_rows():
+    batch = [f"Row {row} &amp; {chr(0xA000 + row % 999)}{'long' * (row % 9)}." for row in range(12_000)]
+    assert tokens(Splitting("13a"), batch) == list(map(ORACLES["13a"], batch))
 
 
 @pytest.mark.parametrize(
