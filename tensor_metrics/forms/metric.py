@@ -197,8 +197,8 @@ class ScoreMetric(StatefulMetric):
         preds_mask: Tokens | None = None,
         target_mask: Tokens | None = None,
         sample_ids: Tokens | None = None,
-        *,
-        own_count: Callable[[Batch], Tensor] | None = None,
+        own_count: Any = None,
+        **inputs: Any,
     ) -> BatchStatistics:
         score, tokenization, first = self._score, self._tokenization, self._awaits_first_batch
         batch = Batch.of(tokenization, preds, target, preds_mask, target_mask)

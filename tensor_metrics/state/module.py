@@ -38,6 +38,7 @@ from .undo import Lock, Snapshot, holding, undone_on_error
 
 Result = TypeVar("Result")
 
+UPDATE_ARGUMENTS = ("preds", "target", "preds_mask", "target_mask", "sample_ids")
 _IDENTITY_PREFIX = "identity_of_options_"
 
 
@@ -159,6 +160,7 @@ class StatefulMetric(Metric):
         preds_mask: Tokens | None,
         target_mask: Tokens | None,
         sample_ids: Tokens | None,
+        **inputs: Any,
     ) -> BatchStatistics:
         """Check and count the arguments of `update`, without changing the state."""
         raise NotImplementedError
@@ -189,6 +191,10 @@ class StatefulMetric(Metric):
     def _check_keywords(self, keywords: Iterable[str]) -> None:
         """Raise if one of the keywords that a collection was given is a mistake."""
 
+    def _input_names(self) -> tuple[str, ...]:
+        """The `inputs` that `update` takes."""
+        return ()
+
     # Counting and scoring
 
     @traceable(outputs_of_update)
@@ -199,12 +205,14 @@ class StatefulMetric(Metric):
         preds_mask: Tokens | None = None,
         target_mask: Tokens | None = None,
         sample_ids: Tokens | None = None,
+        **inputs: Any,
     ) -> None:
         """Add a batch. A metric that needs no `target` ignores it.
 
         `sample_ids` gives each row's index in the data set. A row that any rank has seen counts once.
+        `inputs` are those that the score names, such as a source sentence.
         """
-        self._add(self._count(preds, target, preds_mask, target_mask, sample_ids))
+        self._add(self._count(preds, target, preds_mask, target_mask, sample_ids, **inputs))
 
     @torch.jit.unused
     @traceable(outputs_of_forward)
@@ -224,8 +232,11 @@ class StatefulMetric(Metric):
         preds_mask: Tokens | None = None,
         target_mask: Tokens | None = None,
         sample_ids: Tokens | None = None,
+        **inputs: Any,
     ) -> Tensor:
-        return self._add(self._count(preds, target, preds_mask, target_mask, sample_ids), with_score=True)
+        return self._add(
+            self._count(preds, target, preds_mask, target_mask, sample_ids, **inputs), with_score=True
+        )
 
     def _add(self, counted: BatchStatistics, with_score: bool = False) -> Any:
         """Add a batch and, `with_score`, return its score. If anything raises, nothing is added."""
@@ -324,8 +335,13 @@ class StatefulMetric(Metric):
         return self._plot(values, axes)
 
     def _filter_kwargs(self, **kwargs: Any) -> dict[str, Any]:
+        if not kwargs:
+            return kwargs
         self._check_keywords(kwargs)
-        return super()._filter_kwargs(**kwargs) if kwargs else kwargs
+        if type(self).update is not StatefulMetric.update:
+            return super()._filter_kwargs(**kwargs)
+        # TorchMetrics would hand every keyword to `**inputs`.
+        return {name: kwargs[name] for name in (*UPDATE_ARGUMENTS, *self._input_names()) if name in kwargs}
 
     # Holding the state
 
