@@ -6,6 +6,7 @@ from .forms.collection import MetricCollection
 from .forms.comparisons import Comparison, compare, paired_test
 from .forms.function import corpus_function, sentence_function
 from .forms.metric import ScoreMetric
+from .forms.report import Report, report
 from .integrations.huggingface.trainer_metrics import TrainerMetrics
 from .kernels.backend import use_backend
 from .score import MeanScore, Score, SetScore
@@ -39,6 +40,7 @@ __all__ = [
     "Comparison",
     "MeanScore",
     "MetricCollection",
+    "Report",
     "Score",
     "ScoreMetric",
     "SetScore",
@@ -70,6 +72,7 @@ __all__ = [
     "from_fixed_point",
     "functional",
     "paired_test",
+    "report",
     "rewards",
     "sentence_function",
     "text",

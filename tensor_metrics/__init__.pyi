@@ -16,6 +16,8 @@ from tensor_metrics.forms.comparisons import paired_test as paired_test
 from tensor_metrics.forms.function import corpus_function as corpus_function
 from tensor_metrics.forms.function import sentence_function as sentence_function
 from tensor_metrics.forms.metric import ScoreMetric as ScoreMetric
+from tensor_metrics.forms.report import Report as Report
+from tensor_metrics.forms.report import report as report
 from tensor_metrics.integrations.huggingface.trainer_metrics import TrainerMetrics as TrainerMetrics
 from tensor_metrics.kernels.backend import use_backend as use_backend
 from tensor_metrics.score import MeanScore as MeanScore
@@ -54,6 +56,7 @@ __all__ = [
     "Comparison",
     "MeanScore",
     "MetricCollection",
+    "Report",
     "Score",
     "ScoreMetric",
     "SetScore",
@@ -85,6 +88,7 @@ __all__ = [
     "from_fixed_point",
     "functional",
     "paired_test",
+    "report",
     "rewards",
     "sentence_function",
     "text",
@@ -115,16 +119,19 @@ class TensorBLEU(_TensorBLEU):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -156,7 +163,7 @@ class TensorBLEU(_TensorBLEU):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -181,7 +188,7 @@ class TensorBLEU(_TensorBLEU):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -220,16 +227,19 @@ class TensorBLEU(_TensorBLEU):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "13a", with a check that it suits the data.
+                to its words. "auto" is "13a", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -262,16 +272,19 @@ class TensorCIDEr(_TensorCIDEr):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -297,7 +310,7 @@ class TensorCIDEr(_TensorCIDEr):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -316,7 +329,7 @@ class TensorCIDEr(_TensorCIDEr):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -343,16 +356,19 @@ class TensorCIDEr(_TensorCIDEr):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "words", with a check that it suits the data.
+                to its words. "auto" is "words", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -382,16 +398,19 @@ class TensorDistinct(_TensorDistinct):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -417,7 +436,7 @@ class TensorDistinct(_TensorDistinct):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -435,7 +454,7 @@ class TensorDistinct(_TensorDistinct):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -459,16 +478,19 @@ class TensorDistinct(_TensorDistinct):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "words", with a check that it suits the data.
+                to its words. "auto" is "words", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -493,6 +515,10 @@ class TensorDistinct(_TensorDistinct):
 class TensorDuReaderBLEU(_TensorDuReaderBLEU):
     """PaddleNLP's BLEU for DuReader, with bonuses for the right yes/no opinion and for entities.
 
+    `update` and the call take three more keywords, each a list with one entry for each row, or None where
+    it has none. `yn_label` is the prediction's opinion, `yn_ref` that of each of its references, and
+    `entity_ref` its list of entities, each a row of tokens.
+
     Args:
         alpha: The weight of the matches with the references that share the prediction's opinion.
         beta: The weight of the matches with the entities.
@@ -510,16 +536,19 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -553,7 +582,7 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -580,7 +609,7 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -599,6 +628,10 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
     ) -> None:
         """PaddleNLP's BLEU for DuReader, with bonuses for the right yes/no opinion and for entities.
 
+        `update` and the call take three more keywords, each a list with one entry for each row, or None where
+        it has none. `yn_label` is the prediction's opinion, `yn_ref` that of each of its references, and
+        `entity_ref` its list of entities, each a row of tokens.
+
         Args:
             alpha: The weight of the matches with the references that share the prediction's opinion.
             beta: The weight of the matches with the entities.
@@ -616,16 +649,19 @@ class TensorDuReaderBLEU(_TensorDuReaderBLEU):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "13a", with a check that it suits the data.
+                to its words. "auto" is "13a", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -660,16 +696,19 @@ class TensorErrorRate(_TensorErrorRate):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "none", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -695,7 +734,7 @@ class TensorErrorRate(_TensorErrorRate):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -714,7 +753,7 @@ class TensorErrorRate(_TensorErrorRate):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -743,16 +782,19 @@ class TensorErrorRate(_TensorErrorRate):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "none", with a check that it suits the data.
+                to its words. "auto" is "none", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -786,16 +828,19 @@ class TensorGLEU(_TensorGLEU):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "multilingual", with a check that it suits the data.
+            to its words. "auto" is "multilingual", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -822,7 +867,7 @@ class TensorGLEU(_TensorGLEU):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -842,7 +887,7 @@ class TensorGLEU(_TensorGLEU):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -870,16 +915,19 @@ class TensorGLEU(_TensorGLEU):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "multilingual", with a check that it suits the data.
+                to its words. "auto" is "multilingual", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -910,16 +958,19 @@ class TensorLength(_TensorLength):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -944,7 +995,7 @@ class TensorLength(_TensorLength):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -962,7 +1013,7 @@ class TensorLength(_TensorLength):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -987,16 +1038,19 @@ class TensorLength(_TensorLength):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "words", with a check that it suits the data.
+                to its words. "auto" is "words", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1034,15 +1088,18 @@ class TensorMETEOR(_TensorMETEOR):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1072,7 +1129,7 @@ class TensorMETEOR(_TensorMETEOR):
     stem_table: Tokens | None
     normalize: str | Callable[[str], str] | None
     lowercase: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -1095,7 +1152,7 @@ class TensorMETEOR(_TensorMETEOR):
         tokenize: str | Callable[[str], list[str]] | None = None,
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1127,15 +1184,18 @@ class TensorMETEOR(_TensorMETEOR):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "words", with a check that it suits the data.
+                to its words. "auto" is "words", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1176,16 +1236,19 @@ class TensorROUGE(_TensorROUGE):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1217,7 +1280,7 @@ class TensorROUGE(_TensorROUGE):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -1242,7 +1305,7 @@ class TensorROUGE(_TensorROUGE):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1277,16 +1340,19 @@ class TensorROUGE(_TensorROUGE):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "words", with a check that it suits the data.
+                to its words. "auto" is "words", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1326,16 +1392,19 @@ class TensorSelfBLEU(_TensorSelfBLEU):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1367,7 +1436,7 @@ class TensorSelfBLEU(_TensorSelfBLEU):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -1392,7 +1461,7 @@ class TensorSelfBLEU(_TensorSelfBLEU):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1426,16 +1495,19 @@ class TensorSelfBLEU(_TensorSelfBLEU):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "13a", with a check that it suits the data.
+                to its words. "auto" is "13a", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1479,16 +1551,19 @@ class TensorPoolBLEU(_TensorPoolBLEU, TensorBLEU):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1530,7 +1605,7 @@ class TensorPoolBLEU(_TensorPoolBLEU, TensorBLEU):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1568,16 +1643,19 @@ class TensorPoolBLEU(_TensorPoolBLEU, TensorBLEU):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "13a", with a check that it suits the data.
+                to its words. "auto" is "13a", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need

@@ -52,12 +52,12 @@ __all__ = [
 def align(
     preds: Tokens,
     target: Tokens,
-    tokenize: str | Callable[[str], list[str]] | None = "none",
+    tokenize: str | Callable[[str], list[str]] | None = "auto",
     *,
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -87,16 +87,19 @@ def align(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "none", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -148,7 +151,7 @@ def bleu_stats(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -169,16 +172,19 @@ def bleu_stats(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -262,7 +268,7 @@ def corpus_bleu(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -291,16 +297,19 @@ def corpus_bleu(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -324,11 +333,11 @@ def corpus_chrf(
     beta: float = 2.0,
     whitespace: bool = False,
     eps_smoothing: bool = False,
-    tokenize: str | Callable[[str], list[str]] | None = "chrf",
+    tokenize: str | Callable[[str], list[str]] | None = "auto",
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -357,13 +366,15 @@ def corpus_chrf(
             other metric. None takes token IDs, or lists of words, for both the characters and the words.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -387,7 +398,7 @@ def corpus_error_rate(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -411,16 +422,19 @@ def corpus_error_rate(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "none", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -445,7 +459,7 @@ def corpus_gleu(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -470,16 +484,19 @@ def corpus_gleu(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "multilingual", with a check that it suits the data.
+            to its words. "auto" is "multilingual", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -498,11 +515,11 @@ def corpus_ter(
     preds: Tokens,
     target: Tokens,
     *,
-    tokenize: str | Callable[[str], list[str]] | None = "none",
+    tokenize: str | Callable[[str], list[str]] | None = "auto",
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = True,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -523,16 +540,19 @@ def corpus_ter(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "none", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -555,7 +575,7 @@ def distinct_ngrams(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -579,16 +599,19 @@ def distinct_ngrams(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -617,7 +640,7 @@ def pairwise_bleu(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -649,16 +672,19 @@ def pairwise_bleu(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -682,11 +708,11 @@ def pairwise_chrf(
     beta: float = 2.0,
     whitespace: bool = False,
     eps_smoothing: bool = False,
-    tokenize: str | Callable[[str], list[str]] | None = "chrf",
+    tokenize: str | Callable[[str], list[str]] | None = "auto",
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -716,13 +742,15 @@ def pairwise_chrf(
             other metric. None takes token IDs, or lists of words, for both the characters and the words.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -750,7 +778,7 @@ def pairwise_rouge(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -783,16 +811,19 @@ def pairwise_rouge(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -823,7 +854,7 @@ def pool_bleu(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -853,16 +884,19 @@ def pool_bleu(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -890,7 +924,7 @@ def self_bleu(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -922,16 +956,19 @@ def self_bleu(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -960,7 +997,7 @@ def sentence_bleu(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -992,16 +1029,19 @@ def sentence_bleu(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1025,11 +1065,11 @@ def sentence_chrf(
     beta: float = 2.0,
     whitespace: bool = False,
     eps_smoothing: bool = False,
-    tokenize: str | Callable[[str], list[str]] | None = "chrf",
+    tokenize: str | Callable[[str], list[str]] | None = "auto",
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1059,13 +1099,15 @@ def sentence_chrf(
             other metric. None takes token IDs, or lists of words, for both the characters and the words.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1089,7 +1131,7 @@ def sentence_cider(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1112,16 +1154,19 @@ def sentence_cider(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1145,7 +1190,7 @@ def sentence_error_rate(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1172,16 +1217,19 @@ def sentence_error_rate(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "none", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1200,11 +1248,11 @@ def sentence_exact_match(
     preds: Tokens,
     target: Tokens,
     *,
-    tokenize: str | Callable[[str], list[str]] | None = "none",
-    normalize: str | Callable[[str], str] | None = "squad",
+    tokenize: str | Callable[[str], list[str]] | None = "unspaced",
+    normalize: str | Callable[[str], str] | None = "answer",
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1215,7 +1263,7 @@ def sentence_exact_match(
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
 ) -> Tensor:
-    """SQuAD's exact match of each answer: 1 if it equals one of its references once normalised.
+    """The exact match of each answer: 1 if it equals one of its references once normalised.
 
     >>> sentence_exact_match(["The U.S. Navy", "in 1,000 days"], [["US Navy", "Navy"], ["1000 days"]])
     tensor([1., 0.])
@@ -1228,16 +1276,19 @@ def sentence_exact_match(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "unspaced", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1256,11 +1307,11 @@ def sentence_f1(
     preds: Tokens,
     target: Tokens,
     *,
-    tokenize: str | Callable[[str], list[str]] | None = "none",
-    normalize: str | Callable[[str], str] | None = "squad",
+    tokenize: str | Callable[[str], list[str]] | None = "unspaced",
+    normalize: str | Callable[[str], str] | None = "answer",
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1271,7 +1322,7 @@ def sentence_f1(
     target_mask: Tokens | None = None,
     score_dtype: torch.dtype = torch.float32,
 ) -> Tensor:
-    """SQuAD's F1 of each answer: over the words that it shares with its best reference, once normalised.
+    """The F1 of each answer: over the words that it shares with its best reference, once normalised.
 
     >>> sentence_f1(["in 1,000 days"], ["1000 days"])
     tensor([0.8000])
@@ -1284,16 +1335,19 @@ def sentence_f1(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "unspaced", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1318,7 +1372,7 @@ def sentence_gleu(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1343,16 +1397,19 @@ def sentence_gleu(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "multilingual", with a check that it suits the data.
+            to its words. "auto" is "multilingual", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1380,7 +1437,7 @@ def sentence_meteor(
     tokenize: str | Callable[[str], list[str]] | None = None,
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1411,15 +1468,18 @@ def sentence_meteor(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1448,7 +1508,7 @@ def sentence_rouge(
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = False,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1481,16 +1541,19 @@ def sentence_rouge(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1509,11 +1572,11 @@ def sentence_ter(
     preds: Tokens,
     target: Tokens,
     *,
-    tokenize: str | Callable[[str], list[str]] | None = "none",
+    tokenize: str | Callable[[str], list[str]] | None = "auto",
     normalize: str | Callable[[str], str] | None = None,
     lowercase: bool = True,
     use_stemmer: bool = False,
-    extract: Callable[[str], str | None] | None = None,
+    extract: str | Callable[[str], str | None] | None = None,
     tokenizer: Any = None,
     pad_token_id: int | Literal["unset"] | None = "unset",
     eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1539,16 +1602,19 @@ def sentence_ter(
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "none", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1580,7 +1646,8 @@ def teacher_forced(
 
     Both are -100 wherever the token options or `mask` drop the label. A filler ID that is predicted at
     a kept position becomes one wrong token, 2⁶³ − 1, which matches nothing. A metric on text leaves out
-    the labels' reasoning on both sides, so the special tokens that mark it stay.
+    the labels' reasoning on both sides, so the special tokens that mark it stay. One more column, of
+    -101, ends both tensors. It tells a metric that they are such a pair, also in a copy or a single row.
 
     Args:
         logits: `(batch, length, vocabulary)`, as in `output.logits`. They are not copied.

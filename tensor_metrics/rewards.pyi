@@ -59,13 +59,15 @@ class BLEUReward(_BLEUReward):
             split too. None compares the tokenizer's IDs of the text.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -89,7 +91,7 @@ class BLEUReward(_BLEUReward):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
@@ -114,7 +116,7 @@ class BLEUReward(_BLEUReward):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
@@ -143,13 +145,15 @@ class BLEUReward(_BLEUReward):
                 split too. None compares the tokenizer's IDs of the text.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -179,13 +183,15 @@ class CHRFReward(_CHRFReward):
             split too. None compares the tokenizer's IDs of the text.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -207,7 +213,7 @@ class CHRFReward(_CHRFReward):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
@@ -230,7 +236,7 @@ class CHRFReward(_CHRFReward):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
@@ -256,13 +262,15 @@ class CHRFReward(_CHRFReward):
                 split too. None compares the tokenizer's IDs of the text.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -289,13 +297,15 @@ class CIDErReward(_CIDErReward):
             split too. None compares the tokenizer's IDs of the text.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -313,7 +323,7 @@ class CIDErReward(_CIDErReward):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
@@ -332,7 +342,7 @@ class CIDErReward(_CIDErReward):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
@@ -355,13 +365,15 @@ class CIDErReward(_CIDErReward):
                 split too. None compares the tokenizer's IDs of the text.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -389,13 +401,15 @@ class ErrorRateReward(_ErrorRateReward):
             split too. None compares the tokenizer's IDs of the text.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -413,7 +427,7 @@ class ErrorRateReward(_ErrorRateReward):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
@@ -432,7 +446,7 @@ class ErrorRateReward(_ErrorRateReward):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
@@ -456,13 +470,15 @@ class ErrorRateReward(_ErrorRateReward):
                 split too. None compares the tokenizer's IDs of the text.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -487,13 +503,15 @@ class ExactMatchReward(_ExactMatchReward):
             split too. None compares the tokenizer's IDs of the text.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -507,9 +525,10 @@ class ExactMatchReward(_ExactMatchReward):
     column: str
     score_eos: bool
     score_dtype: torch.dtype
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
@@ -527,7 +546,7 @@ class ExactMatchReward(_ExactMatchReward):
         normalize: str | Callable[[str], str] | None = "answer",
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
@@ -548,13 +567,15 @@ class ExactMatchReward(_ExactMatchReward):
                 split too. None compares the tokenizer's IDs of the text.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -579,13 +600,15 @@ class F1Reward(_F1Reward):
             split too. None compares the tokenizer's IDs of the text.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -599,9 +622,10 @@ class F1Reward(_F1Reward):
     column: str
     score_eos: bool
     score_dtype: torch.dtype
+    normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
@@ -619,7 +643,7 @@ class F1Reward(_F1Reward):
         normalize: str | Callable[[str], str] | None = "answer",
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
@@ -640,13 +664,15 @@ class F1Reward(_F1Reward):
                 split too. None compares the tokenizer's IDs of the text.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -673,13 +699,15 @@ class GLEUReward(_GLEUReward):
             split too. None compares the tokenizer's IDs of the text.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -698,7 +726,7 @@ class GLEUReward(_GLEUReward):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
@@ -718,7 +746,7 @@ class GLEUReward(_GLEUReward):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
@@ -741,13 +769,15 @@ class GLEUReward(_GLEUReward):
                 split too. None compares the tokenizer's IDs of the text.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -779,12 +809,14 @@ class METEORReward(_METEORReward):
             split too. None compares the tokenizer's IDs of the text.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -806,7 +838,7 @@ class METEORReward(_METEORReward):
     score_dtype: torch.dtype
     normalize: str | Callable[[str], str] | None
     lowercase: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
@@ -829,7 +861,7 @@ class METEORReward(_METEORReward):
         tokenize: str | Callable[[str], list[str]] | None = "auto",
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
@@ -857,12 +889,14 @@ class METEORReward(_METEORReward):
                 split too. None compares the tokenizer's IDs of the text.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -897,13 +931,15 @@ class ROUGEReward(_ROUGEReward):
             split too. None compares the tokenizer's IDs of the text.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
             `tokenizer`, or both this and `eos_token_id`.
         eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.
@@ -927,7 +963,7 @@ class ROUGEReward(_ROUGEReward):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
     unk_token_id: int | None
@@ -952,7 +988,7 @@ class ROUGEReward(_ROUGEReward):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
         unk_token_id: int | None = None,
@@ -983,13 +1019,15 @@ class ROUGEReward(_ROUGEReward):
                 split too. None compares the tokenizer's IDs of the text.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
                 `tokenizer`, or both this and `eos_token_id`.
             eos_token_id: The ID or IDs that end a row, besides the tokenizer's, or None if there is none.

@@ -38,6 +38,10 @@ class Score:
         reductions: The choices of a metric's `reduction`, with the default first.
         splitter: What `tokenize="auto"` stands for.
         reads_target: If False, no form needs references.
+        inputs: The names of more inputs that every form must be given, such as `("source",)`.
+            `batch.against(name)` and `batch.values(name)` read them.
+        optional_inputs: The same for inputs that may be left out.
+        takes_aliases: If True, `tokenize="auto"` accepts many references of one word each.
         score_of_no_rows: What a metric returns before it has seen a row.
         signed: Whether a statistic or a score may be negative. If none can, a GPU needs fewer launches.
         defaults: Other defaults for the text options in every form, such as `{"lowercase": True}`.
@@ -50,6 +54,9 @@ class Score:
     reductions: ClassVar[tuple[str, ...]] = ("corpus", "mean", "none")
     splitter: ClassVar[str] = "words"
     reads_target: ClassVar[bool] = True
+    inputs: ClassVar[tuple[str, ...]] = ()
+    optional_inputs: ClassVar[tuple[str, ...]] = ()
+    takes_aliases: ClassVar[bool] = False
     score_of_no_rows: ClassVar[float] = 0.0
     signed: ClassVar[bool] = True
     defaults: ClassVar[Mapping[str, Any]] = {}
@@ -63,6 +70,11 @@ class Score:
                 raise TypeError(
                     f"{cls.__name__}.{name} has an annotation, which would make it an option, but Score "
                     "uses that name. Remove the annotation, or rename the option."
+                )
+        for listed in (cls.inputs, cls.optional_inputs):
+            if not isinstance(listed, tuple | list) or not all(str(each).isidentifier() for each in listed):
+                raise TypeError(
+                    f"{cls.__name__} has the inputs {listed!r}; expected names, as in ('source',)."
                 )
         # A name is never inherited, or a subclass that counts differently would load its parent's state.
         if "name" not in vars(cls):
@@ -162,6 +174,11 @@ class SetScore(Score):
 
     reads_target = False
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.inputs or cls.optional_inputs:
+            raise TypeError(f"{cls.__name__} keeps only the predictions, so it can take no inputs.")
+
     def set_score(self, rows: Stream) -> Tensor:
         """The score of all the rows together, for `reduction="corpus"`."""
         raise NotImplementedError(f"{type(self).__name__} must define set_score(rows).")
@@ -192,6 +209,24 @@ class IndexedScore(Score):
     def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
         tokenization = options.tokenization()
         return self.indexed(tokenization), tokenization
+
+
+def input_names(score: Score | type[Score]) -> tuple[str, ...]:
+    return *score.inputs, *score.optional_inputs
+
+
+def checked_inputs(score: Score, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A value for each of the score's inputs, which is None for an optional one that was left out."""
+    names = input_names(score)
+    for name in given.keys() - names:
+        known = f" Its inputs are {', '.join(names)}." if names else ""
+        raise TypeError(f"{type(score).__name__} got an unexpected keyword argument {name!r}.{known}")
+    for name in score.inputs:
+        if given.get(name) is None:
+            raise TypeError(
+                f"{type(score).__name__} needs the input {name!r}: pass {name}=, with an entry for each row."
+            )
+    return {name: given.get(name) for name in names}
 
 
 def checked_statistics(score: Score, statistics: Any, batch: Batch) -> Tensor:

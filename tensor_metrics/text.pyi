@@ -53,13 +53,15 @@ class TextCHRF(_TextCHRF):
             other metric. None takes token IDs, or lists of words, for both the characters and the words.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -89,7 +91,7 @@ class TextCHRF(_TextCHRF):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -112,7 +114,7 @@ class TextCHRF(_TextCHRF):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -144,13 +146,15 @@ class TextCHRF(_TextCHRF):
                 other metric. None takes token IDs, or lists of words, for both the characters and the words.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether the words of `word_order` are compared by their Porter stems.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -173,7 +177,9 @@ class TextCHRF(_TextCHRF):
         """
 
 class TextExactMatch(_TextExactMatch):
-    """SQuAD's exact match: the share of answers that equal one of their references once normalised.
+    """The share of answers that equal one of their references once normalised.
+
+    For SQuAD's number, pass `normalize="squad", tokenize="none"`.
 
     Args:
         reduction: "mean" averages the sentence scores;
@@ -181,16 +187,19 @@ class TextExactMatch(_TextExactMatch):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "unspaced", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -215,7 +224,7 @@ class TextExactMatch(_TextExactMatch):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -229,11 +238,11 @@ class TextExactMatch(_TextExactMatch):
         self,
         *,
         reduction: Literal["mean", "none"] = "mean",
-        tokenize: str | Callable[[str], list[str]] | None = "none",
-        normalize: str | Callable[[str], str] | None = "squad",
+        tokenize: str | Callable[[str], list[str]] | None = "unspaced",
+        normalize: str | Callable[[str], str] | None = "answer",
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -250,7 +259,9 @@ class TextExactMatch(_TextExactMatch):
         compute_with_cache: bool = True,
         compute_on_cpu: bool = False,
     ) -> None:
-        """SQuAD's exact match: the share of answers that equal one of their references once normalised.
+        """The share of answers that equal one of their references once normalised.
+
+        For SQuAD's number, pass `normalize="squad", tokenize="none"`.
 
         Args:
             reduction: "mean" averages the sentence scores;
@@ -258,16 +269,19 @@ class TextExactMatch(_TextExactMatch):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "none", with a check that it suits the data.
+                to its words. "auto" is "unspaced", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -290,7 +304,9 @@ class TextExactMatch(_TextExactMatch):
         """
 
 class TextF1(_TextF1):
-    """SQuAD's F1: the mean over answers of the F1 of their words against the best reference.
+    """The mean over answers of the F1 of their words against the best reference.
+
+    For SQuAD's number, pass `normalize="squad", tokenize="none"`.
 
     Args:
         reduction: "mean" averages the sentence scores;
@@ -298,16 +314,19 @@ class TextF1(_TextF1):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "unspaced", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -332,7 +351,7 @@ class TextF1(_TextF1):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -346,11 +365,11 @@ class TextF1(_TextF1):
         self,
         *,
         reduction: Literal["mean", "none"] = "mean",
-        tokenize: str | Callable[[str], list[str]] | None = "none",
-        normalize: str | Callable[[str], str] | None = "squad",
+        tokenize: str | Callable[[str], list[str]] | None = "unspaced",
+        normalize: str | Callable[[str], str] | None = "answer",
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -367,7 +386,9 @@ class TextF1(_TextF1):
         compute_with_cache: bool = True,
         compute_on_cpu: bool = False,
     ) -> None:
-        """SQuAD's F1: the mean over answers of the F1 of their words against the best reference.
+        """The mean over answers of the F1 of their words against the best reference.
+
+        For SQuAD's number, pass `normalize="squad", tokenize="none"`.
 
         Args:
             reduction: "mean" averages the sentence scores;
@@ -375,16 +396,19 @@ class TextF1(_TextF1):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "none", with a check that it suits the data.
+                to its words. "auto" is "unspaced", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -416,16 +440,19 @@ class TextTER(_TextTER):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "none", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -450,7 +477,7 @@ class TextTER(_TextTER):
     normalize: str | Callable[[str], str] | None
     lowercase: bool
     use_stemmer: bool
-    extract: Callable[[str], str | None] | None
+    extract: str | Callable[[str], str | None] | None
     tokenizer: Any
     pad_token_id: int | Literal["unset"] | None
     eos_token_id: int | Iterable[int] | Literal["unset"] | None
@@ -468,7 +495,7 @@ class TextTER(_TextTER):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = True,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -494,16 +521,19 @@ class TextTER(_TextTER):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "none", with a check that it suits the data.
+                to its words. "auto" is "none", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -543,16 +573,19 @@ class TextBLEU(_TextBLEU, TensorBLEU):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "13a", with a check that it suits the data.
+            to its words. "auto" is "13a", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -590,7 +623,7 @@ class TextBLEU(_TextBLEU, TensorBLEU):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -624,16 +657,19 @@ class TextBLEU(_TextBLEU, TensorBLEU):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "13a", with a check that it suits the data.
+                to its words. "auto" is "13a", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -668,16 +704,19 @@ class TextCER(_TextCER, TensorErrorRate):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "characters", with a check that it suits the data.
+            to its words. "auto" is "characters", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -709,7 +748,7 @@ class TextCER(_TextCER, TensorErrorRate):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -738,16 +777,19 @@ class TextCER(_TextCER, TensorErrorRate):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "characters", with a check that it suits the data.
+                to its words. "auto" is "characters", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -780,16 +822,19 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -821,7 +866,7 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -848,16 +893,19 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "words", with a check that it suits the data.
+                to its words. "auto" is "words", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -895,15 +943,18 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -939,7 +990,7 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
         tokenize: str | Callable[[str], list[str]] | None = "auto",
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -971,15 +1022,18 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "words", with a check that it suits the data.
+                to its words. "auto" is "words", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1020,16 +1074,19 @@ class TextROUGE(_TextROUGE, TensorROUGE):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "words", with a check that it suits the data.
+            to its words. "auto" is "words", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1067,7 +1124,7 @@ class TextROUGE(_TextROUGE, TensorROUGE):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1102,16 +1159,19 @@ class TextROUGE(_TextROUGE, TensorROUGE):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "words", with a check that it suits the data.
+                to its words. "auto" is "words", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1146,16 +1206,19 @@ class TextWER(_TextWER, TensorErrorRate):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "none", with a check that it suits the data.
+            to its words. "auto" is "none", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
         tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
             of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
         pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need
@@ -1187,7 +1250,7 @@ class TextWER(_TextWER, TensorErrorRate):
         normalize: str | Callable[[str], str] | None = None,
         lowercase: bool = False,
         use_stemmer: bool = False,
-        extract: Callable[[str], str | None] | None = None,
+        extract: str | Callable[[str], str | None] | None = None,
         tokenizer: Any = None,
         pad_token_id: int | Literal["unset"] | None = "unset",
         eos_token_id: int | Iterable[int] | Literal["unset"] | None = "unset",
@@ -1216,16 +1279,19 @@ class TextWER(_TextWER, TensorErrorRate):
             tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
                 as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
                 "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-                to its words. "auto" is "none", with a check that it suits the data.
+                to its words. "auto" is "none", with a check that it suits the data. A function that is
+                given strings on both sides takes "auto" by itself.
             normalize: What runs before `tokenize`: a function from string to string, or a name.
                 "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-                SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-                decimal points, and a text that would become empty is only lowercased.
+                SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+                prose and how a number is spelt, and keeps signs and operators.
             lowercase: Whether to lowercase text first.
             use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-            extract: A function from a prediction's text to its answer, or to None if it has none. References are
-                then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-                follows the reasoning, without a lone pair of `<answer>` tags.
+            extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+                a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+                the reasoning: a prediction without it has no answer, and a reference needs none. A function
+                gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+                `str` scores all the text.
             tokenizer: A Hugging Face tokenizer or processor, or a tokenizer's name or folder. Its EOS and the end
                 of a chat turn end a row, and its other special IDs are dropped. With `tokenize`, it decodes IDs.
             pad_token_id: The ID of padding, which is dropped, or None if there is none. Token IDs need

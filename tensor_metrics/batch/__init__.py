@@ -1,1 +1,1 @@
-"""From what users pass to the rows that the kernels take."""
+"""From what users pass to the rows of tokens that the kernels take. Start at `batch.py`."""

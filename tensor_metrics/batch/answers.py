@@ -1,10 +1,9 @@
 """From an argument to the text that is scored: token IDs are decoded, and each text is cut to its answer."""
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,15 +11,21 @@ import torch
 from ..kernels.across_rows import stream
 from ..kernels.backend import HOST
 from ..kernels.types import Roles, Rows
-from ..support.ragged import bounds_from, bounds_of
+from ..support.ragged import bounds_from, bounds_of, trimmed
 from ..tokenizer.ctc import Ctc
 from ..tokenizer.decoding import Vocabulary
-from ..tokenizer.reasoning import Reasoned, answer_in, markup_in, may_hold_markup, without_special_markers
+from ..tokenizer.reasoning import (
+    Reasoned,
+    answer_in,
+    markup_in,
+    markup_positions,
+    rows_that_may_hold_markup,
+    without_special_markers,
+)
 from ..words.texts import WRONG_MARK, Texts
 from .arguments import Argument, ragged_rows
+from .extractors import EXTRACTORS, Extract, extracted
 from .forced_pairs import AnswerSpan, answer_spans, host_ids
-
-Extract = Callable[[str], str | None] | None
 
 # No string can hold `WRONG_MARK`, so this noncharacter stands in for it while decoded text is edited.
 _WRONG_IN_A_STRING = 0x10FFFF
@@ -30,21 +35,6 @@ class Answers(NamedTuple):
     texts: Sequence[str] | Texts
     unanswered: Sequence[int] = ()
     """The rows that have no answer at all. Their texts are empty."""
-
-
-def _extracted(text: str, extract: Callable[[str], Any]) -> str | None:
-    """What a model wrote may make `extract` raise or return anything, and other rows must still be scored."""
-    try:
-        answer = extract(text)
-        answer = str(answer) if type(answer) in (int, float) else answer
-    except Exception as error:
-        fault = f"raised {type(error).__name__}"
-    else:
-        if answer is None or isinstance(answer, str):
-            return answer and answer.strip()
-        fault = f"returned a {type(answer).__name__}, not a string"
-    warnings.warn(f"extract {fault}, so that row has no answer.", stacklevel=2)
-    return None
 
 
 @dataclass(frozen=True)
@@ -60,6 +50,10 @@ class AnswerReader:
     """The special tokens that mark reasoning, which decoding would drop."""
     filler: tuple[str, ...]
     """How the tokenizer spells padding, its BOS and the ends of a row, which a string may still hold."""
+    unknown: int | None = None
+    """The ID that stays in a reference's text, where it matches nothing."""
+    may_mention: bool = True
+    """Whether a text may be about markers. Earlier releases cut at every one."""
 
     def __hash__(self) -> int:
         # `extract` may be unhashable. A batch has few readers, so == can tell them apart.
@@ -72,37 +66,63 @@ class AnswerReader:
         predicted = argument.name == "preds"
         if argument.kind == "text":
             return Answers(*self.answers_in(argument.content, predicted=predicted))
-        if self.extract is None and (labels := argument.labels) is not None:
-            whole = self._decoded(argument) if predicted else self._decoded_labels(labels)
-            return Answers(self._cut_like_labels(whole, argument, labels))
-        texts = self._decoded(argument)
-        if not (_has_markup(texts) if self.extract is None else self._finds_answers(predicted)):
+        labels = argument.labels if self.extract is None else None
+        texts = self._decoded(argument) if predicted or labels is None else self._decoded_labels(labels)
+        if not self._finds_answers(predicted):
             return Answers(texts)
-        answers, unanswered = self.answers_in(self._as_strings(texts, predicted), predicted=predicted)
-        return Answers(_texts(answers), unanswered)
+        marked = _rows_with_markup(texts) if self.extract is None else dict(enumerate(_strings(texts)))
+        if labels is not None:
+            texts, forced = self._cut_like_labels(texts, argument, labels), set(argument.forced)
+            marked = {row: text for row, text in marked.items() if row not in forced}
+        if not marked:
+            return Answers(texts)
+        strings = self._with_reasoning_marked(marked.values(), predicted)
+        (answers, unanswered), rows = self.answers_in(strings, predicted=predicted), np.array(list(marked))
+        return Answers(texts.replaced(rows, _texts(answers)), rows[unanswered].tolist())
 
     def _finds_answers(self, predicted: bool) -> bool:
-        """False for a side that is scored whole: both under `extract=str`, and references under any other."""
-        return self.extract is None or (predicted and self.extract is not str)
+        """False for a side that is scored whole: references under a user's function, and both under `str`."""
+        return not callable(self.extract) or (predicted and self.extract is not str)
 
     def answers_in(self, texts: Sequence[str], *, predicted: bool) -> tuple[Sequence[str], list[int]]:
         """The answer in each string, and the rows that have none."""
-        extract, answers = self.extract, list[str | None]()
-        if extract is str:
+        if self.extract is str:
             return texts, []
-        if predicted and extract is not None:
-            answers += [_extracted(self._without_filler(text), extract) for text in texts]
-        elif not may_hold_markup(texts):
-            return texts, []
-        else:
-            special = [text for _, text in self.markers]
-            for text in map(self._without_filler, texts):
-                if not predicted and isinstance(text, Reasoned):
-                    text = text.answer or ""
-                answer = answer_in(text, special) if extract is None and markup_in(text) else text
-                answers.append(text if answer is None and not predicted else answer)
-        unanswered = [row for row, answer in enumerate(answers) if answer is None]
-        return [answer or "" for answer in answers], unanswered
+        looks_at_all = self.extract is not None and self._finds_answers(predicted)
+        answers, unanswered = list(texts), []
+        for row in range(len(texts)) if looks_at_all else rows_that_may_hold_markup(texts):
+            text = self._without_filler(texts[row])
+            answer = self._predicted_answer(text) if predicted else self._reference_answer(text)
+            answers[row] = answer or ""
+            if answer is None:
+                unanswered.append(row)
+        return answers, unanswered
+
+    def _predicted_answer(self, text: str) -> str | None:
+        if callable(self.extract):
+            return extracted(text, self.extract)
+        return self._in_markup(text) if self.extract else self._after_reasoning(text)
+
+    def _reference_answer(self, text: str) -> str:
+        """A reference needs no markup, and is whole if its reasoning never closes."""
+        text = text.answer or "" if isinstance(text, Reasoned) else text
+        if callable(self.extract):
+            return text
+        answer = self._in_markup(text) if self.extract else None
+        answer = self._after_reasoning(text) if answer is None else answer
+        return text if answer is None else answer
+
+    def _after_reasoning(self, text: str, keeps_tags: bool = False) -> str | None:
+        if not markup_in(text):
+            return text
+        special = [marker for _, marker in self.markers]
+        return answer_in(text, special, may_mention=self.may_mention, keeps_tags=keeps_tags)
+
+    def _in_markup(self, text: str) -> str | None:
+        """What the named extractor finds after the reasoning."""
+        rest = self._after_reasoning(text, keeps_tags=True)
+        answer = EXTRACTORS[str(self.extract)](rest) if rest else None
+        return answer and answer.strip()
 
     def _without_filler(self, text: str) -> str:
         """Only at the two ends, or a model could hide junk behind an EOS that it spelt out."""
@@ -121,13 +141,13 @@ class AnswerReader:
 
     def strings(self, argument: Argument) -> list[str]:
         """The whole text of each row of IDs."""
-        return self._as_strings(self._decoded(argument), argument.name == "preds")
+        return self._with_reasoning_marked(_strings(self._decoded(argument)), argument.name == "preds")
 
-    def _as_strings(self, decoded: Texts, predicted: bool) -> list[str]:
+    def _with_reasoning_marked(self, decoded: Iterable[str], predicted: bool) -> list[str]:
         if not self.markers or not self._finds_answers(predicted):
-            return _strings(decoded)
+            return list(decoded)
         special = [text for _, text in self.markers]
-        return [without_special_markers(text, special, predicted=predicted) for text in _strings(decoded)]
+        return [without_special_markers(text, special, predicted=predicted) for text in decoded]
 
     def _decoded(self, argument: Argument) -> Texts:
         """The text of rows of IDs. If an answer will be looked for, the special markers are spelt out."""
@@ -143,27 +163,26 @@ class AnswerReader:
         if predicted and self.ctc.has_frames():
             rows = self.ctc.collapsed(rows)
         markers = dict(self.markers) if self._finds_answers(predicted) else {}
-        return self._decode(rows, markers, keeps_unknown=not predicted and self.ctc.is_for_speech())
+        return self._decode(rows, markers, predicted)
 
-    def _decode(self, rows: Rows, markers: dict[int, str], keeps_unknown: bool = False) -> Texts:
+    def _decode(self, rows: Rows, markers: dict[int, str], predicted: bool) -> Texts:
         assert self.vocabulary
         kept = stream(rows, self.roles)
         bounds = bounds_from(kept.spans.numpy())
-        return self.vocabulary.decode(kept.ids.numpy(), bounds, markers, keeps_unknown)
+        return self.vocabulary.decode(kept.ids.numpy(), bounds, markers, None if predicted else self.unknown)
 
     def _decoded_labels(self, labels: Argument) -> Texts:
         return labels.remember(("decoded", self), lambda: self._decoded(labels))
 
-    def _spans(self, labels: Argument) -> dict[int, list[AnswerSpan]]:
-        """Where the answers lie, in each row of labels that has markup."""
+    def _spans(self, labels: Argument, forced: Sequence[int]) -> dict[int, list[AnswerSpan]]:
+        """Where the answers lie, in each `forced` row of labels that has markup."""
         assert self.vocabulary
         markers, bounds = dict(self.markers), labels.content.row_bounds()
-        texts, spans = self._decoded_labels(labels), {}
-        for row, text in enumerate(_strings(texts) if _has_markup(texts) else ()):
-            if markup_in(text):
-                ids = host_ids(labels)[bounds[row] : bounds[row + 1]]
-                tokens = self.vocabulary.decode(ids, np.arange(len(ids) + 1), markers)
-                spans[row] = answer_spans(ids, tokens, markers.values())
+        spans = {}
+        for row in sorted(_rows_with_markup(self._decoded_labels(labels)).keys() & forced):
+            ids = host_ids(labels)[bounds[row] : bounds[row + 1]]
+            tokens = self.vocabulary.decode(ids, np.arange(len(ids) + 1), markers, self.unknown)
+            spans[row] = answer_spans(ids, tokens, markers.values())
         return spans
 
     def _cut_like_labels(self, whole: Texts, side: Argument, labels: Argument) -> Texts:
@@ -171,19 +190,25 @@ class AnswerReader:
 
         A model that is shown the labels answers where they do, whatever markers it has predicted.
         """
-        if not (spans := labels.remember(("spans", self), lambda: self._spans(labels))):
+        if not (spans := labels.remember(("spans", self), lambda: self._spans(labels, side.forced))):
             return whole
         ids, starts = host_ids(side), side.content.row_bounds()
         parts = [ids[starts[row] :][each.start : each.stop] for row, own in spans.items() for each in own]
         rows = ragged_rows(torch.from_numpy(np.concatenate([ids[:0], *parts])), bounds_of(parts), side.name)
-        texts = iter(_strings(self._decode(rows.never_empty(), {})))
+        texts = iter(_strings(self._decode(rows.never_empty(), {}, side.name == "preds")))
         answers = ["\n".join(map(AnswerSpan.trimmed, own, islice(texts, len(own)))) for own in spans.values()]
         return whole.replaced(np.fromiter(spans, np.int64), _texts(answers))
 
 
-def _has_markup(texts: Texts) -> bool:
-    """Markers are ASCII, so each character's low byte is enough. A false alarm only costs time."""
-    return bool(markup_in(texts.codes.astype(np.uint8).tobytes().decode("latin-1")))
+def _rows_with_markup(texts: Texts) -> dict[int, str]:
+    """The text of each row that has a marker or an `<answer>` tag."""
+    # Markers are ASCII, so each character's low byte is enough to find them.
+    low_bytes, rows = texts.codes.astype(np.uint8).tobytes().decode("latin-1"), dict[int, str]()
+    if starts := markup_positions(low_bytes):
+        for row in np.unique(texts.bounds.searchsorted(starts, "right") - 1).tolist():
+            (text,) = _strings(Texts(*trimmed(texts.codes, texts.bounds[row : row + 2], np.uint32)))
+            rows |= {row: text} if markup_in(text) else {}
+    return rows
 
 
 def _strings(texts: Texts) -> list[str]:

@@ -1,6 +1,6 @@
 """Turns `preds` or `target`, in whatever form the user passed it, into an `Argument`."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -52,6 +52,8 @@ class Argument:
     """Whether the rows came to their end and were not cut off: one flag for all, or an array."""
     labels: "Argument | None" = None
     """On both sides of a teacher-forced pair that is scored as text, its target."""
+    forced: Sequence[int] = ()
+    """With `labels`, the rows that are teacher-forced."""
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
     def remember(self, key: Hashable, make: Callable[[], Kept]) -> Kept:

@@ -1,7 +1,8 @@
 """The user's input, read once, and counted once for each tokenization."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,11 +17,12 @@ from ..kernels.types import MAX_ORDER, Counts, Roles, Rows, Sides, Stream
 from ..support.ragged import Ints, bounds_from, runs
 from .arguments import Argument, Form, plain_rows, ragged_rows, read
 from .forced_pairs import link_if_forced
-from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, check_width, ngram_order
-from .lists_and_dicts import following, has_one_row_for_each_id
+from .limits import MAX_COMPARED, MAX_COMPARED_BY_SENTENCE, MAX_LENGTH, check_width, ngram_order
+from .lists_and_dicts import following, has_one_row_for_each_id, is_by_id, value_of_each_row
 from .tokenization import END_ID, AsGiven, Tokenization, Tokenized
 
 _NOT_WORDS = {-1: "<unknown prediction>", -2: "<unknown reference>", END_ID: "<end>"}
+_NO_INPUTS: Mapping[str, Any] = MappingProxyType({})
 _shared: ContextVar[dict[tuple[int, ...], "Batch"] | None] = ContextVar("shared_batches", default=None)
 
 
@@ -44,6 +46,8 @@ class Batch:
     """
 
     forms: ClassVar[dict[str, Form]] = {"preds": "rows", "target": "references"}
+    _target_name = "target"
+    """What messages call the references."""
 
     def __init__(
         self,
@@ -52,8 +56,10 @@ class Batch:
         target: Any = None,
         preds_mask: Any = None,
         target_mask: Any = None,
+        inputs: Mapping[str, Any] = _NO_INPUTS,
     ) -> None:
         self.tokenization = tokenization
+        self._inputs = inputs
         self._given = {"preds": (preds, preds_mask), "target": (target, target_mask)}
         # Keyed by name and by whether strings were read as text. Batches of one input share this dict.
         self._arguments: dict[tuple[str, bool], Argument] = {}
@@ -92,7 +98,8 @@ class Batch:
 
     def edits(self) -> Counts:
         """`values` has the edit distance, `(size, references, 1)`."""
-        return self._compared(per_sample.edits, MAX_COMPARED, "edit distance")
+        limit = MAX_LENGTH if self.sides().preds.ids.is_cpu else MAX_COMPARED
+        return self._compared(per_sample.edits, limit, "edit distance on a GPU")
 
     def rows(self) -> list[tuple[list[int], list[list[int]]]]:
         """Each prediction's tokens and those of its references, as lists of IDs.
@@ -128,7 +135,47 @@ class Batch:
         """
         return torch.from_numpy(self.tokenization.unanswered(self.argument("preds")).copy())
 
+    def against(self, name: str) -> "Batch":
+        """The same predictions, with one of the score's `inputs` in the place of the references.
+
+        The input has any form that `target` takes. If it was left out, no row has a reference. The two
+        batches number their words apart, so compare their `words`, and not their `rows`.
+        """
+        if ("against", name) not in self._known:
+            self._known["against", name] = self._against(name)
+        return self._known["against", name]
+
+    def _against(self, name: str) -> "Batch":
+        (preds, preds_mask), given = self._given["preds"], self._input(name)
+        if given is None:
+            given = dict.fromkeys(preds) if is_by_id(preds) else [None] * self.size
+        other = Batch(self.tokenization, preds, given, preds_mask, inputs=self._inputs)
+        other._target_name = name
+        other._arguments["preds", self.tokenization.reads_text] = self.argument("preds")
+        other.arguments()  # Refuses an input that has another number of rows.
+        return other
+
+    def values(self, name: str) -> list[Any]:
+        """One of the score's `inputs` as a Python value for each row. A missing one is None."""
+        if (given := self._input(name)) is None:
+            return [None] * self.size
+        if ("values", name) not in self._known:
+            self._known["values", name] = value_of_each_row(self.given("preds"), given, name, self.size)
+        return list(self._known["values", name])
+
+    def _input(self, name: str) -> Any:
+        if name not in self._inputs:
+            raise ValueError(f"The score reads the input {name!r}, so it must list that name in its inputs.")
+        return self._inputs[name]
+
     # For the built-in scores
+
+    def has_input(self, name: str) -> bool:
+        return self._input(name) is not None
+
+    def own_share(self, of_all_samples: Ints) -> Ints:
+        """From an entry for each sample of the arguments, those of this batch."""
+        return of_all_samples
 
     def lcs_union(self) -> Counts:
         """`values` has ROUGE-Lsum's hits, `(size, references, 1)`."""
@@ -167,14 +214,16 @@ class Batch:
             return self
         return self._known.get(tokenization) or self._known.setdefault(tokenization, self._like(tokenization))
 
-    def unshared(self) -> "Batch":
-        """The same input with counts of its own, for a score that might change them in place."""
-        return self._like(self.tokenization)
+    def unshared(self, inputs: Mapping[str, Any]) -> "Batch":
+        """The same rows with counts of their own, for a score that has inputs or might change the counts."""
+        other = self._like(self.tokenization)
+        other._inputs = inputs
+        return other
 
     def _like(self, tokenization: Tokenization) -> "Batch":
         (preds, preds_mask), (target, target_mask) = self._given.values()
-        other = type(self)(tokenization, preds, target, preds_mask, target_mask)
-        other._arguments = self._arguments
+        other = type(self)(tokenization, preds, target, preds_mask, target_mask, self._inputs)
+        other._arguments, other._target_name = self._arguments, self._target_name
         return other
 
     # From the input to the kernels
@@ -196,7 +245,8 @@ class Batch:
     def _read(self, name: str, text: bool) -> Argument:
         (value, mask), form = self._given[name], self.forms[name]
         if name == "target":
-            value, mask = following(self.given("preds"), value, mask, text, paired=form == "references")
+            name = self._target_name
+            value, mask = following(self.given("preds"), value, mask, text, form == "references", name)
         elif form == "groups" and self.given("target") is None and has_one_row_for_each_id(value, text):
             form = "rows"
         return read(value, mask, name, form, text)
@@ -263,7 +313,7 @@ class Part(Batch):
     """Some samples of a batch. The arguments are still the whole batch's, read and tokenized at once."""
 
     def __init__(self, whole: Batch, samples: Ints) -> None:
-        super().__init__(whole.tokenization, None)
+        super().__init__(whole.tokenization, None, inputs=whole._inputs)
         self._given, self._arguments = whole._given, whole._arguments
         self._whole, self.samples = whole, samples
 
@@ -273,6 +323,16 @@ class Part(Batch):
     @property
     def size(self) -> int:
         return len(self.samples)
+
+    def _against(self, name: str) -> "Part":
+        return Part(self._whole.against(name), self.samples)
+
+    def values(self, name: str) -> list[Any]:
+        values = self._whole.values(name)
+        return [values[sample] for sample in self.samples.tolist()]
+
+    def own_share(self, of_all_samples: Ints) -> Ints:
+        return of_all_samples[self.samples]
 
     def unanswered(self) -> Tensor:
         return self._whole.unanswered()[torch.from_numpy(self.samples)]
@@ -329,7 +389,8 @@ def _unequal_sizes(preds: Argument, target: Argument) -> ValueError:
                 "collator makes. Pass [list(row) for row in zip(*references)]."
             )
     return ValueError(
-        f"preds has {preds.samples} rows but target has {target.samples}; batch sizes must be equal. {fix}"
+        f"preds has {preds.samples} rows but {target.name} has {target.samples}; batch sizes must be equal. "
+        + fix
     )
 
 

@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
 
 from ..kernels.backend import HOST
 from ..support.ragged import Ints
@@ -15,11 +14,8 @@ from ..words.texts import Texts
 from .arguments import Argument
 
 BLANK = -100
-
-
-def declare_forced(preds: Tensor) -> Tensor:
-    vars(preds)["is_teacher_forced"] = True
-    return preds
+FORCED = -101
+"""The filler that ends each row of a pair, on both sides. No model generates it, and every copy keeps it."""
 
 
 def host_ids(argument: Argument) -> Ints:
@@ -27,36 +23,33 @@ def host_ids(argument: Argument) -> Ints:
     return argument.remember("host IDs", lambda: argument.content.masked_ids().to(HOST).numpy().ravel())
 
 
-def is_forced(preds: Argument, target: Argument) -> bool:
-    """Whether the arguments come from `teacher_forced`.
+def _places_of_filler(argument: Argument) -> Ints | None:
+    """For each row, the position of its last `FORCED`, or -1. None if no row has one."""
+    rows = argument.content
+    # Not the masked IDs, since a mask such as `target >= 0` would hide it.
+    ids = host_ids(argument) if rows.mask is None else rows.ids.long().to(HOST).numpy().ravel()
+    if not len(found := (ids == FORCED).nonzero()[0]):
+        return None
+    bounds, places = rows.row_bounds(), np.full(argument.rows, -1)
+    owners = bounds.searchsorted(found, "right") - 1
+    places[owners] = found - bounds[owners]
+    return places
 
-    Its own tensors say so. A copy is known by its blanks, which are the same on both sides, and of which
-    one comes before a token, as a prompt's do. Padding with -100 comes only after the tokens.
-    """
-    if preds.kind != "token IDs" or target.kind != "token IDs" or not _have_one_shape(preds, target):
-        return False
-    if hasattr(preds.content.ids, "is_teacher_forced"):
-        return True
-    blank = host_ids(target) == BLANK
-    if not blank.any() or not np.array_equal(host_ids(preds) == BLANK, blank):
-        return False
-    after_blanks = (blank[:-1] & ~blank[1:]).nonzero()[0] + 1
-    return not np.isin(after_blanks, target.content.row_bounds()).all()
+
+def forced_rows(preds: Argument, target: Argument) -> Ints:
+    """The samples that come from `teacher_forced`: both their sides have `FORCED` at the same position."""
+    are_pairs = preds.kind == target.kind == "token IDs" and preds.rows == target.rows == target.samples
+    if not are_pairs or (left := _places_of_filler(preds)) is None:
+        return np.empty(0, np.int64)
+    return ((left >= 0) & (left == _places_of_filler(target))).nonzero()[0]
 
 
 def link_if_forced(preds: Argument, target: Argument) -> None:
     """Give both sides of a teacher-forced pair the labels, whose markers say where the answers lie."""
-    if target.labels is None and is_forced(preds, target):
+    if preds.labels is None and len(rows := forced_rows(preds, target)):
         # A copy, since a target that held itself would keep its tensors until the next garbage collection.
         preds.labels = target.labels = replace(target, _remembered={})
-
-
-def _have_one_shape(preds: Argument, target: Argument) -> bool:
-    left, right = preds.content, target.content
-    if (left.samples, left.per_sample, left.width) != (right.samples, right.per_sample, right.width):
-        return False
-    are_matrices = left.bounds is None and right.bounds is None
-    return are_matrices or np.array_equal(left.row_bounds(), right.row_bounds())
+        preds.forced = target.forced = rows.tolist()
 
 
 class AnswerSpan(NamedTuple):
@@ -83,7 +76,8 @@ def answer_spans(labels: Ints, tokens: Texts, special: Collection[str]) -> list[
         start, stop = start if is_open else stop, stop + len(list(run))
         if not is_labelled:
             continue
-        span = answer_span(text[offsets[start] : offsets[stop]], special)
+        turn = text[offsets[start] : offsets[stop]]
+        span = answer_span(turn, special, may_mention=not any(marker in turn for marker in special))
         is_open = span is None
         if span is not None and span[0] < span[1]:
             begin, end = span + offsets[start]

@@ -7,7 +7,8 @@ from ..support.checks import whole_number
 
 MAX_LENGTH = 2**20
 MAX_REFERENCES = 1024
-# The longest common subsequence and the edit distance cost the product of the two lengths.
+# The longest common subsequence and the edit distance cost the product of the two lengths. On the host,
+# the edit distance still goes up to `MAX_LENGTH`, for the characters of a long recording.
 MAX_COMPARED = 65_536
 MAX_COMPARED_BY_SENTENCE = 32_768
 # TER tries up to 1,000 shifts of a row, and each may cost its whole length.

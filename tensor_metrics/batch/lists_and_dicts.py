@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..support.checks import missing
-from .conversations import is_conversation, text_of
+from ..support.checks import missing, plain
+from .conversations import is_conversation, is_message, listed_references, reference_in, text_of
 from .tensors import describe, integer_ids, unwrap
 
 _PLAIN = {list, tuple}
@@ -30,14 +30,14 @@ def _checked(value: Any, name: str, text: bool, optional: bool) -> Any:
     """
     if optional and missing(value):
         return None
-    value = unwrap(value)
+    value = unwrap(listed_references(value) if optional and text else value)
     if isinstance(value, str) and text:
         return value
     if isinstance(value, str | bytes):
         raise bare_string(name, value)
     if is_conversation(value):
         if text:
-            return text_of(value)
+            return reference_in(value) if optional else text_of(value)
         raise _dict_without_text(name, value)
     if isinstance(value, Tensor) and value.ndim > 1:
         raise ValueError(
@@ -164,13 +164,14 @@ def _not_an_id(name: str, token: Any) -> Exception:
     )
 
 
-# A dict with one of these keys is a single thing, and its keys are not the IDs of samples.
-_MESSAGE_KEYS = frozenset({"role", "content", "tool_calls", "from"})
+# A dict with anything but a string under one of these keys is a tokenizer's or a model's output.
 _MODEL_KEYS = frozenset({"input_ids", "sequences", "labels", "attention_mask", "logits", "last_hidden_state"})
 
 
 def is_by_id(value: Any) -> bool:
-    return isinstance(value, Mapping) and _MESSAGE_KEYS.isdisjoint(value) and _MODEL_KEYS.isdisjoint(value)
+    if not isinstance(value, Mapping) or is_message(value):
+        return False
+    return all(isinstance(value[key], str) for key in _MODEL_KEYS.intersection(value))
 
 
 def is_lone_text(value: Any) -> bool:
@@ -178,10 +179,22 @@ def is_lone_text(value: Any) -> bool:
     if isinstance(value, str):
         return True
     if isinstance(value, Mapping):
-        return not _MESSAGE_KEYS.isdisjoint(value)
+        return is_message(value)
     return is_conversation(value) and any(
         isinstance(each, Mapping) and each.get("role", "assistant") != "assistant" for each in value
     )
+
+
+def starts_with_text(value: Any, nested: bool = False) -> bool:
+    """Whether the first sample is a string or a conversation or, if `nested`, a list of them."""
+    value = unwrap(value)
+    if isinstance(value, Mapping):
+        value = value.values() if is_by_id(value) else [value] * is_message(value)
+    elif not isinstance(value, Sequence):
+        return False
+    first = next((each for each in value if not (missing(each) or (type(each) is list and not each))), value)
+    first = unwrap(first)
+    return isinstance(first, str) or is_conversation(first) or (nested and starts_with_text(first))
 
 
 def has_one_row_for_each_id(value: Any, text: bool) -> bool:
@@ -200,19 +213,38 @@ def as_samples(value: Any, mask: Any, name: str, text: bool, one_row_each: bool)
     return _entries(value, name, text, one_row_each), mask
 
 
-def following(preds: Any, target: Any, mask: Any, text: bool, paired: bool) -> tuple[Any, Any]:
+def following(
+    preds: Any, target: Any, mask: Any, text: bool, paired: bool, name: str = "target"
+) -> tuple[Any, Any]:
     """`target` and its mask, laid out as `preds` is. With `paired`, each row has its own references."""
     if type(target) is list and (
         type(preds) is Tensor or (type(preds) is list and preds and type(preds[0]) is str)
     ):
         return target, mask  # The commonest input, which a small batch should not wait for.
+    is_lone = text and paired and not isinstance(preds, Tensor) and is_lone_text(unwrap(preds))
+    target = listed_references(target) if is_lone else target
     if is_by_id(preds) or is_by_id(target):
-        return _ordered_like(preds, "preds", target, "target"), mask
-    if text and paired and not isinstance(preds, Tensor) and is_lone_text(unwrap(preds)):
+        return _ordered_like(preds, "preds", target, name), mask
+    if is_lone:
         target = unwrap(target)
         if _is_one_sample(target):
             return _batch_of_one(target), _batch_of_one(unwrap(mask))
     return target, mask
+
+
+def value_of_each_row(preds: Any, given: Any, name: str, rows: int) -> list[Any]:
+    """An input that is laid out as `preds` is, as Python values. A missing one is None."""
+    if is_by_id(preds):
+        given = list(_ordered_like(preds, "preds", given, name).values())
+    given = plain(given)
+    is_list = isinstance(given, Sequence) and not isinstance(given, str | bytes)
+    if not isinstance(preds, Tensor) and is_lone_text(unwrap(preds)) and not (is_list and len(given) == 1):
+        given, is_list = [given], True
+    if not is_list:
+        raise TypeError(f"{name} {describe(given)}; expected a list with one entry for each row.")
+    if len(given) != rows:
+        raise ValueError(f"{name} has {len(given)} entries for {rows} rows; use None where a row has none.")
+    return [None if missing(entry) else plain(entry) for entry in given]
 
 
 def _is_one_sample(target: Any) -> bool:
@@ -277,5 +309,5 @@ def bare_string(name: str, text: str | bytes) -> TypeError:
     return TypeError(
         f"{name} has the bare string {text[:40]!r} where a sentence belongs. Pass token IDs or "
         "lists of words (sentence.split()). To score text, pass tokenize='13a' or another splitter, or "
-        "use a class of tensor_metrics.text."
+        "use a class of tensor_metrics.text. For the words of one sentence, pass [words]."
     )

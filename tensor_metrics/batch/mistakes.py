@@ -1,50 +1,89 @@
 """Input that is well formed, yet would give a meaningless score."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from itertools import compress, pairwise
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 
 from ..kernels.across_rows import stream
 from ..kernels.types import DROP, END
-from ..support.ragged import trimmed
+from ..support.ragged import Ints, trimmed
 from ..tokenizer.token_rule import TokenRule, roles_by_priority
 from ..words.splitting import Splitting
 from ..words.texts import Texts
-from ..words.unicode_ranges import count_unspaced, is_unspaced, unspaced_script
-from .arguments import Argument
+from ..words.unicode_ranges import count_unspaced, unspaced_script
+from .arguments import Argument, read
 from .batch import Batch
-from .forced_pairs import is_forced
+from .forced_pairs import forced_rows
+from .lists_and_dicts import starts_with_text
 from .tokenization import FromText
 
 # A row needs this many words before a list of one-word references looks like a sentence.
 _SENTENCE_WORDS = 4
 
 
-def check_first_batch(batch: Batch, is_auto: bool) -> bool:
+def check_first_batch(batch: Batch, is_auto: bool, takes_aliases: bool = False) -> bool:
     """The checks of a function's batch, and of a metric's until one has references. True if this one has.
 
-    With `is_auto`, data that the splitter behind `tokenize="auto"` does not suit is refused too.
+    With `is_auto`, references that the splitter behind `tokenize="auto"` does not suit are refused too.
+    `takes_aliases` says that many references of one word each are usual.
     """
     tokenization = batch.tokenization
     if not isinstance(tokenization, FromText):
         return batch.is_plain or batch.argument("target").kind is not None
-    preds, target = batch.arguments()
+    _, target = batch.arguments()
     _refuse_square_of_tuples(batch, target)
     if not is_auto:
         return target.kind is not None
-    _refuse_lists_of_words(preds, target, tokenization)
+    if not takes_aliases:
+        _refuse_lists_of_words(target)
+    check_script(batch, "target")
+    return any(target.content) if target.kind == "text" else len(tokenization.texts(target).codes) > 0
+
+
+def check_script(batch: Batch, name: str) -> None:
+    """Refuses an argument whose script the splitter behind `tokenize="auto"` does not suit."""
+    tokenization, argument = batch.tokenization, batch.argument(name)
+    if not isinstance(tokenization, FromText) or tokenization.splitting.tokenize not in ("13a", "none"):
+        return
     # Python knows whether a string is ASCII without reading it.
-    if target.kind == "text" and all(map(str.isascii, target.content)):
-        return any(target.content)
-    texts = tokenization.texts(target)
-    refuse_unspaced(texts, tokenization.splitting)
-    return len(texts.codes) > 0
+    if argument.kind != "text" or not all(map(str.isascii, argument.content)):
+        _refuse_unspaced(tokenization.texts(argument), tokenization.splitting)
+
+
+class _BareWordsError(TypeError, ValueError):
+    """The input has the wrong type if it is words, and the wrong values if it is text."""
+
+
+def are_sentences(preds: Any, target: Any) -> bool:
+    """Whether both sides are strings. Raises if they may be the words of one sentence, as NLTK takes them.
+
+    A score without references passes `preds` as both.
+    """
+    if not (starts_with_text(preds) and starts_with_text(target, nested=True)):
+        return False
+    argument = read(target, None, "target", "references", text=True)
+    references = list(filter(None, argument.content)) if argument.kind == "text" else []
+    if len(references) < 2 or any(len(text.split(None, 1)) > 1 for text in references):
+        return True
+    if (_word_counts(references) > 1).any():
+        return True
+    raise _BareWordsError(
+        f"Each reference is a bare string of one word, such as {references[0][:40]!r}, which looks like "
+        "a list of words. For one sentence's words, pass [words] on both sides, or join them with ' '.join. "
+        "If they really are sentences of one word each, say so by passing tokenize= yourself."
+    )
+
+
+def _word_counts(texts: Sequence[str]) -> Ints:
+    """In a script without spaces, a whole sentence must not pass for one word."""
+    return np.diff(Splitting("unspaced").split(Texts.of(texts)).bounds)
 
 
 def _refuse_square_of_tuples(batch: Batch, target: Argument) -> None:
@@ -61,16 +100,14 @@ def _refuse_square_of_tuples(batch: Batch, target: Argument) -> None:
         )
 
 
-def _refuse_lists_of_words(preds: Argument, target: Argument, tokenization: FromText) -> None:
+def _refuse_lists_of_words(target: Argument) -> None:
     if target.kind != "text" or target.per_sample < _SENTENCE_WORDS:
         return
-    is_long = target.present_counts() >= _SENTENCE_WORDS
-    if is_long.mean() <= 0.5 or any(len(text.split(None, 1)) > 1 for text in target.content):
-        return
-    if all(
-        len(text.split()) >= _SENTENCE_WORDS
-        for text in compress(tokenization.texts(preds).strings(), is_long)
-    ):
+    # Only a text without a space needs splitting.
+    words = _word_counts(["x x" if " " in text.strip() else text for text in target.content])
+    owners = np.repeat(np.arange(target.samples), target.row_counts())
+    single, longer = (np.bincount(owners[each], minlength=target.samples) for each in (words == 1, words > 1))
+    if ((single >= _SENTENCE_WORDS) & (longer == 0)).mean() > 0.5:
         raise ValueError(
             "Each row of target looks like a list of words, and each word would be taken for a reference. "
             "Join them: [' '.join(words) for words in target]. If they really are references of one word "
@@ -106,8 +143,9 @@ def check_every_batch(batch: Batch, reads_target: bool, first: bool = False, pro
 
     def holds_prompt(argument: Argument) -> bool:
         # Teacher forcing scores whatever was labelled, prompts included.
-        is_paired = reads_target and type(batch) is Batch
-        return _holds_prompt(argument, rule) and not (is_paired and is_forced(*batch.arguments()))
+        rows = _rows_with_a_prompt(argument, rule)
+        is_paired = rows and reads_target and type(batch) is Batch
+        return bool(rows.difference(forced_rows(*batch.arguments()).tolist()) if is_paired else rows)
 
     if reads_target and _is_due(target := batch.argument("target"), rule, first):
         if _holds_two_turns(target, rule) or holds_prompt(target):
@@ -136,23 +174,22 @@ def _note_checked(argument: Argument, rule: TokenRule) -> None:
         _checked_on_a_gpu.add((rule, argument.name))
 
 
-def _holds_prompt(argument: Argument, rule: TokenRule) -> bool:
+def _rows_with_a_prompt(argument: Argument, rule: TokenRule) -> set[int]:
     chat = rule.chat
     if chat is None or not chat.openings or rule.scores_every_turn:
-        return False
-    if argument.kind == "text":
-        return chat.decoded_prompt is not None and any(map(chat.decoded_prompt.match, argument.content))
-    if argument.kind != "token IDs":
-        return False
+        return set()
+    if argument.kind == "text" and (pattern := chat.decoded_prompt):
+        return {row for row, found in enumerate(map(pattern.match, argument.content)) if found}
     firsts = {opening[0] for opening in chat.openings}
-    if not any((argument.content.ids == first).any() for first in firsts):
-        return False
+    if argument.kind != "token IDs" or not any((argument.content.ids == first).any() for first in firsts):
+        return set()
     # Padding and a BOS may come before the opening.
     filler = set(rule.decoding.ids).difference(*chat.openings)
     kept = stream(argument.content, roles_by_priority((DROP, tuple(filler))))
     ahead = torch.arange(max(map(len, chat.openings)), device=kept.ids.device)
     heads = kept.ids[((kept.spans.cumsum(0) - kept.spans)[:, None] + ahead).clamp(max=len(kept.ids) - 1)]
-    return any((heads[:, : len(each)] == heads.new_tensor(each)).all(1).any() for each in chat.openings)
+    opened = ((heads[:, : len(each)] == heads.new_tensor(each)).all(1) for each in chat.openings)
+    return {row for each in opened for row in each.nonzero()[:, 0].tolist()}
 
 
 def _holds_two_turns(argument: Argument, rule: TokenRule) -> bool:
@@ -168,7 +205,7 @@ def _holds_two_turns(argument: Argument, rule: TokenRule) -> bool:
 
 
 def refuse_transcripts(target: Argument, rule: TokenRule) -> None:
-    if _holds_two_turns(target, rule) or _holds_prompt(target, rule):
+    if _holds_two_turns(target, rule) or _rows_with_a_prompt(target, rule):
         raise _whole_chat()
 
 
@@ -184,9 +221,9 @@ def _whole_chat() -> ValueError:
 _NEARLY_ALL = 0.95
 
 
-def refuse_unspaced(references: Texts, splitting: Splitting) -> None:
+def _refuse_unspaced(references: Texts, splitting: Splitting) -> None:
     """Raise if over half of the references' "multilingual" tokens are in a script without spaces."""
-    if splitting.tokenize not in ("13a", "none") or _is_plainly_spaced(references):
+    if _is_plainly_spaced(references):
         return
     by_script, spaced = _count_tokens(references, splitting)
     if by_script.total() <= spaced.total():
@@ -232,7 +269,7 @@ def _count_tokens(texts: Texts, splitting: Splitting) -> tuple[Counter[str], Cou
 
 def _advice_for_ngrams(by_script: Counter[str]) -> str:
     han, kana = by_script["Han"], by_script["Hiragana"] + by_script["Katakana"]
-    advice = "Pass tokenize='multilingual', which splits such scripts by character."
+    advice = "Pass tokenize='multilingual', which splits such scripts by character, or Tibetan by syllable."
     if han >= _NEARLY_ALL * by_script.total():
         return f"{advice} To equal sacreBLEU on Chinese, pass tokenize='zh'."
     if han + kana >= _NEARLY_ALL * by_script.total():
@@ -253,4 +290,4 @@ def _advice_for_edits(is_mixed: bool) -> str:
 def _has_spaces_inside(texts: Texts) -> bool:
     """Whether white space ever parts two unspaced characters, as it does in text that was split."""
     pairs = (pair for text in texts.strings() for pair in pairwise(text.split()))
-    return any(is_unspaced(left[-1]) and is_unspaced(right[0]) for left, right in pairs)
+    return any(unspaced_script(left[-1]) and unspaced_script(right[0]) for left, right in pairs)

@@ -7,7 +7,7 @@ from typing import Any
 from typing_extensions import Self
 
 from ..kernels.types import DROP, UNKNOWN
-from ..support.checks import flag, optional_callable, settle
+from ..support.checks import flag, one_of, optional_callable, settle
 from ..tokenizer.decoder_spaces import decoder_spaces
 from ..tokenizer.decoding import vocabulary_of
 from ..tokenizer.loading import is_processor, loaded
@@ -15,7 +15,8 @@ from ..tokenizer.special_ids import spelt_filler
 from ..tokenizer.token_rule import NO_SEPARATORS, Separators, TokenRule, Unset, token_rule
 from ..words.schemes import CHRF_CHARACTERS_AND_SPACES
 from ..words.splitting import Splitting
-from .answers import AnswerReader, Extract
+from .answers import AnswerReader
+from .extractors import EXTRACTORS, Extract
 from .tokenization import AsGiven, FromText, Tokenization, text_roles
 
 Tokenize = str | Callable[[str], list[str]] | None
@@ -76,16 +77,19 @@ class TextOptions(TokenOptions):
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
             "words", "multilingual", "unspaced", "rouge-score", "characters", or a function from a string
-            to its words. "auto" is "{splitter}", with a check that it suits the data.
+            to its words. "auto" is "{splitter}", with a check that it suits the data. A function that is
+            given strings on both sides takes "auto" by itself.
         normalize: What runs before `tokenize`: a function from string to string, or a name.
             "no-punctuation" deletes Unicode's punctuation, as jiwer's `RemovePunctuation` does. "squad" is
-            SQuAD 1.1's normalisation of answers. "answer" is the same, but numbers keep their signs and
-            decimal points, and a text that would become empty is only lowercased.
+            SQuAD 1.1's normalisation of answers. "answer" ignores case, articles, the punctuation of
+            prose and how a number is spelt, and keeps signs and operators.
         lowercase: Whether to lowercase text first.
         use_stemmer: Whether to compare the Porter stems of words, as rouge-score does.
-        extract: A function from a prediction's text to its answer, or to None if it has none. References are
-            then used whole, so `str` scores all the text. By default the answer, on both sides, is what
-            follows the reasoning, without a lone pair of `<answer>` tags.
+        extract: How the answer is found. By default it is what follows the reasoning, on both sides, without
+            a lone pair of `<answer>` tags. "boxed", "answer-tag" and "####" take the last such markup after
+            the reasoning: a prediction without it has no answer, and a reference needs none. A function
+            gets a prediction's whole text, and gives its answer or None. References are then used whole, so
+            `str` scores all the text.
     """
 
     tokenize: Tokenize = None
@@ -98,7 +102,10 @@ class TextOptions(TokenOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        optional_callable("extract", self.extract, "a prediction's text to its answer")
+        if isinstance(self.extract, str):
+            one_of("extract", self.extract, EXTRACTORS)
+        else:
+            optional_callable("extract", self.extract, "a prediction's text to its answer")
 
     @property
     def is_auto(self) -> bool:
@@ -140,4 +147,5 @@ class TextOptions(TokenOptions):
         if self.tokenizer is None:
             return AnswerReader(self.extract, None, rule.decoding, rule.ctc, (), ())
         vocabulary, filler = vocabulary_of(self.tokenizer), spelt_filler(self.tokenizer, rule.chat)
-        return AnswerReader(self.extract, vocabulary, rule.decoding, rule.ctc, rule.markers, filler)
+        unknown = getattr(self.tokenizer, "unk_token_id", None)
+        return AnswerReader(self.extract, vocabulary, rule.decoding, rule.ctc, rule.markers, filler, unknown)

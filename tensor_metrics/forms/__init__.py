@@ -1,1 +1,1 @@
-"""What makes a score a function, a TorchMetrics module or a reward."""
+"""What makes a `Score` a function, a TorchMetrics module or a reward, and what compares such modules."""

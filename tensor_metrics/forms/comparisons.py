@@ -1,6 +1,7 @@
 """Is the difference between two systems real, and how large is it?"""
 
-from typing import Any, Literal, NamedTuple, overload
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, get_args, overload
 
 import torch
 import torchmetrics
@@ -25,7 +26,7 @@ class Comparison(NamedTuple):
     p_value: float
 
 
-class _Paired:
+class Paired:
     """Two metrics' statistics of the same rows."""
 
     def __init__(self, baseline: Any, system: Any, purpose: str) -> None:
@@ -60,20 +61,23 @@ class _Paired:
                 "baseline and system were scored against different references. Score the same test set "
                 "with both, in the same order or with sample_ids."
             )
-        self._reducer, self._first, self._second = reducer, first, second.to(first.device)
-        self.observed = self._difference(self._first.sum(0), self._second.sum(0))
+        self.baseline: ScoreMetric = baseline
+        self._reducer, self.first, self.second = reducer, first, second.to(first.device)
+        self.observed = self._difference(self.first.sum(0), self.second.sum(0))
 
     def _difference(self, first: Tensor, second: Tensor) -> Tensor:
-        rows = len(self._first)
-        return self._reducer.summary(second, rows) - self._reducer.summary(first, rows)
+        return self.summary(second) - self.summary(first)
+
+    def summary(self, sums: Tensor) -> Tensor:
+        return self._reducer.summary(sums, len(self.first))
 
     def bootstrapped(self, resamples: int, seed: int) -> Tensor:
-        both = torch.cat([self._first, self._second], dim=1)
+        both = torch.cat([self.first, self.second], dim=1)
         return self._difference(*resampled_sums(both, with_replacement, resamples, seed).chunk(2, dim=1))
 
     def randomized(self, resamples: int, seed: int) -> Tensor:
-        swapped = resampled_sums(self._second - self._first, coin_flips, resamples, seed)
-        return self._difference(self._first.sum(0) + swapped, self._second.sum(0) - swapped)
+        swapped = resampled_sums(self.second - self.first, coin_flips, resamples, seed)
+        return self._difference(self.first.sum(0) + swapped, self.second.sum(0) - swapped)
 
     def p_value(self, differences: Tensor, centred: bool) -> float:
         """`centred` subtracts the mean, since bootstrap differences lie around the observed one, not 0."""
@@ -81,26 +85,65 @@ class _Paired:
         return (1 + int((by_chance >= self.observed.abs() - _TIE).sum())) / (1 + len(differences))
 
 
+def paired_members(baseline: Any, system: Any, purpose: str) -> dict[str, Paired]:
+    """Two metrics, or the members of two collections, under the baseline's names."""
+    if not all(isinstance(each, torchmetrics.MetricCollection) for each in (baseline, system)):
+        paired = Paired(baseline, system, purpose)
+        return {paired.baseline.log_name: paired}
+    ours, theirs = (dict(each.items(keep_base=True, copy_state=False)) for each in (baseline, system))
+    if ours.keys() != theirs.keys():
+        raise ValueError(f"baseline holds {list(ours)} but system holds {list(theirs)}; build both alike.")
+    shown = zip(baseline.keys(), ours, strict=True)
+    return {name: Paired(ours[member], theirs[member], purpose) for name, member in shown}
+
+
+def _for_each_member(baseline: Any, system: Any, purpose: str, test: Callable[[Paired], Any]) -> Any:
+    results = {name: test(paired) for name, paired in paired_members(baseline, system, purpose).items()}
+    return results if isinstance(baseline, torchmetrics.MetricCollection) else results.popitem()[1]
+
+
+Method = Literal["bootstrap", "randomization"]
+
+
+@overload
+def paired_test(
+    baseline: ScoreMetric, system: ScoreMetric, *, method: Method = ..., resamples: int = ..., seed: int = ...
+) -> float: ...
+
+
+@overload
+def paired_test(
+    baseline: torchmetrics.MetricCollection,
+    system: torchmetrics.MetricCollection,
+    *,
+    method: Method = ...,
+    resamples: int = ...,
+    seed: int = ...,
+) -> dict[str, float]: ...
+
+
 @eager
 def paired_test(
-    baseline: ScoreMetric,
-    system: ScoreMetric,
+    baseline: Any,
+    system: Any,
     *,
-    method: Literal["bootstrap", "randomization"] = "bootstrap",
+    method: Method = "bootstrap",
     resamples: int = 1000,
     seed: int = DEFAULT_SEED,
-) -> float:
+) -> float | dict[str, float]:
     """The p-value of the difference between two metrics that kept their samples of one test set.
 
     The methods are sacreBLEU's paired bootstrap and approximate randomisation, except that a
     resample which ties with the observed difference counts: identical systems get p = 1.
-    Under DDP, call it on every rank.
+    Two collections give a dict, as in `compare`. Under DDP, call it on every rank.
     """
-    bootstrap = one_of("method", method, ("bootstrap", "randomization")) == "bootstrap"
-    paired = _Paired(baseline, system, "paired_test")
-    return paired.p_value(
-        (paired.bootstrapped if bootstrap else paired.randomized)(resamples, seed), bootstrap
-    )
+    bootstrap = one_of("method", method, get_args(Method)) == "bootstrap"
+
+    def p_value(paired: Paired) -> float:
+        resampled = paired.bootstrapped if bootstrap else paired.randomized
+        return paired.p_value(resampled(resamples, seed), centred=bootstrap)
+
+    return _for_each_member(baseline, system, "paired_test", p_value)
 
 
 @overload
@@ -135,16 +178,10 @@ def compare(
     names; their prefixes may differ. Under DDP, call it on every rank.
     """
     real_number("confidence", confidence, high=1)
-    if all(isinstance(each, torchmetrics.MetricCollection) for each in (baseline, system)):
-        ours, theirs = (dict(each.items(keep_base=True, copy_state=False)) for each in (baseline, system))
-        if ours.keys() != theirs.keys():
-            raise ValueError(
-                f"baseline holds {list(ours)} but system holds {list(theirs)}; build both alike."
-            )
-        options: dict[str, Any] = {"confidence": confidence, "resamples": resamples, "seed": seed}
-        shown = zip(baseline.keys(), ours, strict=True)
-        return {name: compare(ours[member], theirs[member], **options) for name, member in shown}
-    paired = _Paired(baseline, system, "compare")
-    differences = paired.bootstrapped(resamples, seed)
-    low, high = percentile_interval(differences, confidence).tolist()
-    return Comparison(paired.observed.item(), low, high, paired.p_value(differences, centred=True))
+
+    def comparison(paired: Paired) -> Comparison:
+        differences = paired.bootstrapped(resamples, seed)
+        low, high = percentile_interval(differences, confidence).tolist()
+        return Comparison(paired.observed.item(), low, high, paired.p_value(differences, centred=True))
+
+    return _for_each_member(baseline, system, "compare", comparison)

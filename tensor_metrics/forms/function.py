@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, make_dataclass
 from functools import wraps
 from types import MethodDescriptorType
 from typing import Any, NamedTuple, TypeVar
@@ -11,14 +11,14 @@ import torch
 from torch import Tensor
 
 from ..batch.batch import Batch
-from ..batch.mistakes import check_every_batch, check_first_batch
+from ..batch.mistakes import are_sentences, check_every_batch, check_first_batch, check_script
 from ..batch.options import TextOptions, TokenOptions
 from ..batch.tokenization import Tokenization
-from ..score import Score, SetScore, scores_of, statistics_of
+from ..score import Score, SetScore, checked_inputs, input_names, scores_of, statistics_of
 from ..support.public_calls import Tokens, are_tensors, eager
 from ..tokenizer.loading import TokenizerWatch, instance_of
 from .results import ResultOptions, default_outputs, delivered, one_score
-from .signatures import Parameters, Values
+from .signatures import Parameters, Values, refuse_taken_inputs
 
 # A function is not among these: it may read state, and a score may have built an index with it.
 _NEVER_CHANGE = frozenset({int, float, bool, str, type(None), torch.dtype, MethodDescriptorType})
@@ -77,6 +77,7 @@ def with_parameters(
     resolve: Callable[[Values], Any],
     outputs_of: Callable[[Values], Any] | None = None,
     splitter: str = "",
+    implied: Callable[[tuple[Any, ...], Values], Values] | None = None,
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Decorate `body(resolved, *inputs)`, to make a function that takes `parameters`.
 
@@ -84,7 +85,8 @@ def with_parameters(
     `resolved` is what `resolve` has made of them. `resolve` runs only once for equal options.
 
     `outputs_of` gives empty tensors laid out like the result, from every parameter's value. With it, a call
-    on tensors is traced by `torch.compile`.
+    on tensors is traced by `torch.compile`. `implied` gives the options with those that the inputs imply,
+    unless the first is a tensor.
     """
     leading = [each for each in parameters.positional if each in inputs]
     optional = inputs[len(leading) :]
@@ -113,6 +115,8 @@ def with_parameters(
                 args = tuple(map(options.pop, leading))
             for each in optional:
                 args += (options.pop(each, None),)
+            if implied and type(args[0]) is not Tensor:
+                options = implied(args, options)
             key = key_of(options)
             resolved = remembered.get(key)
             if resolved is None:
@@ -177,6 +181,18 @@ class _TargetMask:
     target_mask: Tokens | None = None
 
 
+def _more_inputs(score_type: type[Score]) -> type:
+    """A score's `inputs`, as keywords."""
+    declared = [(name, Any, field(default=None)) for name in input_names(score_type)]
+    explained = "".join(
+        f"    {name}: An entry for each row{'' if name in score_type.inputs else ', if there is one'}.\n"
+        for name in input_names(score_type)
+    )
+    return make_dataclass(
+        "Inputs", declared, kw_only=True, namespace={"__doc__": f"Inputs.\n\nArgs:\n{explained}"}
+    )
+
+
 class _Resolved(NamedTuple):
     """All that a function holds between calls."""
 
@@ -193,6 +209,7 @@ def function_of(
     takes_text: bool = True,
     takes_dtype: bool = True,
     outputs_of: Callable[[Values], Any] | None = None,
+    positional: tuple[str, ...] | None = None,
     **defaults: Any,
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Decorate `body(score, batch, dtype)`, to make a function of the inputs and all the options.
@@ -207,10 +224,21 @@ def function_of(
     )
     shared = TextOptions if takes_text else TokenOptions
     groups = [*data, score_type, shared, *masks, *([ResultOptions] if takes_dtype else [])]
-    parameters = Parameters.of(*groups).with_defaults({**score_type.defaults, **defaults})
+    refuse_taken_inputs(score_type, Parameters.of(*groups))
+    more = _more_inputs(score_type)
+    parameters = Parameters.of(*groups, more, positional=positional)
+    parameters = parameters.with_defaults({**score_type.defaults, **defaults})
     for name in defaults.keys() - parameters.by_name.keys():
         raise TypeError(f"Unknown option {name!r}. Options: {', '.join(sorted(parameters.by_name))}.")
-    inputs = tuple(name for name, owner in parameters.groups.items() if owner in data + masks)
+    inputs = tuple(name for name, owner in parameters.groups.items() if owner in (*data, *masks, more))
+    more_names = input_names(score_type)
+    splits_by_default = not takes_text or parameters.by_name["tokenize"].default is not None
+
+    def implied(given: tuple[Any, ...], options: Values) -> Values:
+        """Strings on both sides can only be text, so the score's own splitter splits them."""
+        if "tokenize" in options or not are_sentences(given[0], given[score_type.reads_target]):
+            return options
+        return options | {"tokenize": "auto"}
 
     def resolve(values: Values) -> _Resolved:
         options = TextOptions(
@@ -226,15 +254,23 @@ def function_of(
     def decorate(body: Callable[..., Result]) -> Callable[..., Result]:
         outputs = outputs_of or default_outputs(inspect.signature(body).return_annotation, batch_type)
 
-        @with_parameters(parameters, inputs, resolve, outputs, score_type.splitter)
+        @with_parameters(
+            parameters, inputs, resolve, outputs, score_type.splitter, None if splits_by_default else implied
+        )
         @wraps(body)
         def run(resolved: _Resolved, *given: Any) -> Any:
             score, tokenization, dtype, is_auto = resolved
-            batch = batch_type(tokenization, *(given if score.reads_target else (given[0], None, given[1])))
+            rows = given[:4] if score.reads_target else (given[0], None, given[1])
+            batch = batch_type(tokenization, *rows)
+            if more_names:
+                named = dict(zip(more_names, given[-len(more_names) :], strict=True))
+                batch = batch.unshared(checked_inputs(score, named))
             with tokenization.counting():
                 check_every_batch(batch, score.reads_target)
                 if score.reads_target and batch_type is Batch:
-                    check_first_batch(batch, is_auto)
+                    check_first_batch(batch, is_auto, score.takes_aliases)
+                elif is_auto:
+                    check_script(batch, "target" if score.reads_target else "preds")
                 result = body(score, batch, dtype)
             return delivered(result, dtype, batch.device) if isinstance(result, Tensor) else result
 

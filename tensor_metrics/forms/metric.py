@@ -1,5 +1,6 @@
 """What makes a `Score` a TorchMetrics module."""
 
+import inspect
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, make_dataclass
 from difflib import get_close_matches
@@ -8,6 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
 from torch import Tensor
+from torchmetrics import Metric, MetricCollection
 from typing_extensions import Self
 
 from ..batch.across_batches import reference_hashes, row_identities
@@ -15,11 +17,19 @@ from ..batch.batch import Batch
 from ..batch.mistakes import check_every_batch, check_first_batch
 from ..batch.options import TextOptions, Tokenize
 from ..batch.tensors import describe, integer_vector
-from ..score import Described, Score, all_count_options, checked_statistics, unlisted_options
+from ..score import (
+    Described,
+    Score,
+    all_count_options,
+    checked_inputs,
+    input_names,
+    unlisted_options,
+)
 from ..state.metric_state import BatchStatistics
 from ..state.module import StatefulMetric
 from ..state.step_log import current_step
 from ..state.totals import Totals
+from ..support.callers import calling_instance
 from ..support.checks import missing, plain, real_number
 from ..support.fingerprint import is_users_own, spelled
 from ..support.public_calls import Tokens, eager
@@ -197,18 +207,17 @@ class ScoreMetric(StatefulMetric):
         preds_mask: Tokens | None = None,
         target_mask: Tokens | None = None,
         sample_ids: Tokens | None = None,
-        own_count: Any = None,
         **inputs: Any,
     ) -> BatchStatistics:
         score, tokenization, first = self._score, self._tokenization, self._awaits_first_batch
         batch = Batch.of(tokenization, preds, target, preds_mask, target_mask)
-        batch = batch if self._is_built_in else batch.unshared()
+        if inputs or score.inputs or score.optional_inputs or not self._is_built_in:
+            batch = batch.unshared(checked_inputs(score, inputs))
         with tokenization.counting():
             check_every_batch(batch, score.reads_target, first)
-            statistics = None if own_count is None else checked_statistics(score, own_count(batch), batch)
-            counted = self._reducer.count(batch, statistics)
+            counted = self._reducer.count(batch)
             if first and score.reads_target:
-                self._awaits_first_batch = not check_first_batch(batch, self._is_auto)
+                self._awaits_first_batch = not check_first_batch(batch, self._is_auto, score.takes_aliases)
             if sample_ids is not None:
                 self._need_samples("sample_ids")
                 counted = counted._replace(sample_ids=checked_sample_ids(sample_ids, batch.size))
@@ -218,15 +227,31 @@ class ScoreMetric(StatefulMetric):
                 counted = counted._replace(identities=row_identities(batch, preds, target, preds_mask))
         return counted
 
-    def update_with(self, count: Callable[[Batch], Tensor], *inputs: Any) -> None:
-        """Add a batch that `count` counts in place of the score's own method. `inputs` are those of `update`.
-
-        Use it in a subclass whose `update` takes more arguments and hands them to its score.
-        """
-        self._add(self._count(*inputs, own_count=count))
+    def _input_names(self) -> tuple[str, ...]:
+        return input_names(self._score)
 
     def _check_keywords(self, keywords: Iterable[str]) -> None:
-        refuse_misspelt_keywords(type(self).__name__, keywords)
+        """A collection drops keywords that a member lacks, which would hide an option or a misspelt mask."""
+        name = type(self).__name__
+        for keyword in keywords:
+            if keyword in self._parameters_of.by_name and not self._is_for_a_member(keyword):
+                raise TypeError(
+                    f"{keyword} is an option of {name}, and would have no effect in this call. Pass it when "
+                    f"you build the metric: {name}({keyword}=...)."
+                )
+            for meant in _likely_meant(keyword):
+                if meant not in keywords and not self._is_for_a_member(keyword):
+                    raise TypeError(f"{name} got the keyword {keyword!r}. Did you mean {meant!r}?")
+
+    def _is_for_a_member(self, keyword: str) -> bool:
+        """Whether this metric, or another in the collection that is calling, takes the keyword by name."""
+        members = (calling_instance(MetricCollection) or self).modules()
+        return any(
+            keyword in inspect.signature(each.update).parameters
+            or (isinstance(each, ScoreMetric) and keyword in each._input_names())
+            for each in members
+            if isinstance(each, Metric)
+        )
 
     # Scoring
 
@@ -353,14 +378,6 @@ def rows_by_label(labels: Any, rows: int) -> dict[Hashable, list[int]]:
     for row, label in enumerate(listed):
         groups.setdefault(label, []).append(row)
     return groups
-
-
-def refuse_misspelt_keywords(metric: str, keywords: Iterable[str]) -> None:
-    """A collection drops the keywords that a member lacks, which would hide a misspelt mask."""
-    for keyword in keywords:
-        for meant in _likely_meant(keyword):
-            if meant not in keywords:
-                raise TypeError(f"{metric} got the keyword {keyword!r}. Did you mean {meant!r}?")
 
 
 @cache

@@ -41,8 +41,8 @@ class RowReducer:
         statistics = self.score.num_statistics + 2 * self._appends_scores
         return Layout(statistics, keep_samples or self.reduction == "none", False, self.score.signed)
 
-    def count(self, batch: Batch, statistics: Tensor | None = None) -> BatchStatistics:
-        statistics = statistics_of(self.score, batch) if statistics is None else statistics
+    def count(self, batch: Batch) -> BatchStatistics:
+        statistics = statistics_of(self.score, batch)
         if self._appends_scores:
             scores = to_fixed_point(summable(self.score.score(statistics).double()))
             statistics = torch.cat([statistics, scores], dim=1)
@@ -99,7 +99,7 @@ class SetReducer:
     def layout(self, keep_samples: bool) -> Layout:
         return Layout(2, True, True, signed=False)
 
-    def count(self, batch: Batch, statistics: Tensor | None = None) -> BatchStatistics:
+    def count(self, batch: Batch) -> BatchStatistics:
         kept = to_keep(batch)
         return BatchStatistics(torch.stack([kept.lengths, kept.spans], dim=1), kept.ids)
 

@@ -15,9 +15,11 @@ from ..batch.limits import TooLongError
 from ..batch.mistakes import check_every_batch
 from ..batch.options import TextOptions, Tokenize
 from ..batch.tokenization import Tokenization
-from ..score import Score, all_count_options, scores_of
+from ..kernels.across_rows import stream
+from ..score import Score, all_count_options, checked_inputs, input_names, scores_of
+from ..state.fixed_point import refuse_nan
 from ..support.checks import plain
-from ..support.fingerprint import digest, name_of, spelled
+from ..support.fingerprint import digest, is_users_own, name_of, spelled
 from ..support.public_calls import eager
 from .results import ResultOptions
 from .reward_inputs import (
@@ -27,6 +29,7 @@ from .reward_inputs import (
     as_ids,
     completion_texts,
     holds_ids,
+    input_column,
     last_turn_ids,
     one_entry_a_row,
     reference_texts,
@@ -89,7 +92,7 @@ class Reward:
     splitter: ClassVar[str] = ""
     """How `tokenize="auto"` splits text, if not by the score's own splitter."""
     scores_silence: ClassVar[bool] = False
-    """Whether matching an empty reference earns a reward. If so, `[]` is not read as the reference ""."""
+    """Whether an empty completion may earn a reward. If so, `[]` is not read as the reference ""."""
 
     _parameters_of: ClassVar[Parameters] = Parameters.of()
     column: str
@@ -98,6 +101,10 @@ class Reward:
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        named = getattr(vars(cls).get("score_type"), "defaults", {}).get("tokenize")
+        if named not in (None, "auto") and "splitter" not in vars(cls):
+            # The reward splits text as the score's function and class do.
+            cls.splitter = named if isinstance(named, str) else staticmethod(named)  # type: ignore[assignment]
         declare(cls, Reward, reward_parameters)
 
     @eager
@@ -121,6 +128,8 @@ class Reward:
                 "This reward compares token IDs, and does not know which are filler. Pass tokenizer=, or "
                 "both pad_token_id= and eos_token_id=. To compare words, leave out tokenize=None."
             )
+        # The built-in scores give an empty completion 0 by themselves.
+        self._zeroes_silence = is_users_own(type(self)) and not self.scores_silence
         self._endings = Endings(text) if options.score_eos else None
 
         settled = parameters.read_back(given, self._score, self._text_options, options)
@@ -167,16 +176,19 @@ class Reward:
         **columns: Any,
     ) -> list[float | None]:
         """The rewards, as TRL asks for them. `columns` are those of the data set."""
-        if not self._score.reads_target:
-            return self.score(completions, None, completion_ids, prompts=prompts)
-        if self.column not in columns:
-            fix = "Name the references' column with column=, and keep remove_unused_columns=False"
-            if self.column in _WITHHELD_BY_TRL:
-                fix = f"TRL withholds that name: use dataset.rename_column({self.column!r}, 'reference')"
-            raise ValueError(
-                f"The column {self.column!r} did not arrive; these did: {sorted(columns)}. {fix}."
-            )
-        return self.score(completions, columns[self.column], completion_ids, prompts=prompts)
+        score = self._score
+        inputs = {name: columns[name] for name in input_names(score) if name in columns}
+        for column in (*[self.column] * score.reads_target, *score.inputs):
+            if column not in columns and column != "prompts":
+                fix = "Name the references' column with column=" if column == self.column else "Add it"
+                fix += ", and keep remove_unused_columns=False"
+                if column in _WITHHELD_BY_TRL:
+                    fix = f"TRL withholds that name: use dataset.rename_column({column!r}, 'reference')"
+                raise ValueError(
+                    f"The column {column!r} did not arrive; these did: {sorted(columns)}. {fix}."
+                )
+        references = columns[self.column] if score.reads_target else None
+        return self.score(completions, references, completion_ids, prompts=prompts, **inputs)
 
     @eager
     def score(
@@ -186,12 +198,15 @@ class Reward:
         completion_ids: Sequence[Sequence[int]] | None = None,
         *,
         prompts: Sequence[Any] | None = None,
+        **inputs: Any,
     ) -> list[float | None]:
         """The rewards, outside any trainer. Each argument has one entry for each row.
 
         `completions` are texts, conversations or token IDs. So are `prompts`, which show whether the
-        model began inside its reasoning.
+        model began inside its reasoning. `inputs` are those that the score names.
         """
+        inputs |= {"prompts": prompts} if "prompts" in input_names(self._score) else {}
+        inputs, as_passed = checked_inputs(self._score, inputs), completions
         completions, references, prompts = as_batch(completions, references, prompts)
         if holds_ids(completions):
             completions, completion_ids = None, completions
@@ -223,7 +238,8 @@ class Reward:
         )
         needs_ids = bool(in_ids.rows) and not (texts and self._for_ids[1].reads_text)
         ids = one_entry_a_row(completion_ids, "completion_ids", count, self.score_eos or needs_ids)
-        given = Completions(texts, ids, one_entry_a_row(prompts, "prompts", count, needed=False))
+        inputs = {name: input_column(as_passed, column, name, count) for name, column in inputs.items()}
+        given = Completions(texts, ids, one_entry_a_row(prompts, "prompts", count, needed=False), inputs)
         rewards: list[float | None] = [None] * count
         for selection, on_form in ((in_text, self._on_text), (in_ids, self._on_ids)):
             if selection.rows:
@@ -239,13 +255,13 @@ class Reward:
         tokenization, rule = self._tokenization, self._tokenization.rule
         preds = completion_texts(given, self._reader, rule, from_ids)
         if tokenization.reads_text:
-            return self._compared(self._score, tokenization, preds, target, given.ids)
+            return self._compared(self._score, tokenization, preds, target, given)
         answers, unanswered = self._reader.answers_in(preds, predicted=True)
         target = [self._reader.answers_in(each, predicted=False)[0] for each in target]
         preds, target = as_ids(answers, target, self._text_options.tokenizer, rule)
         # Encoded text is not CTC frames.
         tokenization = replace(tokenization, rule=rule._replace(ctc=rule.ctc._replace(option=False)))
-        return _zeroed(self._compared(self._score, tokenization, preds, target, given.ids), unanswered)
+        return _zeroed(self._compared(self._score, tokenization, preds, target, given), unanswered)
 
     def _on_ids(self, target: Any, given: Completions) -> list[float]:
         """The rewards of rows whose references are token IDs."""
@@ -255,7 +271,7 @@ class Reward:
         if self._reader.extract is not None:
             raise ValueError("extract acts on text, but tokenize=None compares these references as IDs.")
         preds = last_turn_ids(given, self._text_options.tokenizer, tokenization.rule)
-        return self._compared(score, tokenization, preds, target, given.ids)
+        return self._compared(score, tokenization, preds, target, given)
 
     @cached_property
     def _for_ids(self) -> tuple[Score, Tokenization]:
@@ -265,10 +281,10 @@ class Reward:
         return self._score.prepare(replace(self._text_options, tokenize=None))
 
     def _compared(
-        self, score: Score, tokenization: Tokenization, preds: Any, target: Any, ids: Any
+        self, score: Score, tokenization: Tokenization, preds: Any, target: Any, given: Completions
     ) -> list[float]:
         """A completion that cannot be scored earns 0. Halving the batch finds it."""
-        batch, is_read = Batch(tokenization, preds, target), False
+        batch, is_read = Batch(tokenization, preds, target, inputs=given.inputs), False
         try:
             with tokenization.counting():
                 argument = batch.argument("preds")
@@ -277,26 +293,34 @@ class Reward:
                     tokenization.rule.ctc.has_frames()  # Raises if the caller has yet to say.
                 check_every_batch(batch, score.reads_target, prompts=False)
                 if self._endings:
-                    argument.ended = np.array(list(map(self._endings.has_ended, ids)), bool)
+                    argument.ended = np.array(list(map(self._endings.has_ended, given.ids)), bool)
                 is_read = True
-                rewards = self.from_scores(scores_of(score, batch)).to(self._options.score_dtype)
-                return _zeroed(rewards.tolist(), unanswered)
+                return _zeroed(self._rewards(score, batch).tolist(), unanswered)
         except Exception as error:  # A splitter or a stemmer may raise anything on what a model wrote.
             if not (isinstance(error, TooLongError) and error.argument == "preds"):
                 if not is_read or not any(map(len, preds)):
                     raise
                 # If empty completions fail too, the fault lies in the options or in the references.
-                self._compared(score, tokenization, [row[:0] for row in preds], target, ids)
+                self._compared(score, tokenization, [row[:0] for row in preds], target, given)
                 if len(preds) == 1:
                     warnings.warn(f"A completion earns 0, as scoring it raised {error!r:.200}.", stacklevel=2)
         if len(preds) == 1:
             return [0.0]
-        halves = slice(len(preds) // 2), slice(len(preds) // 2, None)
-        return [
-            reward
-            for half in halves
-            for reward in self._compared(score, tokenization, preds[half], target[half], ids[half])
-        ]
+        rewards = []
+        for half in (slice(len(preds) // 2), slice(len(preds) // 2, None)):
+            own = given.selected(range(len(preds))[half])
+            rewards += self._compared(score, tokenization, preds[half], target[half], own)
+        return rewards
+
+    def _rewards(self, score: Score, batch: Batch) -> Tensor:
+        rewards = self.from_scores(scores_of(score, batch)).to(self._options.score_dtype)
+        if self._zeroes_silence:
+            (preds, _), roles, _ = batch.tokens()
+            rewards = rewards.masked_fill(
+                stream(preds.never_empty(), roles).lengths.to(rewards.device) == 0, 0
+            )
+            refuse_nan(rewards)
+        return rewards
 
 
 def _zeroed(rewards: list[float], rows: Sequence[int]) -> list[float]:

@@ -2,17 +2,18 @@
 
 from collections.abc import Container, Mapping, Sequence
 from itertools import groupby, islice
-from numbers import Integral
+from numbers import Integral, Number
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ..batch.answers import AnswerReader
 from ..batch.arguments import read
-from ..batch.conversations import is_conversation, text_of
+from ..batch.conversations import is_conversation, listed_references, reference_in, text_of
 from ..batch.limits import MAX_LENGTH
-from ..batch.lists_and_dicts import as_samples, following, plain_nesting, rows_of
+from ..batch.lists_and_dicts import as_samples, following, plain_nesting, rows_of, value_of_each_row
 from ..batch.mistakes import refuse_transcripts
 from ..batch.options import TokenOptions
 from ..batch.tensors import unwrap
@@ -41,6 +42,8 @@ def one_entry_a_row(value: Any, name: str, count: int | None = None, needed: boo
             )
         return ()
     value = unwrap(value) if type(value) in (Tensor, np.ndarray) else value
+    if isinstance(value, Tensor) and value.ndim == 1 and value.dtype is torch.float32:
+        value = list(value.detach().cpu().numpy())  # These keep their precision, so 0.1 is still spelt 0.1.
     # Making lists of padded IDs would cost twenty times as much as scoring them.
     value = value if _is_padded(value) else plain(value)
     if isinstance(value, str) or not isinstance(value, Sequence | Tensor):
@@ -63,6 +66,13 @@ def as_batch(completions: Any, references: Any, prompts: Any) -> tuple[Any, Any,
         references = following(completions, references, None, text=True, paired=True)[0]
         references = as_samples(references, None, "references", text=True, one_row_each=False)[0]
     return as_samples(completions, None, "completions", text=True, one_row_each=True)[0], references, prompts
+
+
+def input_column(completions: Any, given: Any, name: str, count: int) -> Any:
+    """One of the score's inputs, with an entry for each row. `completions` are as they were passed."""
+    if given is None or (isinstance(given, Tensor) and len(given) == count):
+        return given
+    return value_of_each_row(completions, given, name, count)
 
 
 def holds_ids(completions: Any) -> bool:
@@ -117,15 +127,24 @@ def _all_ids(references: Any) -> bool:
 
 def _references_of(sample: Any) -> list[Any]:
     """A row's references that are not missing, with each conversation replaced by its last reply."""
-    sample = _as_text(sample if missing(sample) else plain(sample))
+    if isinstance(sample, Mapping) and (listed := listed_references(sample)) is not sample:
+        sample = list(map(_as_text, listed))
+    sample = _as_text(sample)
     if isinstance(sample, list | tuple) and sample and not isinstance(plain(sample[0]), Integral):
-        sample = [_as_text(each if missing(each) else plain(each)) for each in sample]
+        sample = list(map(_as_text, sample))
     return [each for each in rows_of(sample, "references", text=True)[0] if each is not None]
 
 
 def _as_text(value: Any) -> Any:
-    stays = missing(value) or (isinstance(value, Sequence) and not is_conversation(value))
-    return value if stays else text_of(value)
+    """A number or a conversation as its text. A list stays one."""
+    if missing(value):
+        return None
+    if isinstance(value, np.floating):
+        value = float(str(value))  # As float64, a float32 would gain digits.
+    value = plain(value)
+    if isinstance(value, Number) and not isinstance(value, bool):
+        return np.format_float_positional(value, trim="0") if isinstance(value, float) else str(value)
+    return value if isinstance(value, Sequence) and not is_conversation(value) else reference_in(value)
 
 
 def _is_padded(value: Any) -> bool:
@@ -159,9 +178,16 @@ class Completions(NamedTuple):
     """Strings or conversations."""
     ids: Any
     prompts: Sequence[Any]
+    inputs: Mapping[str, Any]
+    """The score's own inputs, with None for one that was left out."""
 
     def selected(self, rows: Sequence[int]) -> "Completions":
-        return Completions(*(it if len(it) in (0, len(rows)) else [it[row] for row in rows] for it in self))
+        def of(column: Any) -> Any:
+            is_whole = column is None or len(column) in (0, len(rows))
+            return column if is_whole else [column[row] for row in rows]
+
+        inputs = {name: of(column) for name, column in self.inputs.items()}
+        return Completions(of(self.texts), of(self.ids), of(self.prompts), inputs)
 
 
 def completion_texts(given: Completions, reader: AnswerReader, rule: TokenRule, from_ids: bool) -> list[str]:
@@ -171,7 +197,8 @@ def completion_texts(given: Completions, reader: AnswerReader, rule: TokenRule, 
     """
     texts = ["" if each is None else text_of(each) for each in given.texts] or [""] * len(given.ids)
     # A prompt opens the reasoning of the first turn only, and a function of the user's finds its own answer.
-    prompts = () if reader.extract else given.prompts
+    has_function = callable(reader.extract)
+    prompts = () if has_function else given.prompts
     openings = {
         row: opening
         for row, prompt in enumerate(prompts)
@@ -180,7 +207,7 @@ def completion_texts(given: Completions, reader: AnswerReader, rule: TokenRule, 
     }
     visible = {THINK}
     if len(given.ids) and reader.vocabulary is not None:
-        rows = _rows_to_decode(given, rule, from_ids, range(len(texts)) if reader.extract else openings)
+        rows = _rows_to_decode(given, rule, from_ids, range(len(texts)) if has_function else openings)
         for row, text in zip(rows, _decoded(given.ids, rows, reader), strict=True):
             texts[row] = text_of(text)
         visible.update(text for _, text in rule.markers)

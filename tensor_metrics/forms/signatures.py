@@ -14,8 +14,10 @@ from difflib import get_close_matches
 from inspect import Parameter, Signature
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
-from ..score import Score
+from ..score import Score, input_names
+from ..state.module import UPDATE_ARGUMENTS
 from ..support.checks import flag, one_of
+from ..support.fingerprint import name_of
 
 Group = TypeVar("Group")
 Values = dict[str, Any]
@@ -216,15 +218,25 @@ def declare(cls: Any, base: type, parameters_for: Callable[[type[Score]], Parame
             raise TypeError(
                 f"{score_type.__name__}'s option {name!r} is a name that {base.__name__} uses; rename it."
             )
+    refuse_taken_inputs(score_type, parameters)
     for below in reversed(cls.__mro__[: cls.__mro__.index(base)]):
         parameters = parameters.with_defaults(vars(below))
     cls._parameters_of = parameters
     cls.__doc__ = parameters.documented(
-        cls.__doc__ or score_type.__doc__, cls.splitter or score_type.splitter
+        cls.__doc__ or score_type.__doc__, name_of(cls.splitter or score_type.splitter)
     )
     # An `__init__` that the user wrote, here or in a base, stays.
     if cls.__init__ is base.__init__ or hasattr(cls.__init__, "__signature__"):  # type: ignore[misc]
         cls.__init__ = _init_with_signature(cls, base)
+
+
+def refuse_taken_inputs(score_type: type[Score], options: Parameters) -> None:
+    arguments = (*UPDATE_ARGUMENTS, "completions", "references", "completion_ids")
+    for name in input_names(score_type):
+        if name in options.by_name or name in arguments:
+            raise TypeError(
+                f"{score_type.__name__}'s input {name!r} is also an option or an argument; rename it."
+            )
 
 
 def _init_with_signature(cls: Any, base: Any) -> Callable[..., None]:

@@ -1,1 +1,1 @@
-"""Adapters for trainers. None imports its trainer until it is used."""
+"""What other libraries' trainers need. None of them is imported until it is used."""

@@ -10,6 +10,13 @@ class _TextAdapter:
     def __init__(self, reward: Reward) -> None:
         if reward.score_eos:
             raise ValueError("score_eos=True needs the completion's IDs, and this trainer passes only text.")
+        if markers := reward._tokenization.rule.markers:
+            raise ValueError(
+                f"This tokenizer marks reasoning with special tokens, such as {markers[0][1]!r}. The trainer "
+                "removes those from the text, so the reasoning would be scored as part of the answer. "
+                "Have the model mark its answer, and build the reward with extract='boxed' or 'answer-tag' "
+                "and no tokenizer. Or write a reward manager that passes the response's IDs to reward.score."
+            )
         self.reward = reward
 
     def _scores(

@@ -1,1 +1,1 @@
-"""One file for each family of metrics: its scorer, then its functions, classes and reward."""
+"""One file for each family of metrics: its `Score`, then its functions, classes and reward."""

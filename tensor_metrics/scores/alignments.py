@@ -3,17 +3,14 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, NamedTuple, overload
 
 import torch
 from torch import Tensor
-from typing_extensions import Self
 
 from ..batch.batch import Batch
-from ..batch.options import TextOptions, Tokenize
-from ..batch.tokenization import Tokenization
 from ..forms.function import function_of
 from ..score import Score
 from .error_rate import ErrorRate, kinds_of_edit
@@ -85,19 +82,13 @@ class Alignments(Sequence[Alignment]):
         return f"<Alignments of {len(self)} rows: {totals}>"
 
 
-@dataclass(frozen=True)
 class _Aligning(Score):
-    """Makes `tokenize` the third positional parameter of `align`, which has no option of its own."""
-
-    tokenize: Tokenize = ErrorRate.splitter
+    """`align` has no option of its own."""
 
     splitter = ErrorRate.splitter
 
-    def prepare(self, options: TextOptions) -> tuple[Self, Tokenization]:
-        return super().prepare(replace(options, tokenize=self.tokenize).resolving_auto(self.splitter))
 
-
-@function_of(_Aligning, takes_dtype=False)
+@function_of(_Aligning, takes_dtype=False, positional=("preds", "target", "tokenize"), tokenize="auto")
 def align(score: Score, batch: Batch, dtype: torch.dtype) -> Alignments:
     """Align each prediction with its reference, choosing among equal alignments as jiwer does.
 

@@ -137,12 +137,12 @@ sentence_chrf = sentence_function(
     >>> sentence_chrf(["the cat"], ["the cats"])
     tensor([0.7757])
     """,
-    tokenize="chrf",
+    tokenize="auto",
 )
-corpus_chrf = corpus_function(Chrf, tokenize="chrf")
+corpus_chrf = corpus_function(Chrf, tokenize="auto")
 
 
-@function_of(Chrf, AllPairs, tokenize="chrf")
+@function_of(Chrf, AllPairs, tokenize="auto")
 def pairwise_chrf(chrf: Chrf, pairs: AllPairs, dtype: torch.dtype) -> Tensor:
     """`(p, t)`: the chrF of each of `p` predictions with each of `t` targets as its one reference.
 

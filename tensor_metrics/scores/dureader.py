@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,29 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..batch.arguments import read
-from ..batch.batch import Batch, arranged, pair_up
-from ..batch.tensors import describe
+from ..batch.batch import Batch
 from ..forms.metric import ScoreMetric
 from ..kernels.per_sample import count_ngrams, row_stats, score_stats
 from ..kernels.types import BleuFormula, Rows
 from ..score import Described
-from ..state.module import outputs_of_update
-from ..support.checks import missing, plain, real_number, settle
-from ..support.public_calls import Tokens, traceable
+from ..support.checks import plain, real_number, settle
 from .bleu import Bleu
 from .bleu_options import LOG_TINY
-
-
-def _one_for_each_row(value: Any, name: str, rows: int) -> Sequence[Any]:
-    if value is None:
-        return [None] * rows
-    value = plain(value)
-    if not isinstance(value, Sequence) or isinstance(value, str):
-        raise TypeError(f"{name} {describe(value)}; expected a list with one entry for each row.")
-    if len(value) != rows:
-        raise ValueError(f"{name} has {len(value)} entries for {rows} rows; use None where a row has none.")
-    return [None if missing(entry) else entry for entry in value]
 
 
 def _agreeing(
@@ -45,7 +29,6 @@ def _agreeing(
     """`target`, with only the references whose label is the prediction's."""
     agrees = np.zeros((target.samples, target.per_sample), dtype=bool)
     for row, (label, theirs) in enumerate(zip(labels, reference_labels, strict=True)):
-        label, theirs = plain(label), plain(theirs)
         if theirs is None or (label is None and theirs == []):
             continue
         if not isinstance(theirs, Sequence) or isinstance(theirs, str):
@@ -80,6 +63,7 @@ class DuReaderBleu(Bleu):
     beta: float = 1.0
 
     name = "dureader_bleu"
+    optional_inputs = ("yn_label", "yn_ref", "entity_ref")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -104,38 +88,26 @@ class DuReaderBleu(Bleu):
         return 5 * self.order + 2
 
     def count(self, batch: Batch) -> Tensor:
-        return pad(super().count(batch), (0, 2 * self.order))
-
-    def count_with_bonuses(self, batch: Batch, **annotations: Any) -> Tensor:
-        if all(value is None for value in annotations.values()):
-            return batch.by_row(self.count)
-        (preds, target), tokenization = batch.arguments(), batch.tokenization
-        labels, reference_labels, entities = (
-            _one_for_each_row(value, name, preds.samples) for name, value in annotations.items()
-        )
+        counts = batch.ngrams(self.order)
+        if not any(map(batch.has_input, self.optional_inputs)):
+            return pad(row_stats(counts), (0, 2 * self.order))
+        labels, reference_labels, sides = batch.values("yn_label"), batch.values("yn_ref"), batch.sides()
+        brought = batch.own_share(batch.argument("target").row_counts()).tolist()
+        agreeing = _agreeing(sides.target, brought, labels, reference_labels, counts.lengths)
+        yes_no = count_ngrams(sides._replace(target=agreeing), self.order).values
         # Yes/no takes precedence, even where its bonus is 0.
-        entities = [
-            None if label is not None and theirs is not None else entity
-            for label, theirs, entity in zip(labels, reference_labels, entities, strict=True)
-        ]
-        for row, listed in enumerate(() if tokenization.reads_text else entities):
+        has_no_opinion = [None in pair for pair in zip(labels, reference_labels, strict=True)]
+        entities = self._entity_matches(batch) * yes_no.new_tensor(has_no_opinion)[:, None]
+        return torch.cat([row_stats(counts), yes_no, entities], dim=1)
+
+    def _entity_matches(self, batch: Batch) -> Tensor:
+        for row, listed in enumerate(() if batch.tokenization.reads_text else batch.values("entity_ref")):
             if isinstance(listed, Sequence) and any(isinstance(entity, str) for entity in listed):
                 raise TypeError(
                     f"entity_ref[{row}] holds strings; each entity must be a list of tokens. For PaddleNLP's "
                     "characters, pass [list(entity) for entity in entities]."
                 )
-        entity_argument = read(entities, None, "entity_ref", "references", tokenization.reads_text)
-        (rows, references, entity_rows), roles, _ = tokenization.tokenized(preds, target, entity_argument)
-        sides = pair_up(rows, arranged(references, target), roles)
-        counts = count_ngrams(sides, self.order)
-        agreeing = _agreeing(
-            sides.target, target.row_counts().tolist(), labels, reference_labels, counts.lengths
-        )
-        bonuses = [
-            count_ngrams(pair_up(rows, side, roles), self.order).values
-            for side in (agreeing, arranged(entity_rows, entity_argument))
-        ]
-        return torch.cat([row_stats(counts), *bonuses], dim=1)
+        return batch.against("entity_ref").ngrams(self.order).values
 
     def _with_bonus(self, stats: Tensor, formula: BleuFormula) -> Tensor:
         order = self.order
@@ -153,30 +125,11 @@ class DuReaderBleu(Bleu):
 
 
 class TensorDuReaderBLEU(ScoreMetric):
-    """PaddleNLP's BLEU for DuReader, with bonuses for the right yes/no opinion and for entities."""
+    """PaddleNLP's BLEU for DuReader, with bonuses for the right yes/no opinion and for entities.
+
+    `update` and the call take three more keywords, each a list with one entry for each row, or None where
+    it has none. `yn_label` is the prediction's opinion, `yn_ref` that of each of its references, and
+    `entity_ref` its list of entities, each a row of tokens.
+    """
 
     score_type = DuReaderBleu
-    _score: DuReaderBleu
-
-    @traceable(outputs_of_update)
-    def update(
-        self,
-        preds: Tokens,
-        target: Tokens | None = None,
-        preds_mask: Tokens | None = None,
-        target_mask: Tokens | None = None,
-        sample_ids: Tokens | None = None,
-        *,
-        yn_label: Sequence[Any] | None = None,
-        yn_ref: Sequence[Sequence[Any] | None] | None = None,
-        entity_ref: Sequence[Tokens | None] | None = None,
-    ) -> None:
-        """Add a batch. Each keyword is a list with one entry for each row, or None where it has none.
-
-        `yn_label` is the prediction's opinion, `yn_ref` that of each of its references, and
-        `entity_ref` its list of entities, each a row of tokens.
-        """
-        count = partial(
-            self._score.count_with_bonuses, yn_label=yn_label, yn_ref=yn_ref, entity_ref=entity_ref
-        )
-        self.update_with(count, preds, target, preds_mask, target_mask, sample_ids)

@@ -16,7 +16,7 @@ from ..forms.metric import ScoreMetric
 from ..forms.reward import Reward
 from ..kernels.types import Counts
 from ..score import Described, Score
-from .references import best_reference, refuse_missing_references, refuse_words_as_references
+from .references import best_reference, refuse_missing_references
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,8 +81,6 @@ class ErrorRate(Score):
 
     def _checked_edits(self, batch: Batch) -> Counts:
         refuse_missing_references(batch, "nothing was said")
-        if not self.in_reward:
-            refuse_words_as_references(batch)
         return batch.edits()
 
     def score(self, statistics: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""SQuAD's exact match and token F1 in all their forms."""
+"""Exact match and token F1 in all their forms."""
 
 from typing import ClassVar
 
@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..batch.batch import Batch, Part
+from ..batch.batch import Batch
 from ..batch.tokenization import FromText
 from ..forms.function import sentence_function
 from ..forms.metric import ScoreMetric
 from ..forms.reward import Reward
+from ..kernels.per_sample import align
 from ..score import MeanScore
 from .references import refuse_missing_references
 
@@ -19,8 +20,9 @@ class _AnswerScore(MeanScore):
     """The score against the best reference. An empty answer scores 1 against an empty reference."""
 
     signed = False
-    splitter = "none"
-    defaults: ClassVar = {"normalize": "squad", "tokenize": "none"}
+    splitter = "unspaced"
+    takes_aliases = True
+    defaults: ClassVar = {"normalize": "answer", "tokenize": "unspaced"}
 
     def against_each_reference(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The `(rows, references)` scores, which are 0 wherever a side is empty, and the batch's lengths."""
@@ -46,15 +48,17 @@ def _reference_counts(batch: Batch) -> Tensor:
         if isinstance(tokenization, FromText):
             owners = np.repeat(np.arange(target.samples), target.row_counts())
             np.add.at(counts, owners, np.diff(tokenization.texts(target).bounds) > 0)
-    return torch.from_numpy(counts[batch.samples] if isinstance(batch, Part) else counts).clamp(min=1)
+    return torch.from_numpy(batch.own_share(counts)).clamp(min=1)
 
 
 class ExactMatch(_AnswerScore):
     """1 if the answer has the same tokens as one of its references, and otherwise 0."""
 
     def against_each_reference(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        edits, lengths, _ = batch.edits()
-        return ((edits[..., 0] == 0) & (lengths[:, 1:] > 0)).double(), lengths
+        # Equal rows pair all their tokens in one run. Unlike an edit distance, that takes linear time.
+        counts, lengths, _ = align(batch.sides())
+        pairs, runs = counts.unbind(-1)
+        return ((runs == 1) & (pairs == lengths[:, :1].maximum(lengths[:, 1:]))).double(), lengths
 
 
 class F1(_AnswerScore):
@@ -67,7 +71,7 @@ class F1(_AnswerScore):
 
 sentence_exact_match = sentence_function(
     ExactMatch,
-    """SQuAD's exact match of each answer: 1 if it equals one of its references once normalised.
+    """The exact match of each answer: 1 if it equals one of its references once normalised.
 
     >>> sentence_exact_match(["The U.S. Navy", "in 1,000 days"], [["US Navy", "Navy"], ["1000 days"]])
     tensor([1., 0.])
@@ -75,7 +79,7 @@ sentence_exact_match = sentence_function(
 )
 sentence_f1 = sentence_function(
     F1,
-    """SQuAD's F1 of each answer: over the words that it shares with its best reference, once normalised.
+    """The F1 of each answer: over the words that it shares with its best reference, once normalised.
 
     >>> sentence_f1(["in 1,000 days"], ["1000 days"])
     tensor([0.8000])
@@ -84,13 +88,19 @@ sentence_f1 = sentence_function(
 
 
 class TextExactMatch(ScoreMetric):
-    """SQuAD's exact match: the share of answers that equal one of their references once normalised."""
+    """The share of answers that equal one of their references once normalised.
+
+    For SQuAD's number, pass `normalize="squad", tokenize="none"`.
+    """
 
     score_type = ExactMatch
 
 
 class TextF1(ScoreMetric):
-    """SQuAD's F1: the mean over answers of the F1 of their words against the best reference."""
+    """The mean over answers of the F1 of their words against the best reference.
+
+    For SQuAD's number, pass `normalize="squad", tokenize="none"`.
+    """
 
     score_type = F1
 
@@ -99,8 +109,6 @@ class ExactMatchReward(Reward):
     """1 for an answer that equals one of its references once normalised, and otherwise 0."""
 
     score_type = ExactMatch
-    splitter = "unspaced"
-    normalize = "answer"
     scores_silence = True
 
 
@@ -108,6 +116,4 @@ class F1Reward(Reward):
     """Token F1 as a reward. Naming every choice earns part of it, so for choices use `ExactMatchReward`."""
 
     score_type = F1
-    splitter = "unspaced"
-    normalize = "answer"
     scores_silence = True

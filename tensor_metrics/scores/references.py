@@ -1,13 +1,11 @@
 """What several scores do with their references: choose the best, and refuse a row that has none."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from torch import Tensor
 
 from ..batch.batch import Batch
 from ..batch.tokenization import FromText
-from ..words.splitting import Splitting
 
 
 def best_reference(values: Tensor, rank: Callable[[], Tensor]) -> Tensor:
@@ -30,23 +28,3 @@ def refuse_missing_references(batch: Batch, when_empty: str) -> None:
             f"Row {counts.argmin()} of target has no reference, and this score needs one. Leave the row "
             f'out, or pass an empty reference, such as "", if {when_empty}.'
         )
-
-
-def refuse_words_as_references(batch: Batch) -> None:
-    """Refuse a prediction of several words whose several references are strings of one word each."""
-    target, tokenization = batch.argument("target"), batch.tokenization
-    if target.per_sample < 2 or target.kind != "text" or not isinstance(tokenization, FromText):
-        return
-    # The score's own tokens may be characters, so plain words are tried as well.
-    for view in (batch, batch.under(replace(tokenization, splitting=Splitting("unspaced")))):
-        lengths = view.ngrams(1).lengths
-        said, references = lengths[:, 0], lengths[:, 1:]
-        suspect = (said > 1) & (references.sum(1) > 1) & (references.amax(1) == 1)
-        if suspect.any():
-            _, words = view.words()[int(suspect.byte().argmax())]
-            raise ValueError(
-                f"A row of target, {[each[0] for each in words if each]!r:.60}, looks like a list of words, "
-                "and each word would be taken for a reference. Join them: [' '.join(words) for words in "
-                "target]. If they really are references of one word each, pass every sentence as a list of "
-                "words, with tokenize=None."
-            )

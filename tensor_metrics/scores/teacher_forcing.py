@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ..batch.arguments import read
-from ..batch.forced_pairs import BLANK, declare_forced
+from ..batch.forced_pairs import BLANK, FORCED
 from ..batch.options import TokenOptions
 from ..batch.tensors import describe
 from ..forms.function import with_parameters
@@ -20,12 +22,28 @@ from ..tokenizer.chat_template import Ids
 from ..tokenizer.token_rule import TokenRule
 from ..words.texts import WRONG_ID
 
+# Starting on one more run of positions costs as much as reading this many logits.
+_LOGITS_PER_RUN = 100_000
+
 
 def argmax(logits: Tensor) -> Tensor:
     # NumPy's argmax is vectorised and PyTorch's on CPU is not, but NumPy would copy strided input.
     if logits.is_cpu and logits.dtype is torch.float32 and logits.is_contiguous():
         return torch.from_numpy(logits.numpy().argmax(-1))
     return logits.argmax(-1)
+
+
+def _argmax_unless(logits: Tensor, blank: Tensor) -> Tensor:
+    """The argmax, but a position that is `blank` may get 0. `blank` may lack the last position."""
+    if logits.is_cpu:
+        # Each run of positions is a view, so no logits are copied.
+        rows, edges = np.diff(~blank.numpy(), prepend=False, append=False).nonzero()
+        if np.count_nonzero(blank.numpy()) * logits.shape[2] > _LOGITS_PER_RUN * len(edges) // 2:
+            ids = torch.zeros(logits.shape[:2], dtype=torch.int64, device="cpu")
+            for row, (start, stop) in zip(rows[::2].tolist(), edges.reshape(-1, 2).tolist(), strict=True):
+                ids[row, start:stop] = argmax(logits[row, start:stop])
+            return ids
+    return argmax(logits)
 
 
 class _Special(NamedTuple):
@@ -64,43 +82,48 @@ def _flags(special: _Special, device: torch.device) -> Tensor:
     return torch.tensor(columns, device=device).T.contiguous()
 
 
-def _scored_labels(flags: Tensor, is_chat: bool) -> Tensor:
-    """The positions of every labelled turn. Labels that are negative part a row into stretches."""
-    _, is_end, is_word, is_break, _, _ = flags
+def _but_not(flags: Tensor, others: Tensor) -> Tensor:
+    """`flags & ~others`, in one launch."""
+    return flags > others
+
+
+def _unscored_labels(flags: Tensor, is_chat: bool) -> Tensor:
+    """The positions that lie in no labelled turn. Labels that are negative part a row into stretches."""
+    _, is_end, is_word, is_break, _, is_filler = flags
     if not is_word.shape[1]:
-        return is_word
+        return is_filler
     # The running maximum of flags times positions is the last position so far that is flagged, or 0.
     positions = torch.arange(1, is_word.shape[1] + 1, device=flags.device)
     last_stop, last_end, last_word = (flags[:3] * positions).cummax(-1).values
     if is_chat:
-        # A chat template puts a line break after each EOS. Between flags, `a > b` is "a and not b".
-        return is_word > (is_break & (last_end > last_stop))
-    # What follows a turn in its stretch is junk, unless an EOS makes it a turn too.
-    after_a_turn = (is_end * last_word).cummax(-1).values > last_stop
+        # A chat template puts a line break after each EOS.
+        return is_filler | (is_break & (last_end > last_stop))
+    follows_a_turn = (is_end * last_word).cummax(-1).values > last_stop
     next_stop, next_end = (flags[:2].flip(-1) * positions).cummax(-1).values
-    return is_word > (after_a_turn > (next_end > next_stop).flip(-1))
+    has_its_own_end = (next_end > next_stop).flip(-1)
+    return is_filler | _but_not(follows_a_turn, has_its_own_end)
 
 
-def forced_pair(preds: Tensor, labels: Tensor, rule: TokenRule, shift: bool) -> tuple[Tensor, Tensor]:
-    """What `teacher_forced` returns, from the argmax of the logits and int64 labels of the same shape."""
-    device, counting = preds.device, counting_device(preds.device)
-    preds, labels = preds.to(counting).contiguous(), labels.to(counting).contiguous()
+def forced_pair(predicted: Tensor, labels: Tensor, rule: TokenRule, shift: bool) -> tuple[Tensor, Tensor]:
+    """What `teacher_forced` returns, from logits or their argmax, and int64 labels for each position."""
+    device, counting = predicted.device, counting_device(predicted.device)
+    labels = labels.to(counting).contiguous()
     markers = tuple(token for token, _ in rule.markers)
     special = _Special(rule.roles, rule.turn_gaps, markers)
     edges, table = _edges(special, counting), _flags(special, counting)
-    preds = preds.masked_fill(table[5].take(torch.bucketize(preds, edges)), WRONG_ID)
     # The rule reads the labels before the shift, which could cut off the token that an EOS follows.
     flags = table[:, torch.bucketize(labels, edges)]
-    kept = _scored_labels(flags, rule.chat is not None)
-    if shift:
-        preds, labels, kept = preds[:, :-1], labels[:, 1:], kept[:, 1:]
+    blank, labels = _unscored_labels(flags, rule.chat is not None)[:, int(shift) :], labels[:, int(shift) :]
+    preds = (_argmax_unless(predicted, blank) if predicted.ndim == 3 else predicted).to(counting).contiguous()
+    preds = preds.masked_fill(table[5].take(torch.bucketize(preds, edges)), WRONG_ID)[:, : labels.shape[1]]
     if markers:
         # Scores on text cut the pair at these special tokens, and scores on IDs drop them.
         is_marker = flags[4, :, int(shift) :]
-        preds, kept = torch.where(is_marker, labels, preds), kept | is_marker
-    blank = ~kept
-    preds, labels = preds.masked_fill(blank, BLANK), labels.masked_fill(blank, BLANK)
-    return declare_forced(preds.to(device)), labels.to(device)
+        preds, blank = torch.where(is_marker, labels, preds), _but_not(blank, is_marker)
+    preds, labels = pad(torch.stack([preds, labels]).masked_fill_(blank, BLANK), (0, 1), value=FORCED).to(
+        device
+    )
+    return preds, labels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +155,8 @@ def _resolved(values: Values) -> tuple[TokenRule, bool]:
 
 def _empty_pair(values: Values) -> tuple[Tensor, ...]:
     logits = values["logits"]
-    shape = (logits[:, 1:] if values["shift"] else logits).shape[:2]
+    rows, width, _ = (logits[:, 1:] if values["shift"] else logits).shape
+    shape = rows, width + 1
     return logits.new_empty(shape, dtype=torch.int64), logits.new_empty(shape, dtype=torch.int64)
 
 
@@ -144,7 +168,8 @@ def teacher_forced(
 
     Both are -100 wherever the token options or `mask` drop the label. A filler ID that is predicted at
     a kept position becomes one wrong token, 2⁶³ − 1, which matches nothing. A metric on text leaves out
-    the labels' reasoning on both sides, so the special tokens that mark it stay.
+    the labels' reasoning on both sides, so the special tokens that mark it stay. One more column, of
+    -101, ends both tensors. It tells a metric that they are such a pair, also in a copy or a single row.
     """
     rule, shift = resolved
     if not isinstance(logits, Tensor) or logits.ndim != 3 or not logits.is_floating_point():
@@ -166,4 +191,4 @@ def teacher_forced(
     labels = rows.masked_ids()
     if rows.bounds is not None or labels.shape != logits.shape[:2]:
         labels = rows.padded()[:, 0, : logits.shape[1]].expand(logits.shape[:2])
-    return forced_pair(argmax(logits.detach()), labels, rule, shift)
+    return forced_pair(logits.detach(), labels, rule, shift)

@@ -26,7 +26,7 @@ class Ter(Score):
     higher_is_better = False
     upper_bound = None
     splitter = "none"
-    defaults: ClassVar = {"tokenize": "none", "lowercase": True}
+    defaults: ClassVar = {"tokenize": "auto", "lowercase": True}
     # Lower is better, so 0 would make an absence of data look perfect.
     score_of_no_rows = math.nan
 
@@ -69,4 +69,3 @@ class TextTER(ScoreMetric):
     """sacreBLEU's TER ÷ 100, of strings or of token IDs that `tokenizer` decodes. Lower is better."""
 
     score_type = Ter
-    tokenize = "auto"

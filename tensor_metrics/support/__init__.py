@@ -1,1 +1,1 @@
-"""Small tools that every layer uses."""
+"""Small tools that know no metric and no token."""

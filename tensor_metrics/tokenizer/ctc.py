@@ -43,9 +43,6 @@ class Ctc(NamedTuple):
     def may_change_ids(self) -> bool:
         return self._is_on() is not False or self.word_delimiter is not None
 
-    def is_for_speech(self) -> bool:
-        return self.by_tokenizer is not False or bool(self._is_on())
-
     def has_frames(self) -> bool:
         """Whether the predicted IDs that have just arrived are frames."""
         is_on = self._is_on()

@@ -13,6 +13,7 @@ import numpy as np
 from ..support.ragged import Ints, bounds_from, bounds_of, cut, trimmed
 from ..words.texts import WRONG_ID, WRONG_MARK, Texts
 from .decoding_table import NEEDS_EDITS, DecodingSetup, Pieces, TokenInventory, merges_repeats
+from .loading import added_tokens
 
 # Stands for the unknown token in a reference. It is a letter, so it stays inside its word under any
 # splitter, and it is one that no language writes, so it matches nothing.
@@ -26,6 +27,21 @@ class _CheckedPieces(NamedTuple):
     tokens: TokenInventory
     pieces: Pieces | None
     """None if no table agrees with the tokenizer."""
+    with_unknown: dict[int, Pieces]
+    """By the unknown ID, the table in which it is `UNKNOWN_LETTER`. Made at first need."""
+
+    def keeping(self, unknown: int | None) -> Pieces:
+        assert self.pieces
+        if unknown is None:
+            return self.pieces
+        if unknown not in self.with_unknown:
+            decode = self.setup.backend.decode
+            alone = decode([unknown], False)
+            # A decoder may put a space between tokens, which two unknown ones show.
+            forms = decode([unknown] * 2, False)[len(alone) :], alone
+            spelt = (each.replace(alone.strip(), UNKNOWN_LETTER).encode() for each in forms)
+            self.with_unknown[unknown] = self.pieces.respelt(unknown, *spelt)
+        return self.with_unknown[unknown]
 
     def is_slower_for(self, ids: Ints) -> bool:
         """Whether checking the `tokens` and starting the table takes longer than the Rust decoder does."""
@@ -46,52 +62,53 @@ class Vocabulary:
         return vocabulary_of, (self.tokenizer,)
 
     def decode(
-        self, ids: Ints, bounds: Ints, markers: Mapping[int, str] | None = None, keeps_unknown: bool = False
+        self, ids: Ints, bounds: Ints, markers: Mapping[int, str] | None = None, unknown: int | None = None
     ) -> Texts:
         """`tokenizer.decode(row, skip_special_tokens=True)` for each row, without its negative entries.
 
         Repeats never merge. A `WRONG_ID` stays in the text as a mark and each of `markers` as its text, and
-        what lies on each side of either is decoded by itself. With `keeps_unknown`, the unknown token
+        what lies on each side of either is decoded by itself. The token `unknown`, if given,
         becomes `UNKNOWN_LETTER`.
         """
         ids, bounds = trimmed(ids, bounds, np.int64)
         at = (np.isin(ids, [WRONG_ID, *markers]) if markers else ids == WRONG_ID).nonzero()[0]
         if not len(at):
-            return self._decode_parts(ids, bounds, keeps_unknown)
+            return self._decode_parts(ids, bounds, unknown)
         marks = Texts.of([(markers or {}).get(token, "\0") for token in ids[at].tolist()])
         marks.codes[marks.codes == 0] = WRONG_MARK
         part_ids, part_bounds, seams = cut(ids, bounds, at)
-        codes, starts = self._decode_parts(part_ids, part_bounds, keeps_unknown)
+        codes, starts = self._decode_parts(part_ids, part_bounds, unknown)
         codes = np.insert(codes, starts[seams.after].repeat(np.diff(marks.bounds)), marks.codes)
         return Texts(codes, starts[seams.first] + marks.bounds[at.searchsorted(bounds)])
 
-    def _decode_parts(self, ids: Ints, bounds: Ints, keeps_unknown: bool) -> Texts:
-        if merges_repeats(self.tokenizer) or (keeps_unknown and (ids == self.tokenizer.unk_token_id).any()):
-            return _decode_speech(self.tokenizer, ids, bounds, keeps_unknown)
+    def _decode_parts(self, ids: Ints, bounds: Ints, unknown: int | None) -> Texts:
+        unknown = unknown if unknown is not None and unknown in ids else None
+        if merges_repeats(self.tokenizer):
+            return Texts.of(_decode_by_hand(self.tokenizer, ids, bounds, unknown))
         table = self._table
-        if (
-            table
-            and table.pieces
-            and table.is_slower_for(ids)
-            and table.setup == DecodingSetup.of(self.tokenizer)
-        ):
+        is_small = unknown is None and table and table.pieces and table.is_slower_for(ids)
+        if table and is_small and table.setup == DecodingSetup.of(self.tokenizer):
             return Texts.of(self._ask_backend(table.setup, ids, bounds))
-        return self._decode(self._current_table(), ids, bounds)
+        return self._decode(self._current_table(), ids, bounds, unknown)
 
-    def _decode(self, table: _CheckedPieces | None, ids: Ints, bounds: Ints) -> Texts:
+    def _decode(
+        self, table: _CheckedPieces | None, ids: Ints, bounds: Ints, unknown: int | None = None
+    ) -> Texts:
+        def ask(row: int) -> str:
+            own = ids[bounds[row] : bounds[row + 1]]
+            if unknown is None or unknown not in own:
+                return self._ask_tokenizer(own)
+            return _decode_by_hand(self.tokenizer, own, bounds_of([own]), unknown)[0]
+
         if table is None or table.pieces is None:
-            return Texts.of([self._ask_tokenizer(ids[start:end]) for start, end in pairwise(bounds.tolist())])
-        texts, needs = table.pieces.decode(ids, bounds)
+            return Texts.of(list(map(ask, range(len(bounds) - 1))))
+        texts, needs = table.keeping(unknown).decode(ids, bounds)
         rows = needs.nonzero()[0]
         if not len(rows):
             return texts
         finished = [
-            table.setup.edit(self.tokenizer, text)
-            if need == NEEDS_EDITS
-            else self._ask_tokenizer(ids[bounds[row] : bounds[row + 1]])
-            for row, need, text in zip(
-                rows.tolist(), needs[rows].tolist(), texts.strings_at(rows), strict=True
-            )
+            table.setup.edit(self.tokenizer, text) if needs[row] == NEEDS_EDITS else ask(row)
+            for row, text in zip(rows.tolist(), texts.strings_at(rows), strict=True)
         ]
         return texts.replaced(rows, Texts.of(finished))
 
@@ -126,8 +143,8 @@ class Vocabulary:
         tokens = setup.tokens()
         if table is None or table.setup != setup or table.tokens != tokens:
             # Threads that meet here each build the same table, which is harmless.
-            table = _CheckedPieces(setup, tokens, setup.pieces(tokens.added))
-            self._table = table = table if self._agrees(table) else _CheckedPieces(setup, tokens, None)
+            table = _CheckedPieces(setup, tokens, setup.pieces(tokens.added), {})
+            self._table = table = table if self._agrees(table) else _CheckedPieces(setup, tokens, None, {})
         return table
 
     def _agrees(self, table: _CheckedPieces) -> bool:
@@ -151,22 +168,21 @@ class Vocabulary:
         )
 
 
-def _decode_speech(tokenizer: Any, ids: Ints, bounds: Ints, keeps_unknown: bool) -> Texts:
+def _decode_by_hand(tokenizer: Any, ids: Ints, bounds: Ints, unknown: int | None) -> list[str]:
     """Skips special tokens itself, since `skip_special_tokens=True` also drops blanks and unknown tokens."""
-    added = tokenizer.added_tokens_decoder
+    added = added_tokens(tokenizer)
     skipped = {*tokenizer.all_special_ids, *(token for token, each in added.items() if each.special)}
-    skipped -= {getattr(tokenizer, "word_delimiter_token_id", None)}
-    skipped -= {tokenizer.unk_token_id} if keeps_unknown else set()
+    skipped -= {getattr(tokenizer, "word_delimiter_token_id", None), unknown}
     kept = (ids >= 0) & (ids < len(tokenizer)) & ~np.isin(ids, list(skipped))
     ids, bounds = ids[kept], bounds_from(kept)[bounds]
     if merges_repeats(tokenizer):
         repeats = (ids[1:] == ids[:-1]).nonzero()[0] + 1
         ids, bounds = np.insert(ids, repeats, tokenizer.pad_token_id), bounds + repeats.searchsorted(bounds)
     texts = [tokenizer.decode(ids[start:end].tolist()) for start, end in pairwise(bounds.tolist())]
-    if keeps_unknown and (unknown := tokenizer.unk_token):
+    if unknown is not None and (spelt := tokenizer.unk_token):
         # A tokenizer may lowercase what it decodes.
-        texts = [it.replace(unknown, UNKNOWN_LETTER).replace(unknown.lower(), UNKNOWN_LETTER) for it in texts]
-    return Texts.of(texts)
+        texts = [it.replace(spelt, UNKNOWN_LETTER).replace(spelt.lower(), UNKNOWN_LETTER) for it in texts]
+    return texts
 
 
 # A vocabulary holds its tokenizer, so that the tokenizer's `id` is not reused while the entry lasts.

@@ -158,6 +158,16 @@ class Pieces(NamedTuple):
         edited[[ord(pair[0]) << 7 | ord(pair[1]) for pair in edited_pairs]] = NEEDS_EDITS
         return cls(data, starts, np.append(np.diff(starts).reshape(2, count).max(0), 0), edited)
 
+    def respelt(self, token: int, inner: bytes, first: bytes) -> "Pieces":
+        """The same table, with these two forms of one token."""
+        data, starts, sizes = self.data, self.starts.copy(), self.sizes.copy()
+        for index, form in ((len(sizes) - 1 + token, first), (token, inner)):
+            start, end = starts[index : index + 2]
+            data = np.concatenate([data[:start], np.frombuffer(form, np.uint8), data[end:]])
+            starts[index + 1 :] += len(form) - (end - start)
+        sizes[token] = max(len(inner), len(first))
+        return Pieces(data, starts, sizes, self.edited)
+
     def decode(self, ids: Ints, bounds: Ints) -> tuple[Texts, Ints]:
         """The texts, and what each still needs. One that is not valid UTF-8 needs the tokenizer."""
         data = np.empty(_size_bound(ids, self.sizes) + _SLACK, np.uint8)

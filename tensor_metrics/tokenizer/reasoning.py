@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
+from unicodedata import category
 
 THINK, END_THINK = "<think>", "</think>"
 _ANSWER, _END_ANSWER = "<answer>", "</answer>"
@@ -46,14 +47,23 @@ _FINDERS = [
 ]
 
 
+_ANY_MARKER = re.compile("|".join(map(re.escape, sorted(MARKERS))))
+_QUOTES = "\"'`"
+
+
 def markup_in(text: str) -> set[str]:
     """The markers of reasoning and the `<answer>` tags that a text holds."""
     return {found for first, finder in _FINDERS if first in text for found in finder.findall(text)}
 
 
-def may_hold_markup(texts: Sequence[str]) -> bool:
+def markup_positions(text: str) -> list[int]:
+    """Where those of `markup_in` start."""
+    return [found.start() for first, finder in _FINDERS if first in text for found in finder.finditer(text)]
+
+
+def rows_that_may_hold_markup(texts: Sequence[str]) -> list[int]:
     """A quick test. Markers, tags and special tokens all start with one of these two characters."""
-    return bool([text for text in texts if "<" in text or "[" in text])
+    return [row for row, text in enumerate(texts) if "<" in text or "[" in text]
 
 
 class Reasoned(str):
@@ -99,26 +109,64 @@ def _last_close(text: str, family: Family) -> tuple[int, int] | None:
     return None if family.opens.search(text, span[1]) else span
 
 
-def answer_span(text: str, special: Collection[str] = ()) -> tuple[int, int] | None:
+def _only_mentions_markers(text: str) -> bool:
+    """Whether each marker is quoted or, if the first is an opening one that does, stands as a word."""
+    quotes, counted, reads_as_prose = dict.fromkeys(_QUOTES, 0), 0, None
+    for found in _ANY_MARKER.finditer(text):
+        start, end = found.span()
+        before, after = text[start - 1 : start], text[end : end + 1]
+        is_word = _is_in_mid_line(text, start) and after != "" and (after == " " or category(after)[0] == "P")
+        if reads_as_prose is None:
+            reads_as_prose = is_word and any(each.opens.match(text, start) for each in FAMILIES.values())
+        quotes = {quote: number + text.count(quote, counted, start) for quote, number in quotes.items()}
+        counted = start
+        is_quoted = before == after and quotes.get(before, 0) % 2 == 1
+        if not (is_quoted or (is_word and reads_as_prose)):
+            return False
+    return True
+
+
+def _is_in_mid_line(text: str, at: int) -> bool:
+    """Whether a space lies before this position, and before that, more than the line's indent."""
+    start = at
+    while start and text[start - 1] in " \t":
+        start -= 1
+    return text[at - 1 : at] == " " and start > 0 and text[start - 1] not in "\r\n"
+
+
+def _after_reasoning(text: str, special: Collection[str], may_mention: bool) -> int | None:
+    """Where the reasoning ends: 0 without any, and None if it never closes."""
+    if may_mention and _only_mentions_markers(text):
+        return 0
+    close = _last_close(text, family_of(text, special))
+    return close and close[1]
+
+
+def answer_span(text: str, special: Collection[str] = (), may_mention: bool = True) -> tuple[int, int] | None:
     """Where the answer lies: after the reasoning, and inside a lone pair of `<answer>` tags.
 
     None if the reasoning never closes. A text without markup is its own answer, white space included.
+    Without `may_mention`, every marker counts, as those must that were special tokens.
     """
-    close = _last_close(text, family_of(text, special))
-    return close and _inside_answer_tags(text, close[1])
+    start = _after_reasoning(text, special, may_mention)
+    return None if start is None else _inside_answer_tags(text, start)
 
 
-def answer_in(text: str, special: Collection[str] = ()) -> str | None:
-    """The text of `answer_span`."""
+def answer_in(
+    text: str, special: Collection[str] = (), *, may_mention: bool = True, keeps_tags: bool = False
+) -> str | None:
+    """The text of `answer_span` or, with `keeps_tags`, all that follows the reasoning."""
     if isinstance(text, Reasoned):
         if text.answer is None:
             return None
         text = text.answer
         # A model that is asked for `<think>` tags may write them after reasoning in its own way.
-        span = answer_span(text) if text.startswith(THINK) else _inside_answer_tags(text, 0)
+        start = _after_reasoning(text, (), may_mention) if text.startswith(THINK) else 0
     else:
-        span = answer_span(text, special)
-    return None if span is None else text[span[0] : span[1]]
+        start = _after_reasoning(text, special, may_mention)
+    if start is None:
+        return None
+    return text[start:] if keeps_tags else text[slice(*_inside_answer_tags(text, start))]
 
 
 def _inside_answer_tags(text: str, start: int) -> tuple[int, int]:
@@ -145,7 +193,12 @@ def without_special_markers(text: str, special: Collection[str], *, predicted: b
         return part
 
     family = family_of(text, special)
-    if family is _TAGS or family not in _families_with(special):
+    if family is _TAGS:
+        # Tags can stay in the text, unless special ones would pass for a mention there.
+        is_special = any(tag in special and tag in text for tag in _TAGS.markers)
+        if not (is_special and _only_mentions_markers(text)):
+            return cleaned(text)
+    elif family not in _families_with(special):
         return cleaned(text)
     close = _last_close(text, family)
     reasoning = cleaned(family.opens.sub("", text[: close[0]] if close else text))

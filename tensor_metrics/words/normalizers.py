@@ -2,31 +2,23 @@
 
 import unicodedata
 from collections.abc import Callable
-from string import ascii_lowercase, punctuation
+from string import punctuation
 
 import numpy as np
 
 from ..kernels.backend import host_loop
 from ..support.ragged import Ints
-from .alphabet import CharacterTable, alphabet_of, lowercased
+from .alphabet import CharacterTable, alphabet_of
 from .schemes import CharacterClass, Scheme
+from .short_answers import normalized_answer
 from .texts import Codes, Texts
 
-_SPACE, _IN_WORD, _NUMBER, _PUNCTUATION, _MINUS, _LATIN = (1 << bit for bit in range(6))
-# ASCII's hyphen, the minus sign, and the hyphens and short dashes that people write for either.
-_MINUSES = "-\u2212\u2010\u2011\u2012\u2013\ufe63\uff0d"
-_BLANK, _HYPHEN, _POINT, _COMMA, _LESS, _GREATER, _A, _N, _T, _H, _E = b" -.,<>anthe"
+_SPACE, _IN_WORD = 1, 2
+_BLANK, _A, _N, _T, _H, _E = b" anthe"
 
 
 def _traits(character: str) -> int:
-    return (
-        _SPACE * character.isspace()
-        | _IN_WORD * (character.isalnum() or character == "_")
-        | _NUMBER * (unicodedata.category(character)[0] == "N")
-        | _PUNCTUATION * (character in punctuation)
-        | _MINUS * (character in _MINUSES)
-        | _LATIN * (character in ascii_lowercase)
-    )
+    return _SPACE * character.isspace() | _IN_WORD * (character.isalnum() or character == "_")
 
 
 _TRAITS = CharacterTable(_traits)
@@ -69,49 +61,6 @@ def _drop_articles(codes: Codes, bounds: Ints, traits: Ints, out: Codes, out_bou
     return size
 
 
-@host_loop
-def _keep_numbers(codes: Codes, bounds: Ints, traits: Ints, out: Codes, out_bounds: Ints) -> int:
-    """Delete ASCII punctuation, except what belongs to the number in a word between spaces."""
-    size = out_bounds[0] = 0
-    for row in range(len(bounds) - 1):
-        end = bounds[row]
-        while end < bounds[row + 1]:
-            # `first` and `last` are the word's first and last digit. The word ends after one space.
-            start, first, last, found = end, -1, -1, 0
-            while end < bounds[row + 1] and not found & _SPACE:
-                found = traits[codes[np.uint64(end)]]
-                if found & _NUMBER:
-                    first, last = end if first < 0 else first, end
-                end += 1
-            for at in range(start, end):
-                code = codes[np.uint64(at)]
-                found = traits[code]
-                kept = not found & _PUNCTUATION
-                if at < last and found & (_PUNCTUATION | _MINUS):
-                    before = traits[codes[at - 1]] if at > start else 0
-                    code = np.uint32(_HYPHEN) if found & _MINUS else code
-                    if at > first:
-                        after = at + 1
-                        while after <= last and traits[codes[after]] & _NUMBER:
-                            after += 1
-                        kept = not (code == _COMMA and before & _NUMBER != 0 and after - at == 4)
-                    elif code == _POINT:
-                        in_ellipsis = at > start and codes[at - 1] == _POINT
-                        kept = at + 1 == first and not before & _LATIN and not in_ellipsis
-                    else:
-                        kept = code in (_LESS, _GREATER) or (code == _HYPHEN and not before & _LATIN)
-                out[np.uint64(size)] = code
-                size += kept
-        out_bounds[row + 1] = size
-    return size
-
-
-def _shortened(loop: Callable[[Codes, Ints, Ints, Codes, Ints], int], texts: Texts) -> Texts:
-    _TRAITS.cover(texts)
-    codes, bounds = np.empty_like(texts.codes), np.empty_like(texts.bounds)
-    return Texts(codes[: loop(*texts, _TRAITS.entries, codes, bounds)], bounds)
-
-
 def _no_punctuation(texts: Texts) -> Texts:
     """jiwer's `RemovePunctuation`."""
     return alphabet_of(_WITHOUT_UNICODE_PUNCTUATION, False).rewritten(texts, keep_gaps=False)
@@ -119,21 +68,14 @@ def _no_punctuation(texts: Texts) -> Texts:
 
 def _squad(texts: Texts) -> Texts:
     """SQuAD 1.1's rule: lowercase, and drop ASCII punctuation, articles and extra white space."""
-    return _shortened(_drop_articles, alphabet_of(_WITHOUT_ASCII_PUNCTUATION, True).rewritten(texts, False))
+    texts = alphabet_of(_WITHOUT_ASCII_PUNCTUATION, True).rewritten(texts, keep_gaps=False)
+    _TRAITS.cover(texts)
+    codes, bounds = np.empty_like(texts.codes), np.empty_like(texts.bounds)
+    return Texts(codes[: _drop_articles(*texts, _TRAITS.entries, codes, bounds)], bounds)
 
 
 def _answer(texts: Texts) -> Texts:
-    """SQuAD's rule, but numbers keep their meaning, and a text that would be empty is only lowercased.
-
-    A word keeps all between its first and last digit but commas before three digits. Before its first
-    digit it keeps "<" and ">", and a minus or a decimal point that follows no Latin letter.
-    """
-    lower = lowercased(texts)
-    answers = _shortened(_drop_articles, _shortened(_keep_numbers, lower))
-    emptied = (answers.bounds[1:] == answers.bounds[:-1]).nonzero()[0]
-    if not len(emptied):
-        return answers
-    return answers.replaced(emptied, Texts.of([" ".join(text.split()) for text in lower.strings_at(emptied)]))
+    return Texts.of(list(map(normalized_answer, texts.strings())))
 
 
 NORMALIZERS = {"no-punctuation": _no_punctuation, "squad": _squad, "answer": _answer}

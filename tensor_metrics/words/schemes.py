@@ -11,14 +11,12 @@ from itertools import groupby
 from string import ascii_lowercase, digits, punctuation
 from typing import NamedTuple
 
-from .unicode_ranges import CHINESE, NUMBERS, PUNCTUATION, SYMBOLS, is_unspaced
+from .unicode_ranges import CHINESE, NUMBERS, PUNCTUATION, SYMBOLS, is_unspaced, unspaced_script
 
 CHRF_CHARACTERS = "chrf-characters"
 """Every character but whitespace."""
 CHRF_CHARACTERS_AND_SPACES = "chrf-characters-and-spaces"
 """Every character."""
-WORDS_OF_FORMAT_2 = "words-0.2"
-"""What "words" was when saved format 2 came out. It identifies the corpus of a state saved then."""
 CHRF_WORDS = "chrf-words"
 """The words of chrF++."""
 
@@ -33,6 +31,10 @@ class CharacterClass(IntEnum):
     DIGIT = 6  # These three are for sacreBLEU's rules: 13a keeps "3.5" whole and splits "3-5".
     POINT = 7
     DASH = 8
+
+
+Classify = Callable[[str], CharacterClass]
+"""Gives the class of a character."""
 
 
 class LastCharacter(IntEnum):
@@ -114,8 +116,19 @@ def _script_kind(character: str) -> CharacterClass | None:
     return CharacterClass.MARK if _is_mark(character) else None
 
 
-def _multilingual_kind(character: str) -> CharacterClass:
-    return _script_kind(character) or _13a_kind(character)
+def _tibetan_kind(character: str) -> CharacterClass | None:
+    """The tsheg ends a syllable as a space ends a word. Other punctuation, such as the shad, stands alone."""
+    if unspaced_script(character) != "Tibetan" or unicodedata.category(character)[0] != "P":
+        return None
+    return CharacterClass.GAP if character in "\u0f0b\u0f0c" else CharacterClass.SYMBOL
+
+
+def _splitting_scripts(otherwise: Classify, tibetan: bool = True) -> Classify:
+    def kind(character: str) -> CharacterClass:
+        found = _tibetan_kind(character) if tibetan else None
+        return _script_kind(character) or otherwise(character) if found is None else found
+
+    return kind
 
 
 def _words_kind(character: str) -> CharacterClass:
@@ -161,7 +174,7 @@ def _in_canonical_order(run: re.Match[str]) -> str:
     return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
 
-def _in_one_spelling(text: str) -> str:
+def in_one_spelling(text: str) -> str:
     text = _ONLY_SHAPES.sub("", text)
     # Python's NFC takes quadratic time to sort a run of marks, so long runs reach it sorted.
     if len(text) > 1000:
@@ -181,7 +194,7 @@ def _has_other_spellings(character: str) -> bool:
 
 
 class Scheme(NamedTuple):
-    kind: Callable[[str], CharacterClass]
+    kind: Classify
     by_character: bool = False
     """Every character that is not a gap is a token, and its code point is its ID."""
     lowercases: bool = False
@@ -199,16 +212,12 @@ SCHEMES = {
     "13a": Scheme(_13a_kind, prepare=_without_markup, needs_preparing=_in_markup),
     "none": Scheme(_spaced_kind),
     "words": Scheme(
-        _words_kind, lowercases=True, prepare=_in_one_spelling, needs_preparing=_has_other_spellings
+        _words_kind, lowercases=True, prepare=in_one_spelling, needs_preparing=_has_other_spellings
     ),
-    WORDS_OF_FORMAT_2: Scheme(
-        _words_kind,
-        lowercases=True,
-        prepare=lambda text: unicodedata.normalize("NFC", text).lower(),
-        needs_preparing=_may_compose,
+    "multilingual": Scheme(
+        _splitting_scripts(_13a_kind), prepare=_without_markup, needs_preparing=_in_markup
     ),
-    "multilingual": Scheme(_multilingual_kind, prepare=_without_markup, needs_preparing=_in_markup),
-    "unspaced": Scheme(lambda character: _script_kind(character) or _spaced_kind(character)),
+    "unspaced": Scheme(_splitting_scripts(_spaced_kind)),
     "rouge-score": Scheme(_rouge_kind, lowercases=True, prepare=str.lower),
     "characters": Scheme(_spaced_kind, by_character=True),
     "intl": Scheme(_intl_kind, bare_ends=True),
@@ -218,3 +227,14 @@ SCHEMES = {
     CHRF_CHARACTERS_AND_SPACES: Scheme(_spaced_kind, by_character=True),
     CHRF_WORDS: Scheme(_spaced_kind),
 }
+
+
+# What three names stood for in earlier releases. They identify the corpus of a state that was saved then.
+EARLIER_SCHEMES = {
+    "words-0.2": SCHEMES["words"]._replace(
+        prepare=lambda text: unicodedata.normalize("NFC", text).lower(), needs_preparing=_may_compose
+    ),
+    "multilingual-0.3": SCHEMES["multilingual"]._replace(kind=_splitting_scripts(_13a_kind, tibetan=False)),
+    "unspaced-0.3": Scheme(_splitting_scripts(_spaced_kind, tibetan=False)),
+}
+SCHEMES |= EARLIER_SCHEMES

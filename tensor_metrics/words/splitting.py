@@ -14,11 +14,11 @@ from ..support.ragged import Ints, Seams, bounds_of, cut, cut_before, trimmed
 from .alphabet import alphabet_of
 from .normalizers import NORMALIZERS
 from .numbering import Spellings, number_spellings, number_words
-from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, SCHEMES, WORDS_OF_FORMAT_2
+from .schemes import CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, EARLIER_SCHEMES, SCHEMES
 from .stemming import stemmed, stems_of
 from .texts import BREAK_ID, WRONG_ID, WRONG_MARK, Split, Texts
 
-_INTERNAL_NAMES = CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, WORDS_OF_FORMAT_2
+_INTERNAL_NAMES = CHRF_CHARACTERS, CHRF_CHARACTERS_AND_SPACES, CHRF_WORDS, *EARLIER_SCHEMES
 _OWN_NAMES = [name for name in SCHEMES if name not in _INTERNAL_NAMES]
 _SACREBLEU_NAMES = ["ja-mecab", "ko-mecab", "spm", "flores101", "flores200", "spBLEU-1K"]
 SPLITTER_NAMES = _OWN_NAMES + _SACREBLEU_NAMES

@@ -88,7 +88,8 @@ SYMBOLS = CodePoints(
 )
 
 
-# Unicode's Script property, which Python's own tables lack.
+# The scripts that are written without spaces between words, by Unicode's Script property,
+# which Python's own tables lack.
 _UNSPACED = {
     "Han": "2E80-2E99 2E9B-2EF3 2F00-2FD5 3005 3007 3021-3029 3038-303B 3400-4DBF 4E00-9FFF F900-FA6D "
     "FA70-FAD9 16FE2-16FE3 16FF0-16FF6 20000-2A6DF 2A700-2B81E 2B820-2CEAD 2CEB0-2EBE0 2EBF0-2EE5D "
@@ -98,6 +99,7 @@ _UNSPACED = {
     "1AFF5-1AFFB 1AFFD-1AFFE 1B000 1B120-1B122 1B124-1B128 1B155 1B164-1B168",
     "Thai": "E01-E3A E40-E5B",
     "Lao": "E81-E82 E84 E86-E8A E8C-EA3 EA5 EA7-EBD EC0-EC4 EC6 EC8-ECE ED0-ED9 EDC-EDF",
+    "Tibetan": "F00-F47 F49-F6C F71-F97 F99-FBC FBE-FCC FCE-FD4 FD9-FDA",
     "Khmer": "1780-17DD 17E0-17E9 17F0-17F9 19E0-19FF",
     "Myanmar": "1000-109F A9E0-A9FE AA60-AA7F 116D0-116E3",
 }
@@ -112,7 +114,8 @@ _EDGE_ARRAY = np.array(_EDGES, np.uint32)
 
 
 def is_unspaced(character: str) -> bool:
-    return bisect_right(_EDGES, ord(character)) % 2 == 1
+    """Whether the character is a token by itself. Tibetan's are not, since it marks its syllables."""
+    return unspaced_script(character) not in (None, "Tibetan")
 
 
 def unspaced_script(character: str) -> str | None:

@@ -3,7 +3,9 @@
 import pickle
 import re
 
+import jiwer
 import pytest
+import sacrebleu
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -376,3 +378,175 @@ def test_states_saved_before_these_rules_load(name):
         metric.load_state_dict({"tally": torch.tensor(saved["tally"])})
         assert metric.compute() == close(saved["score"])
         metric.update(*CASES[name][3])
+
+
+# Text about markers
+
+ABOUT_MARKERS = [
+    "Models write a <think> tag before they answer.",
+    "Reasoning lies between <think> and </think> tags here",
+    "It opens with <think>, and closes with </think>.",
+    'y = text.split("</think>")[-1]',
+    "Strip `<think>` and '</think>' first",
+    '"<think>" opens it',
+    'Use <think> or "</think>"',
+    "Mistral has [THINK] and [/THINK], and Qwen <think>.",
+    "It is the old a <b> mill",
+]
+WITH_REASONING = {
+    "Not the pier. </think> The mill": "The mill",
+    " <think> not the pier </think> The mill": "The mill",
+    "Well.\n  <think> not the pier </think> The mill": "The mill",
+    "Well. <think>\nnot the pier\n</think> The mill": "The mill",
+    "Well. <think> not the pier</think> The mill": "The mill",
+    '<think>It has "</think>" in it</think>The mill': "The mill",
+    'I said "pier"</think>"Mill" is right': '"Mill" is right',
+    "Close with </think> and open with <think> again": "",
+    "Well. <think>": "",
+    '<answer>Write "<think>" first</answer>': 'Write "<think>" first',
+}
+
+
+@pytest.mark.parametrize("said", ABOUT_MARKERS)
+def test_text_about_markers_scores_as_in_other_tools(said, gpt2_tokenizer):
+    other = f"Pears {said} too"
+    expected = jiwer.wer(said, other), sacrebleu.corpus_bleu([other], [[said]]).score / 100
+    ids = [gpt2_tokenizer.encode(other)], [gpt2_tokenizer.encode(said)]
+    for pair in (([other], [said]), ids):
+        scores = (kind(tokenizer=gpt2_tokenizer)(*pair).item() for kind in (TextWER, TextBLEU))
+        assert tuple(scores) == close(expected)
+    assert ErrorRateReward().score([said, other], [said] * 2) == close([1, 1 - expected[0]])
+    first = gpt2_tokenizer.decode(ids[1][0][:1])
+    assert TextWER(tokenizer=gpt2_tokenizer)(*forced(gpt2_tokenizer, [said], {first: "Pears"})) > 0
+
+
+@pytest.mark.parametrize(("said", "answer"), WITH_REASONING.items())
+def test_one_marker_that_is_no_mention_is_enough(said, answer):
+    assert TextCER()([said], [answer]) == 0
+
+
+def test_a_prompt_that_opens_the_reasoning_outweighs_a_mention():
+    assert BLEUReward().score(['a "<think>" b'], ['a "<think>" b'], prompts=["Go. <think>"]) == [0]
+
+
+def test_special_tokens_are_never_mentions():
+    tokenizer, said = load_tokenizer("distilbert/distilgpt2"), "Well <think> not Rome </think> Paris"
+    tokenizer.add_special_tokens({"additional_special_tokens": ["<think>", "</think>"]})
+    assert TextWER(tokenizer=tokenizer)([tokenizer.encode(said)], ["Paris"]) == 0
+    assert TextWER(tokenizer=tokenizer)([said], [said.replace("Well", "So")]) == close(1 / 6)
+    assert TextWER(tokenizer=tokenizer)(*forced(tokenizer, [said], {" Rome": " Bonn"})) == 0
+
+
+# Named extractors
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "answer"),
+    [
+        ("boxed", r"So \boxed{1}, no: \boxed{\frac{1}{2}}.", r"\frac{1}{2}"),
+        ("boxed", r"} { \boxed{ \left\{ x \right. } }", r"\left\{ x \right."),
+        ("boxed", r"<think>\boxed{17}</think><answer>\boxed{18}</answer>", "18"),
+        ("boxed", r"<think>\boxed{18}</think>It is 18", None),
+        ("boxed", r"<think>\boxed{18}", None),
+        ("boxed", r"\boxed{\frac{1}{2}", None),
+        ("boxed", "18", None),
+        ("answer-tag", "<answer>17</answer> No. <answer> 18 </answer>.", "18"),
+        ("answer-tag", "<think><answer>17</answer></think><answer>18</answer>", "18"),
+        ("answer-tag", "<think><answer>18</answer></think>18", None),
+        ("answer-tag", "<answer>18", None),
+        ("####", "#### Steps\n9*2\n#### 18\r\nDone.", "18"),
+        ("####", "<think>#### 18</think>18", None),
+    ],
+)
+def test_named_extractors(name, said, answer, gpt2_tokenizer):
+    options = {"extract": name, "tokenizer": gpt2_tokenizer, "normalize": None, "tokenize": "characters"}
+    message = [{"role": "assistant", "content": said}]
+    for form in (said, gpt2_tokenizer.encode(said), message):
+        references = [[answer], [said], [gpt2_tokenizer.encode(said)]] if answer else [["18"], [""]]
+        for target in references:
+            assert functional.sentence_exact_match([form], target, **options) == bool(answer)
+            assert text.TextExactMatch(**options)([form], target) == bool(answer)
+            assert rewards.ExactMatchReward(**options).score([form], target) == [bool(answer)]
+
+
+def test_a_named_extractor_sees_every_kind_of_reasoning():
+    tokenizer, reward = chat_tokenizer("mistral"), rewards.ExactMatchReward(extract="boxed")
+    said = [r"[THINK]\boxed{18}[/THINK]17", r"[THINK]\boxed{17}[/THINK]\boxed{18}"]
+    by_ids = rewards.ExactMatchReward(tokenizer, extract="boxed")
+    assert by_ids.score(tokenizer(said)["input_ids"], ["18"] * 2) == [0, 1]
+    assert reward.score([r"\boxed{18}", r"a</think>\boxed{18}"], ["18"] * 2, prompts=["<think>"] * 2) == [
+        0,
+        1,
+    ]
+    moved = {"role": "assistant", "reasoning_content": r"\boxed{18}", "content": "17"}
+    assert reward.score([moved], ["18"]) == [0]
+    with pytest.raises(ValueError, match="choose one of 'boxed'"):
+        TextWER(extract="box")
+
+
+# A teacher-forced pair is known by its values
+
+
+def test_each_row_of_a_forced_pair_is_known_by_itself(gpt2_tokenizer):
+    labels = torch.tensor([gpt2_tokenizer.encode("a</think> b c")])
+    logits = torch.nn.functional.one_hot(labels.index_fill(1, torch.tensor(2), 64)).float()
+    metric = TextWER(tokenizer=gpt2_tokenizer, reduction="none")
+
+    def pair(logits, labels):
+        return teacher_forced(logits, labels, shift=False, tokenizer=gpt2_tokenizer)
+
+    preds, target = pair(logits, labels)
+    assert metric(*torch.compile(pair, backend="aot_eager", fullgraph=True)(logits, labels)) == 0
+    for copied in (torch.clone, torch.Tensor.tolist, torch.Tensor.numpy, lambda ids: ids.repeat(2, 1)[1:]):
+        assert metric(copied(preds), copied(target)) == 0
+    assert metric(preds, target, target >= 0, target >= 0) == 0
+    generated = [preds[0, :-1].tolist(), target[0, :-1].tolist()]
+    alone = metric(*([row] for row in generated)).item()
+    assert alone > 0
+    mixed = (
+        [row, forced_row[0].tolist()] for row, forced_row in zip(generated, (preds, target), strict=True)
+    )
+    assert metric(*mixed).tolist() == [alone, 0]
+    assert metric([[*generated[0], -100]], target) == alone
+
+
+def test_generated_rows_that_are_padded_on_the_left_are_no_pair(gpt2_tokenizer):
+    preds, target = gpt2_tokenizer(["a b</think> c", "a</think> b c"])["input_ids"]
+    assert TextWER(tokenizer=gpt2_tokenizer)([[-100, *preds]], [[-100, *target]]) == 0.5
+
+
+rows = st.lists(
+    st.sampled_from(["<think>", "</think>", "<answer>", "a", " ", '"', "<|endoftext|", ">"]), max_size=5
+)
+
+
+@given(st.lists(st.tuples(rows.map("".join), rows.map("".join)), min_size=2, max_size=3))
+def test_no_row_is_read_by_its_neighbours(gpt2_tokenizer, pairs):
+    metric = TextCER(tokenizer=gpt2_tokenizer, reduction="none")
+    spelt = (
+        [[token for each in row for token in gpt2_tokenizer.encode(each)] for row in side]
+        for side in zip(*pairs, strict=True)
+    )
+    for preds, target in (map(list, zip(*pairs, strict=True)), spelt):
+        alone = [metric([said], [reference]).item() for said, reference in zip(preds, target, strict=True)]
+        assert metric(preds, target).tolist() == alone
+
+
+# Unknown tokens
+
+
+@pytest.mark.parametrize("copies", [1, 200])
+@pytest.mark.parametrize("name", ["google-t5/t5-small", "google-bert/bert-base-uncased"])
+def test_an_unknown_token_in_a_reference_matches_nothing(name, copies):
+    tokenizer = load_tokenizer(name)
+    ids = tokenizer(["we met \N{SNOWMAN}\N{DOVE OF PEACE} there", "\N{DOVE OF PEACE}", "we met"] * copies)[
+        "input_ids"
+    ]
+    metric = TextWER(tokenizer=tokenizer, reduction="none")
+    assert metric(ids, ids).tolist() == close([1 / 4, 1, 0] * copies)
+    assert ErrorRateReward(tokenizer, tokenize="none").score(ids, ids) == close([3 / 4, 0, 1] * copies)
+    assert TextWER(tokenizer=tokenizer, ignore_token_ids=tokenizer.unk_token_id)(ids, ids) == 0
+    labels = padded(ids[:3])
+    logits = torch.nn.functional.one_hot(labels.clamp(min=0)).float()
+    assert metric(*teacher_forced(logits, labels, shift=False, tokenizer=tokenizer))[2] == 0
+    assert metric(*teacher_forced(logits, labels, shift=False, tokenizer=tokenizer))[:2].all()

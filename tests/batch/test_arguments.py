@@ -213,7 +213,7 @@ IDS = torch.full((2, 3), 5)
         (IDS, [IDS, IDS], {}, r"torch.stack\(references, dim=1\)"),
         (IDS, None, {}, "target is None"),
         ({"sequences": IDS}, IDS, {}, "'sequences'"),
-        ("the cat", "the cat", {}, "bare string"),
+        ("the cat", "the cat", {"tokenize": None}, "bare string"),
         (["the cat"], [["the", "cat"]], {}, "bare string"),
         ([["the", "cat"]], [["the cat", "a cat"]], {}, "bare string"),
         ([["the"]], [[["the"], "a cat"]], {}, "bare string"),

@@ -198,7 +198,7 @@ def test_conversations_in_a_corpus_a_pool_and_groups():
 def test_a_conversation_needs_a_text_score():
     for preds in ([chat("a")], chat("a"), message("a")):
         with pytest.raises(TypeError, match="tokenize="):
-            functional.sentence_bleu(preds, [["a"]])
+            functional.sentence_bleu(preds, [["a"]], tokenize=None)
 
 
 def collated(rows):
@@ -238,3 +238,83 @@ def test_unanswered_rows_are_found_in_the_parts_of_a_batch_too():
     assert sorted(sizes) == [1, 299]
     ids = torch.ones(2, 3, dtype=torch.int64)
     assert Batch(TextOptions(**RULE).tokenization(), ids, ids).unanswered().tolist() == [False, False]
+
+
+@pytest.mark.parametrize(
+    "key", ["content", "role", "tool_calls", "from", "thinking", "labels", "text", "target"]
+)
+def test_any_word_may_be_an_id(key):
+    assert tm.TextWER()({"title": "x y", key: "c d"}, {key: "c d", "title": "a b"}) == 0.5
+    assert tm.rewards.ErrorRateReward().score({"title": "x", key: "c"}, {key: "c", "title": "a"}) == [0, 1]
+
+
+def test_content_alone_is_a_message_inside_a_list():
+    assert tm.TextWER()([{"content": "a b"}], [[{"content": "a c"}]]) == 0.5
+    with pytest.raises(TypeError, match="Map the column"):
+        tm.TextWER()({"from": "gpt", "value": "a"}, {"from": "gpt", "value": "b"})
+
+
+CALL = [{"type": "function", "function": {"name": "weather", "arguments": {}}}]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"content": "", "tool_calls": CALL},
+        {"content": None, "tool_calls": np.array(CALL)},
+        {"tool_calls": CALL, "reasoning_content": "I need the weather."},
+        {"content": " ", "function_call": CALL[0]["function"]},
+        {"content": [{"type": "tool_use", "name": "weather"}]},
+    ],
+)
+def test_a_reference_that_only_calls_a_tool_is_missing(reply):
+    reference = [{"role": "user", "content": "Rain?"}, {"role": "assistant", **reply}]
+    assert tm.rewards.ErrorRateReward().score(["", "no"], [reference, [reference, "no"]]) == [None, 1]
+    assert tm.TextBLEU(reduction="none")(["", "no"], [reference, [reference, "no"]]).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="has no reference"):
+        tm.TextExactMatch()([""], [reference])
+
+
+def test_words_beside_a_call_are_a_reference():
+    references = [
+        {"role": "assistant", "content": text, "tool_calls": calls}
+        for text, calls in (("Wait", CALL), ("", []))
+    ]
+    assert tm.rewards.ExactMatchReward().score(["wait", ""], references) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        {"text": ["Rome", "Paris"], "answer_start": [3, 9]},
+        {"text": np.array(["Rome", "Paris"]), "answer_start": np.array([3, 9])},
+        {"target": np.array(["Rome", "Paris"], object)},
+        {"target": "Paris"},
+    ],
+)
+def test_references_as_data_sets_hold_them(sample):
+    reward = tm.rewards.ExactMatchReward()
+    for sides in ((["Paris"], [sample]), ("Paris", sample), ({"q": "Paris"}, {"q": sample})):
+        assert tm.TextExactMatch()(*sides) == functional.sentence_f1(*sides) == 1
+        assert reward.score(*sides) == [1]
+    assert tm.rewards.VerlReward(reward)(solution_str="Paris", ground_truth=sample) == 1
+
+
+def test_a_dict_that_holds_more_than_references_is_refused():
+    with pytest.raises(TypeError, match="Map the column"):
+        tm.rewards.ExactMatchReward().score(["24"], [{"target": 24, "numbers": [4, 6]}])
+
+
+@pytest.mark.parametrize(
+    "column", [list, np.array, torch.tensor, lambda rows: [{"target": [it]} for it in rows]]
+)
+def test_a_rewards_number_is_its_text(column):
+    reward = tm.rewards.ExactMatchReward()
+    assert reward.score(["18", "-3", "17"], column([18, -3, 18])) == [1, 1, 0]
+    assert reward.score(["0.1", "18", "0.00001", "1"], column([0.1, 18.0, 1e-5, float("nan")])) == [
+        1,
+        1,
+        1,
+        None,
+    ]
+    assert reward.score("18", 18) == [1]

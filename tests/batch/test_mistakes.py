@@ -1,14 +1,16 @@
 """The guards behind `tokenize="auto"`, and whether their advice gives a sensible score."""
 
 import re
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
 import regex
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tensor_metrics import functional, rewards, text
+from tensor_metrics import TensorGLEU, functional, rewards, text
 
 # A prediction with one small mistake, and its reference.
 PAIRS = {
@@ -100,3 +102,85 @@ def test_the_advice_for_ter_works(language):
 
 def test_reasoning_in_another_script_is_not_judged():
     assert text.TextWER()("a book", f"<think>{PAIRS['Chinese'][1]}</think>a book") == 0
+
+
+TIBETAN = "ང་ཁྲོམ་ལ་འགྲོ་གི་ཡིན།", "ང་གྲྭ་ལ་འགྲོ་གི་ཡིན།"
+
+
+def test_tibetans_syllables_are_its_words():
+    assert advised(text.TextBLEU(), *TIBETAN) == ["multilingual"]
+    assert "unspaced" in advised(text.TextWER(), *TIBETAN)
+    for name in ("multilingual", "unspaced"):
+        (row,) = functional.align(*TIBETAN, tokenize=name)
+        assert [said for _, said in row.pairs] == ["ང", "ཁྲོམ", "ལ", "འགྲོ", "གི", "ཡིན", "།"]
+    assert text.TextF1()(*TIBETAN) == pytest.approx(5 / 6)
+
+
+CLASSES_AND_FUNCTIONS = [
+    (text.TextBLEU, functional.corpus_bleu),
+    (text.TextCHRF, functional.corpus_chrf),
+    (text.TextTER, functional.corpus_ter),
+    (text.TextWER, functional.corpus_error_rate),
+    (text.TextROUGE, lambda *sides: functional.sentence_rouge(*sides).fmeasure.mean()),
+    (partial(text.TextMETEOR, use_stemmer=False), lambda *sides: functional.sentence_meteor(*sides).mean()),
+    (partial(TensorGLEU, tokenize="auto"), functional.corpus_gleu),
+    (text.TextF1, lambda *sides: functional.sentence_f1(*sides).mean()),
+]
+WORDS = [["we", "all", "went", "home"], ["the", "red", "boat", "sank"], ["yes"]]
+
+
+def outcome(score, *sides):
+    try:
+        return round(score(*sides).item(), 6)
+    except ValueError as error:
+        return re.search("list of words|without spaces", str(error))[0]
+
+
+@pytest.mark.parametrize(("kind", "function"), CLASSES_AND_FUNCTIONS)
+@pytest.mark.parametrize(
+    "sides",
+    [
+        (["We met at the old mill.", "It rained"], ["We met at a mill.", ["It rained.", "It poured"]]),
+        ({"a": "We met at the mill."}, {"a": [{"role": "assistant", "content": "We met at a mill."}]}),
+        (["a", "b", "c"], WORDS),
+        (["a b"] * 2, [["we", "all", "went", "home"], ["we all went"]]),
+        *(([said] * 2, [reference] * 2) for said, reference in (PAIRS["Chinese"], TIBETAN)),
+        ([PAIRS["Chinese"][0]], [[PAIRS["Chinese"][1]] * 5]),
+    ],
+)
+def test_a_function_does_on_strings_what_its_class_does(kind, function, sides):
+    assert outcome(function, *sides) == outcome(kind(), *sides)
+
+
+@pytest.mark.parametrize("preds", [["we all went home"] * 3, ["we", "", "the boat"]])
+def test_the_check_for_lists_of_words_reads_only_the_references(preds):
+    for kind in (text.TextBLEU, text.TextWER, text.TextCER, text.TextROUGE, text.TextCHRF, text.TextTER):
+        assert outcome(kind(), preds, WORDS) == "list of words"
+        assert outcome(kind(tokenize="none"), preds, WORDS) != "list of words"
+        assert outcome(kind(), preds, [row[:3] for row in WORDS]) != "list of words"
+    for kind in (text.TextExactMatch, text.TextF1):
+        assert (
+            outcome(kind(tokenize="auto"), preds, WORDS) == outcome(kind(), preds, WORDS) != "list of words"
+        )
+
+
+@pytest.mark.parametrize("target", [["the", "cat"], [["the", "cat"], ["a", "cat"]], [["the", "cat"]]])
+def test_nltks_call_on_one_sentence_raises(target):
+    with pytest.raises(TypeError, match="bare string"):
+        functional.sentence_bleu(["the", "cat"], target)
+    assert functional.sentence_bleu(["cat"], ["cat"]) == 1
+
+
+def test_functions_across_rows_take_strings_too():
+    rows, chinese = ["a red bus came", "a red bus went", "it rained"], list(PAIRS["Chinese"])
+    calls = [
+        functional.self_bleu,
+        functional.distinct_ngrams,
+        lambda rows, **options: functional.pairwise_bleu(rows, rows, **options),
+        lambda rows, **options: functional.pool_bleu(rows, rows[:2], **options),
+        lambda rows, **options: functional.sentence_cider(rows, rows, rows, **options),
+    ]
+    for call in calls:
+        assert torch.equal(call(rows), call(rows, tokenize="13a"))
+    assert advised(functional.pairwise_bleu, chinese, chinese)
+    assert advised(lambda rows, _: functional.self_bleu(rows), chinese, None)

@@ -9,7 +9,7 @@ import torchmetrics
 from tensor_metrics import MetricCollection, TensorBLEU, TensorGLEU, TensorLength, TensorROUGE
 from tensor_metrics.batch import batch as batch_module
 from tensor_metrics.kernels import per_sample
-from tensor_metrics.text import TextBLEU, TextROUGE
+from tensor_metrics.text import TextBLEU, TextCHRF, TextROUGE
 from tensor_metrics.tokenizer.decoding import Vocabulary
 from tensor_metrics.words.splitting import Splitting
 from tests.helpers.inputs import RULE, similar_rows
@@ -109,3 +109,22 @@ def test_length(t5_tokenizer):
     assert TensorLength(tokenizer=t5_tokenizer)(output, ["ignored"]) == 2
     assert TensorLength(reduction="none", **RULE)(output).tolist() == [3, 1]
     assert TensorLength(tokenize="13a")(["Two words.", ""]) == 1.5
+
+
+@pytest.mark.parametrize("kind", [MetricCollection, torchmetrics.MetricCollection])
+@pytest.mark.parametrize("option", [{"lowercase": True}, {"word_order": 2}, {"ignore_token_ids": [5]}])
+def test_an_option_is_no_keyword_of_a_call(kind, option):
+    scores = kind([TextBLEU(), TextCHRF()])
+    for call in (scores, scores.update):
+        with pytest.raises(TypeError, match=f"{next(iter(option))} is an option of"):
+            call(["a"], ["a"], **option)
+    scores.update(["a"], ["a"], epoch=3)
+
+
+def test_another_member_may_take_a_keyword_of_that_name():
+    class Weighted(torchmetrics.SumMetric):
+        def update(self, preds, target, weights):
+            super().update(sum(weights))
+
+    scores = MetricCollection({"bleu": TextBLEU(), "sum": Weighted()})
+    assert scores(["a"], ["a"], weights=[3.0])["sum"] == 3

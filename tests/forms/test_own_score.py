@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from nltk import ngrams
 
 import tensor_metrics as tm
+from tensor_metrics.rewards import Reward
 from tensor_metrics.scores.gleu import Gleu
 from tests.helpers.checkpoints import loaded, saved
 from tests.helpers.inputs import RULE
@@ -269,3 +270,48 @@ def test_a_score_of_words_without_references():
     assert reward(score_eos=True, **RULE)(completions=["a", "a"], completion_ids=[[3, 1], [3]]) == [1, 0]
     with pytest.raises(TypeError, match="reads words"):
         function([[3]], **RULE)
+
+
+class Errors(tm.MeanScore):
+    """The share of predicted words that the references lack, which is NaN without any."""
+
+    higher_is_better = False
+
+    def sentence_scores(self, batch):
+        matches, lengths, _ = batch.ngrams(1)
+        return 1 - matches[:, 0] / lengths[:, 0]
+
+
+def forms(score_type, **attributes):
+    attributes["score_type"] = score_type
+    return type("Metric", (tm.ScoreMetric,), attributes), type("Rewarding", (Reward,), attributes)
+
+
+def test_an_empty_completion_earns_0_also_where_lower_is_better():
+    class Repeats(tm.MeanScore):
+        higher_is_better, reads_target = False, False
+
+        def sentence_scores(self, batch):
+            return [len(row) - len(set(row)) for row, _ in batch.rows()]
+
+    said = ["a b", "", " ", "<think>a</think>", "..."]
+    for kind in (Errors, Repeats):
+        assert forms(kind)[1]().score(said, ["a b"] * 5) == [1, 0, 0, 0, 0]
+    assert forms(Errors)[1](**RULE).score([[3, 1], [1], []], [[3]] * 3) == [1, 0, 0]
+
+
+@pytest.mark.parametrize("attributes", [{}, {"signed": False}])
+def test_a_score_that_is_nan_says_so_and_loses_nothing(attributes):
+    metric = forms(type("Unsigned", (Errors,), attributes))[0](tokenize="words")
+    metric.update(["a b"], ["a c"])
+    with pytest.raises(ValueError, match="is NaN"):
+        metric.update(["a", "", ""], ["a"] * 3)
+    assert metric.compute() == 0.5
+
+
+@pytest.mark.parametrize("splitter", ["none", str.split, lambda text: text.split()])
+def test_a_scores_default_splitter_is_its_rewards_too(splitter):
+    metric, reward = forms(type("Exact", (Errors,), {"defaults": {"tokenize": splitter}}))
+    assert metric()(["A b"], ["a b"]) == 0.5
+    assert reward().score(["A b"], ["a b"]) == [0.5]
+    assert reward(**RULE).score([[3, 4]], [[3, 5]]) == [0.5]

@@ -22,9 +22,19 @@ TOKENIZERS = [
 ]
 
 
+def with_unknown(tokenizer, rows):
+    """The text of references, in which the unknown token stays as a letter that no language writes."""
+    unknown = tokenizer.unk_token_id
+    if unknown in (None, tokenizer.eos_token_id):
+        return tokenizer.batch_decode(rows, skip_special_tokens=True)
+    skipped = set(tokenizer.all_special_ids) - {unknown}
+    texts = tokenizer.batch_decode([[token for token in row if token not in skipped] for row in rows])
+    return [text.replace(tokenizer.unk_token, "ꙮ") for text in texts]
+
+
 def check_against_decoding(tokenizer, preds, target):
     """`preds` and `target` are rows of IDs with nothing after their end."""
-    decoded = [tokenizer.batch_decode(side, skip_special_tokens=True) for side in (preds, target)]
+    decoded = tokenizer.batch_decode(preds, skip_special_tokens=True), with_unknown(tokenizer, target)
     bleu = sacrebleu.corpus_bleu(decoded[0], [decoded[1]], force=True).score / 100
     scorer = RougeScorer(["rouge2", "rougeL"], use_stemmer=True)
     rouges = list(map(scorer.score, decoded[1], decoded[0]))

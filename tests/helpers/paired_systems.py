@@ -1,11 +1,13 @@
 """Systems to compare, and sacreBLEU's paired tests as the oracle."""
 
 import random
+from functools import partial
 
 import pytest
+from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.significance import PairedTest
 
-from tensor_metrics import TensorBLEU, paired_test
+from tensor_metrics import MetricCollection, TensorBLEU, TextBLEU, TextCHRF, TextTER, paired_test, report
 
 from . import oracles
 from .inputs import RULE, close
@@ -46,3 +48,27 @@ def check_against_sacrebleu(ours, theirs, outputs, streams, resamples=2000):
 def bleu(rows=2, sample_ids=None, **options):
     metric = TensorBLEU(**{"keep_samples": True, **RULE, **options})
     return scored(metric, [[3]] * rows, [[3]] * rows, sample_ids=sample_ids)
+
+
+def check_report(outputs, streams, resamples=2000):
+    """BLEU, chrF++ and TER of each of a dict of systems, against sacreBLEU's paired bootstrap."""
+    target = [list(row) for row in zip(*streams, strict=True)]
+    kinds = {"bleu": TextBLEU, "chrf": partial(TextCHRF, word_order=2), "ter": TextTER}
+    ours = {
+        name: scored(
+            MetricCollection({key: kind(keep_samples=True) for key, kind in kinds.items()}), output, target
+        )
+        for name, output in outputs.items()
+    }
+    theirs = {"bleu": BLEU(), "chrf": CHRF(word_order=2), "ter": TER()}
+    _, table = PairedTest(list(outputs.items()), theirs, streams, "bs", resamples)()
+    expected = [result for row in zip(*list(table.values())[1:], strict=True) for result in row]
+    for row, result in zip(report(ours, resamples=resamples).rows, expected, strict=True):
+        assert 100 * row["score"] == close(result.score, 1e-9)
+        assert 50 * (row["high"] - row["low"]) == pytest.approx(float(result.ci), rel=0.15)
+        assert 50 * (row["high"] + row["low"]) == close(float(result.mean), 0.2 * float(result.ci))
+        if result.p_value is None:
+            assert row["p_value"] is None
+        else:
+            error = (2 * result.p_value * (1 - result.p_value) / resamples) ** 0.5
+            assert row["p_value"] == close(result.p_value, 4 * error + 1 / resamples)

@@ -8,7 +8,8 @@ import pytest
 import sacrebleu
 import torch
 
-from tensor_metrics.rewards import BLEUReward, VerlReward
+from tensor_metrics.rewards import BLEUReward, RL4LMsReward, VerlReward
+from tests.helpers.chat_models import chat_tokenizer
 from tests.helpers.inputs import close
 
 ANSWERS = ["The cat sat on the mat.", "<think>Hm.</think> It is Paris", "Rome", "A dog ran off", "Anything"]
@@ -99,3 +100,10 @@ def test_reward_loop(gpt2_tokenizer, rollouts, configured, name):
         )
 
     assert [each["reward_score"] for each in asyncio.run(run())] == close(EXPECTED)
+
+
+@pytest.mark.parametrize("adapter", [VerlReward, RL4LMsReward])
+def test_special_tokens_that_mark_reasoning_are_refused(adapter):
+    with pytest.raises(ValueError, match="extract='boxed'"):
+        adapter(BLEUReward(chat_tokenizer("gpt-oss")))
+    assert adapter(BLEUReward(chat_tokenizer("qwen 3"))).reward.score("a", "a") == [1]

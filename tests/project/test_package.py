@@ -1,6 +1,7 @@
 """The package as it is installed, and the direction of its imports."""
 
 import ast
+import graphlib
 import shutil
 import subprocess
 import sys
@@ -37,6 +38,33 @@ def test_imports_point_down():
                 if imported != parts[1] and level[imported] >= level[parts[1]]:
                     upward.append((path.name, imported))
     assert upward == []
+
+
+def imported_files(path):
+    """The package's files that this one imports anywhere, also inside a function or for type checkers."""
+    package = ".".join(path.relative_to(ROOT).parts[:-1])
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            home = ROOT / resolve_name("." * node.level + (node.module or ""), package).replace(".", "/")
+            for name in node.names:
+                places = home / f"{name.name}.py", home / name.name / "__init__.py", home.with_suffix(".py")
+                yield next((each for each in places if each.exists()), home / "__init__.py")
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = {path: set(imported_files(path)) for path in (ROOT / "tensor_metrics").rglob("*.py")}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def test_only_the_module_of_state_knows_a_metric():
+    naming = [
+        path.name
+        for path in (ROOT / "tensor_metrics/state").glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if (isinstance(node, ast.arg) and node.arg in ("metric", "metrics"))
+        or (isinstance(node, ast.alias) and node.name in ("Metric", "StatefulMetric"))
+    ]
+    assert set(naming) == {"module.py"}
 
 
 def run(*command, cwd):

@@ -104,22 +104,13 @@ def test_rows_with_very_different_numbers_of_references():
     assert TextWER(measure="deletions", reduction="none")(preds, target).tolist() == [0] * 299 + [0.25]
 
 
-@pytest.mark.parametrize(
-    "score",
-    [
-        TextWER(),
-        TextWER(tokenize="13a", measure="mer"),
-        TextCER(),
-        lambda *sides: sentence_error_rate(*sides, tokenize="none"),
-        align,
-    ],
-)
+@pytest.mark.parametrize("score", [TextWER(), TextWER(measure="mer"), TextCER(), sentence_error_rate, align])
 def test_a_list_of_words_does_not_pass_for_references(score):
+    with pytest.raises(ValueError, match="looks like a list of words"):
+        score(["it is so grey."], [["it", "is", "so", "grey."]])
     score(
         ["grey", "it is grey", "天气 很好"], [["gray", "grey"], ["it is gray", "grey"], ["天气 好", "很 好"]]
     )
-    with pytest.raises(ValueError, match=r"\['it', 'is', 'grey.'\], looks like a list of words"):
-        score(["a b", "it is grey."], ["a b", ["it", "is", "grey."]])
 
 
 def test_unspaced_sentences_are_not_words():

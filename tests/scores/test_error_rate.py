@@ -1,4 +1,5 @@
 import math
+import random
 
 import jiwer
 import pytest
@@ -54,7 +55,10 @@ def test_missing_data_never_looks_perfect():
         (lambda: TextWER()([""], [float("nan")]), "no reference"),
         (lambda: TextWER()([""], [[]]), "no reference"),
         (lambda: TensorErrorRate(**RULE)([[3]], [None]), "no reference"),
-        (lambda: sentence_error_rate([[3]], torch.zeros(1, 65_537, dtype=torch.int8), **RULE), "65,536"),
+        (
+            lambda: sentence_error_rate([[3]], torch.zeros(1, 2**20 + 1, dtype=torch.int8), **RULE),
+            "1,048,576",
+        ),
         (lambda: TextCIDEr([["a cat", "the cat"]]), "1 image"),
         (lambda: TextCIDEr([["a cat"], [""], None]), "1 image"),
         (lambda: TensorCIDEr([], **RULE), "0 image"),
@@ -64,3 +68,18 @@ def test_missing_data_never_looks_perfect():
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_cer_of_a_long_recording():
+    generator = random.Random(0)
+    reference = "".join(generator.choices("abcdefgh ", k=80_000)).strip()
+    said = "".join(
+        each if generator.random() > 0.1 else generator.choice(["", "x", "ab"]) for each in reference
+    )
+    assert TextCER()(said, reference).item() == close(jiwer.cer(reference, said))
+
+
+def test_a_gpu_has_a_lower_limit():
+    ids = torch.empty(1, 65_537, dtype=torch.int64, device="meta")
+    with pytest.raises(ValueError, match="on a GPU is 65,536"):
+        sentence_error_rate(ids, ids, **RULE)

@@ -16,6 +16,9 @@ answers = st.lists(st.sampled_from(WORDS), max_size=3).map(" ".join)
 samples = st.lists(st.tuples(answers, st.lists(answers, min_size=1, max_size=3)), min_size=1, max_size=4)
 
 
+SQUAD = {"normalize": "squad", "tokenize": "none"}
+
+
 def by_squad(preds, target):
     """Exact match, then F1."""
     said = [{"id": str(row), "prediction_text": text} for row, text in enumerate(preds)]
@@ -27,9 +30,11 @@ def by_squad(preds, target):
 @given(samples=samples)
 def test_metrics_and_functions_equal_squad(samples):
     preds, target = map(list, zip(*samples, strict=True))
-    scores = MetricCollection([TextExactMatch(), TextF1()])(preds, target)
+    scores = MetricCollection([TextExactMatch(**SQUAD), TextF1(**SQUAD)])(preds, target)
     assert [score.item() for score in scores.values()] == close(by_squad(preds, target))
-    each = torch.stack([sentence_exact_match(preds, target), sentence_f1(preds, target)], dim=1)
+    each = torch.stack(
+        [sentence_exact_match(preds, target, **SQUAD), sentence_f1(preds, target, **SQUAD)], dim=1
+    )
     assert each.tolist() == [close(by_squad([said], [references])) for said, references in samples]
 
 
@@ -40,7 +45,7 @@ def test_only_an_empty_answer_matches_an_empty_reference(score):
     expected = [1, 1, 0, 0, 0, 0, 1, 1]
     assert score(preds, target).tolist() == expected
     # One row with many aliases makes the batch be scored in parts.
-    assert score(["b", *preds * 40], [["a b"] * 99, *target * 40]).tolist() == [1, *expected * 40]
+    assert score(["b", *preds * 40], [["the b"] * 99, *target * 40]).tolist() == [1, *expected * 40]
     assert score([""], [""], extract=lambda text: None) == 0
 
 
@@ -79,8 +84,8 @@ def test_short_aliases_are_ordinary_references():
             ["A", "a", "<think>B?</think>A"],
             ["", " ", ".", "the", "an", "B", "<think>A", "<think>A</think>"],
         ),
-        ("5", ["5", "5.", "<answer>5</answer>"], ["-5", "\u22125", ".5", "0.5", "55", ""]),
-        ("1.5", ["1.5", "(1.5)"], ["15", "1/5", "1-5", "-1.5"]),
+        ("5", ["5", "5.", "<answer>5</answer>"], [".5", "0.5", "55", ""]),
+        ("1.5", ["1.5", "(1.5)"], ["15", "1/5", "1-5"]),
         ("The Eiffel Tower", ["eiffel tower!"], ["the", "<answer></answer>"]),
         (["Paris", "", " ", None], ["Paris"], ["", " ", "the", "."]),
         ("", ["", "<think>none</think>"], ["a", ".", "<think>"]),
@@ -120,3 +125,22 @@ def test_the_f1_reward_splits_unspaced_scripts():
 )
 def test_worked_examples(metric, preds, target, expected):
     assert metric(preds, target) == close(expected)
+
+
+def test_a_sign_is_a_token():
+    said, references = ["-5", "\u22125", "-1.5"], ["5", "5", "1.5"]
+    assert ExactMatchReward().score(said, references) == [0, 0, 0]
+    assert F1Reward().score(said, references) == close([2 / 3] * 3)
+
+
+def test_exact_match_has_no_limit_of_its_own():
+    row = torch.arange(200_000) % 7 + 3
+    target = torch.stack([row, row.roll(1), row.index_fill(0, row[:1], 0), row.flip(0)])
+    options = {"tokenize": None, "normalize": None, **RULE}
+    assert sentence_exact_match(row.expand(4, -1), target, **options).tolist() == [1, 0, 0, 0]
+
+
+@given(st.lists(st.tuples(*[st.lists(st.integers(3, 4), min_size=1, max_size=4)] * 2), min_size=1))
+def test_exact_match_is_equality(pairs):
+    scores = sentence_exact_match(*map(list, zip(*pairs, strict=True)), tokenize=None, normalize=None, **RULE)
+    assert scores.tolist() == [said == reference for said, reference in pairs]

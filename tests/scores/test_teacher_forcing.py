@@ -3,6 +3,7 @@ import torch
 from torch.profiler import profile
 
 from tensor_metrics.functional import bleu_stats, teacher_forced
+from tensor_metrics.scores import teacher_forcing
 from tests.helpers.inputs import RULE
 
 
@@ -15,11 +16,11 @@ def test_junk_at_dropped_labels_is_blanked(dtype):
     preds, target = teacher_forced(
         logits_for([[3, 4, 7, 8, 9]], dtype), [[3, 4, 1, 5, -100]], shift=False, **RULE
     )
-    assert preds.tolist() == target.tolist() == [[3, 4, -100, -100, -100]]
+    assert preds.tolist() == target.tolist() == [[3, 4, -100, -100, -100, -101]]
 
 
 def test_an_empty_batch():
-    assert teacher_forced(torch.zeros(0, 3, 5), [], shift=True, **RULE)[0].shape == (0, 2)
+    assert teacher_forced(torch.zeros(0, 3, 5), [], shift=True, **RULE)[0].shape == (0, 3)
 
 
 def test_shift_and_mask():
@@ -27,7 +28,7 @@ def test_shift_and_mask():
     preds, target = teacher_forced(
         logits_for([[9, 3, 4, 9], [1, 6, 6, 6]]), labels, shift=True, mask=mask, **RULE
     )
-    assert preds.tolist() == target.tolist() == [[-100, 3, 4], [-100, -100, -100]]
+    assert preds.tolist() == target.tolist() == [[-100, 3, 4, -101], [-100, -100, -100, -101]]
 
 
 @pytest.mark.parametrize("filler", [0, 1, 2, 9])
@@ -58,3 +59,17 @@ def test_logits_are_not_copied(columns):
 def test_refusals(logits, labels, message):
     with pytest.raises((ValueError, TypeError), match=message):
         teacher_forced(logits, labels, shift=False, **RULE)
+
+
+@pytest.mark.parametrize("shift", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_positions_without_a_label_are_skipped(monkeypatch, dtype, shift):
+    generator, read, argmax = torch.Generator().manual_seed(0), [], teacher_forcing.argmax
+    logits = torch.rand(3, 40, 20_000, generator=generator).to(dtype)
+    labels = torch.full((3, 40), -100)
+    labels[0, :3], labels[0, 20:24], labels[2, 35:] = 5, 6, 7
+    monkeypatch.setattr(teacher_forcing, "argmax", lambda some: read.append(some.numel()) or argmax(some))
+    preds, target = teacher_forced(logits, labels, shift=shift, **RULE)
+    labelled = labels[:, int(shift) :] >= 0
+    assert torch.equal(preds[target >= 0], logits.argmax(-1)[:, : labelled.shape[1]][labelled])
+    assert sum(read) == labelled.sum() * 20_000

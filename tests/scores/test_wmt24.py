@@ -17,7 +17,7 @@ from tensor_metrics.text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETE
 from tests.helpers import oracles
 from tests.helpers.decoding import TOKENIZERS, check_against_decoding, cut_and_random_rows
 from tests.helpers.inputs import QUIET, close, load_tokenizer, padded
-from tests.helpers.paired_systems import check_against_sacrebleu
+from tests.helpers.paired_systems import check_against_sacrebleu, check_report
 from tests.helpers.processes import on_ranks
 from tests.helpers.synonyms import wordnet
 from tests.helpers.wmt24 import FOLDER, SYSTEMS, lines, references, token_ids
@@ -210,3 +210,7 @@ def test_pairwise_chrf_equals_fastchrf():
     groups = list(map(list, zip(*(lines(f"systems/{system}") for system in SYSTEMS), strict=True)))
     expected = torch.tensor(pytest.importorskip("fastchrf").pairwise_chrf(groups, groups)) / 100
     torch.testing.assert_close(pairwise_chrf(groups, groups), expected, atol=1e-6, rtol=0)
+
+
+def test_the_table_of_systems():
+    check_report({system: lines(f"systems/{system}") for system in SYSTEMS}, references()[:1])

@@ -10,7 +10,7 @@ import tensor_metrics
 from tensor_metrics import TensorBLEU, __version__
 from tensor_metrics.functional import corpus_bleu
 from tensor_metrics.text import TextBLEU
-from tests.helpers import earlier_indexes
+from tests.helpers import earlier_indexes, states_of_0_3
 from tests.helpers.contract import METRICS
 from tests.helpers.inputs import RULE, cases, close, load_tokenizer, padded
 
@@ -167,3 +167,11 @@ def test_a_released_state_loads_though_its_references_have_other_tokens_now(name
     assert metric.compute().item() == released["score"]
     metric.update(*batch)
     assert metric.compute_sums().any()
+
+
+def test_states_of_0_3_load_though_defaults_and_tokens_have_changed():
+    for name, (metric, batch) in states_of_0_3.to_pin().items():
+        released = cases("states_of_0_3")[name]
+        metric.load_state_dict({"tally": torch.tensor(released["tally"])})
+        assert metric.compute().item() == released["score"], name
+        metric.update(*batch)

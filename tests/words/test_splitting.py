@@ -16,8 +16,8 @@ from tensor_metrics.words.schemes import (
     CHRF_CHARACTERS,
     CHRF_CHARACTERS_AND_SPACES,
     CHRF_WORDS,
+    EARLIER_SCHEMES,
     SCHEMES,
-    WORDS_OF_FORMAT_2,
 )
 from tensor_metrics.words.splitting import Splitting, _sacrebleu_tokenizer
 from tensor_metrics.words.stemming import stems_of
@@ -125,7 +125,7 @@ def test_each_splitter_equals_its_oracle(name, batch, lowercase):
 
 
 @pytest.mark.parametrize("lowercase", [False, True])
-@pytest.mark.parametrize("name", [name for name in SCHEMES if name != WORDS_OF_FORMAT_2])
+@pytest.mark.parametrize("name", [name for name in SCHEMES if name not in EARLIER_SCHEMES])
 def test_dense_mixtures_of_delicate_characters(name, lowercase):
     generator = random.Random(0)
     batch = ["".join(generator.choices(DELICATE, k=generator.randrange(9))) for _ in range(2000)]
