@@ -5,16 +5,18 @@ from functools import partial
 from typing import Any
 
 import torch
-from sacrebleu.metrics import TER
+from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.significance import PairedTest
 from torch import Tensor
 
+from tensor_metrics import MetricCollection, TextBLEU, TextCHRF, report
 from tensor_metrics.scores.rouge import pairwise_rouge
 from tensor_metrics.scores.ter import TextTER
 
 from .features import ours
-from .measure import Row, race
+from .measure import Contender, Row, race
 from .peers import optional
-from .text import updating, with_sacrebleu
+from .text import uncached, updating, with_sacrebleu
 from .workloads import OPTIONS, Workload, unpadded
 
 # The sentences of one WMT24 system.
@@ -32,6 +34,30 @@ def ter(workload: Workload) -> Iterator[Row]:
         sides = preds[rows], target[rows]
         theirs = with_sacrebleu("sacreBLEU", TER, partial(tuple, sides))
         yield from race(f"TER of {name}", [theirs, updating(TextTER(), *sides)])
+
+
+def table(workload: Workload) -> Iterator[Row]:
+    """From the strings to the table. Each system is the first, with another word of each row left out."""
+    preds, target = workload.texts(SYSTEM)
+    words = list(map(str.split, preds))
+    systems = {str(at): [" ".join(row[:at] + row[at + 1 :]) for row in words] for at in range(5)}
+
+    def theirs() -> list[float]:
+        metrics = {"bleu": BLEU(), "chrf": CHRF(word_order=2), "ter": TER()}
+        _, results = PairedTest(list(systems.items()), metrics, [target], "bs", 1000)()
+        return [each.score / 100 for row in zip(*list(results.values())[1:], strict=True) for each in row]
+
+    def ours() -> list[float]:
+        kinds = {"bleu": TextBLEU, "chrf": partial(TextCHRF, word_order=2), "ter": TextTER}
+        scored = {}
+        for name, output in systems.items():
+            scored[name] = MetricCollection({key: kind(keep_samples=True) for key, kind in kinds.items()})
+            scored[name].update(output, target)
+        return [row["score"] for row in report(scored).rows]
+
+    # sacreBLEU takes minutes, so it is timed once.
+    contenders = [Contender("sacreBLEU", uncached(theirs), once=True), Contender("tensor_metrics", ours)]
+    yield from race("BLEU, chrF++ and TER of 5 systems", contenders)
 
 
 def _rapidfuzz(*sides: Tensor) -> Callable[[], Any]:

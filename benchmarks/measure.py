@@ -33,6 +33,8 @@ class Contender:
     """False for work that is timed only for scale, such as a training step."""
     skipped: str | None = None
     device: str = "cpu"
+    once: bool = False
+    """For a peer that takes minutes: its one call is both checked and timed."""
     traced: bool = False
     """Whether all its memory is NumPy's. Tracing is exact, where the resident set blurs a megabyte."""
 
@@ -93,16 +95,20 @@ def race(case: str, contenders: list[Contender]) -> list[Row]:
         contenders = [replace(each, skipped=each.skipped or lone) for each in contenders]
     running = [contender for contender in contenders if not contender.skipped]
     peaks, results = {}, {}
+    samples: dict[str, list[float]] = {contender.name: [] for contender in running}
     for contender in running:
-        contender.call()
-        result, peaks[contender.name] = result_and_peak(contender)
+        if contender.once:
+            start, result, peaks[contender.name] = perf_counter(), contender.call(), None
+            samples[contender.name] = [perf_counter() - start] * 2
+        else:
+            contender.call()
+            result, peaks[contender.name] = result_and_peak(contender)
         if contender.scores:
             results[contender.name] = contender.read(result)
     check(case, [contender for contender in running if contender.scores], results)
 
-    samples: dict[str, list[float]] = {contender.name: [] for contender in running}
     for _ in range(ROUNDS):
-        for contender in running:
+        for contender in (each for each in running if not each.once):
             turn = [seconds(contender)]
             while sum(turn) < SECONDS_PER_TURN:
                 turn.append(seconds(contender))

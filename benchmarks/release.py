@@ -39,6 +39,8 @@ def released_package(folder: Path, commit: str = RELEASE) -> Any:
 
 def on_ids(tm: Any, corpus: Any) -> Calls:
     functions = ["sentence_bleu", "sentence_rouge", "sentence_gleu", "sentence_meteor", "sentence_error_rate"]
+    # The release dropped a reference's unknown tokens, and the scores must agree.
+    decoding = {"tokenizer": t5_tokenizer(), "ignore_token_ids": t5_tokenizer().unk_token_id}
     rouges = {key: tm.TensorROUGE(key, **OPTIONS) for key in ("rouge1", "rouge2", "rougeL")}
     return {
         **{name: partial(getattr(tm.functional, name), **OPTIONS) for name in functions},
@@ -48,8 +50,8 @@ def on_ids(tm: Any, corpus: Any) -> Calls:
         "TensorCIDEr": tm.TensorCIDEr(corpus, **OPTIONS),
         "TensorPoolBLEU": tm.TensorPoolBLEU(corpus, **OPTIONS),
         "collection": tm.MetricCollection({"bleu": tm.TensorBLEU(**OPTIONS), **rouges}),
-        "TextBLEU from IDs": tm.TextBLEU(tokenizer=t5_tokenizer()),
-        "TextWER from IDs": tm.TextWER(tokenizer=t5_tokenizer()),
+        "TextBLEU from IDs": tm.TextBLEU(**decoding),
+        "TextWER from IDs": tm.TextWER(**decoding),
     }
 
 

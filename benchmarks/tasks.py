@@ -34,6 +34,11 @@ def error_rates(workload: Workload) -> Iterator[Row]:
     theirs = optional("jiwer", "jiwer", lambda: partial(__import__("jiwer").mer, *spaced[::-1]))
     yield from race("MER of 3,000 sentences", [theirs, updating(TextWER(measure="mer"), *spaced)])
 
+    # About three hours of speech in one row.
+    said, truth = (" ".join(side)[:150_000].strip() for side in workload.texts(4000))
+    theirs = optional("jiwer", "jiwer", lambda: partial(__import__("jiwer").cer, truth, said))
+    yield from race("CER of 150,000 characters", [theirs, updating(TextCER(), [said], [truth])])
+
     sides = workload(256, 1024)
 
     def rapidfuzz() -> Callable[[], Any]:
@@ -63,8 +68,16 @@ def answers(workload: Workload) -> Iterator[Row]:
         return [score.item() / 100 for score in metric.compute().values()]
 
     # TorchMetrics adds its scores in float32.
-    mine = replace(updating(MetricCollection([TextExactMatch(), TextF1()]), preds, target), tolerance=1e-4)
-    yield from race("Exact match and F1 of 10,000", [Contender("TorchMetrics' SQuAD", squad), mine])
+    def both(name: str, **options: str) -> Contender:
+        scores = MetricCollection([TextExactMatch(**options), TextF1(**options)])
+        return replace(updating(scores, preds, target, name=name), tolerance=1e-4)
+
+    contenders = [
+        Contender("TorchMetrics' SQuAD", squad),
+        both("tensor_metrics", normalize="squad", tokenize="none"),
+        replace(both('the same under "answer"'), scores=False),
+    ]
+    yield from race("Exact match and F1 of 10,000", contenders)
 
 
 def cider(workload: Workload) -> Iterator[Row]:
