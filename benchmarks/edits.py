@@ -81,5 +81,5 @@ def all_pairs(workload: Workload) -> Iterator[Row]:
 
 
 def run(workload: Workload) -> Iterator[Row]:
-    for case in (ter, all_pairs):
+    for case in (ter, table, all_pairs):
         yield from case(workload)
