@@ -1,5 +1,9 @@
 """A tiny causal model whose output is known, in Hugging Face's real Trainer."""
 
+import json
+import os
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -9,6 +13,11 @@ from . import oracles
 from .inputs import close
 
 transformers = pytest.importorskip("transformers")
+
+needs_the_hub = pytest.mark.skipif(
+    os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"),
+    reason="downloads a model or a tokenizer",
+)
 
 PAD, EOS, SIZE = 0, 1, 16
 NEXT = [12, 3, 3, *range(4, SIZE), EOS]
@@ -20,6 +29,11 @@ EXAMPLES = [
     ([4, 4, 4, 9], [10, 11, 12, 13, 15, 3, 4, 5, 6, 7]),
 ]
 WAYS = [{}, {"batch_eval_metrics": True}, {"eval_do_concat_batches": False}]
+BY_LENGTH = (
+    {"group_by_length": True}
+    if hasattr(transformers.TrainingArguments, "group_by_length")
+    else {"train_sampling_strategy": "group_by_length"}
+)
 
 
 def make_tokenizer(side="right", pad="<pad>"):
@@ -207,3 +221,50 @@ def plain_loop_bleu(model, examples=EXAMPLES):
     preds = [row[0, len(prompt) :].tolist() for row, (prompt, _) in zip(preds, examples, strict=True)]
     pairs = oracles.cleaned(preds, [[answer] for _, answer in examples])
     return oracles.bleu(*pairs, corpus=True, n_gram=1)
+
+
+def tiny_t5():
+    torch.manual_seed(0)
+    config = transformers.T5Config(
+        vocab_size=SIZE, d_model=8, d_kv=8, d_ff=8, num_layers=1, num_heads=1, decoder_start_token_id=0
+    )
+    return transformers.T5ForConditionalGeneration(config).eval()
+
+
+def records(folder, name="eval-step-0"):
+    """The lines of a file that `save=True` has written."""
+    return [json.loads(line) for line in Path(folder, f"{name}.jsonl").read_text("utf-8").splitlines()]
+
+
+def chat(*said):
+    """Turns that alternate, starting with the user's."""
+    return [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(said)]
+
+
+CHATS = [
+    chat("Where is it?", "In the north."),
+    chat("Hi", "Hello!", "Is it far?", "It is in the far north of the land."),
+    [{"role": "system", "content": "Be brief."}, *chat("Why?", "It is cold.")],
+    chat("One?", "Yes.", "Two?", "No.", "And the north?", "It is in the north."),
+    chat("Well?", "No."),
+]
+
+
+def chat_model(tokenizer):
+    """A random model for a tokenizer, whose output depends on the whole prompt."""
+    torch.manual_seed(0)
+    config = random_model().config
+    config.vocab_size, config.pad_token_id = len(tokenizer), tokenizer.pad_token_id
+    config.eos_token_id = tokenizer.eos_token_id
+    return transformers.LlamaForCausalLM(config).eval()
+
+
+def saying(tokenizer, text):
+    """Keywords of `generate` that make any model write this text and an EOS."""
+    script = [*tokenizer.encode(text, add_special_tokens=False), tokenizer.eos_token_id]
+
+    def allowed(row, ids):
+        ids = ids.tolist()
+        return [script[max(at for at in range(len(script)) if ids[len(ids) - at :] == script[:at])]]
+
+    return {"prefix_allowed_tokens_fn": allowed, "max_new_tokens": len(script)}

@@ -4,7 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from ...batch.forced_pairs import BLANK
 
 NOTHING = np.empty(0, np.int64)
 PACK_MARKERS = frozenset({"position_ids", "seq_idx", "cu_seq_lens_q"})
@@ -12,7 +16,7 @@ PACK_MARKERS = frozenset({"position_ids", "seq_idx", "cu_seq_lens_q"})
 
 
 class Example(NamedTuple):
-    """Rows of IDs, in which a negative ID is no token. For teacher forcing, all three are equally long."""
+    """Rows of IDs, in which a negative ID is no token. A teacher-forced output is as long as its labels."""
 
     inputs: np.ndarray
     output: np.ndarray
@@ -21,6 +25,10 @@ class Example(NamedTuple):
 
 def on_host(ids: Any) -> np.ndarray:
     return ids.cpu().numpy() if isinstance(ids, Tensor) else np.asarray(ids)
+
+
+def stacked(rows: list[np.ndarray]) -> Tensor:
+    return pad_sequence([torch.tensor(row).long() for row in rows], batch_first=True, padding_value=BLANK)
 
 
 def unpacked(batch: Mapping[str, Any], labels: Any, outputs: Any = None) -> list[list[Example]]:

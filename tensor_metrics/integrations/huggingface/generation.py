@@ -4,6 +4,7 @@ import random
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from copy import deepcopy
 from itertools import count
 from typing import Any
 
@@ -14,6 +15,11 @@ from .examples import Example
 from .internals import Kind, forward_parameters, generating_part, kind_of, virtual_tokens
 from .model_outputs import WatchedBatch, new_tokens
 from .ranks import Ranks
+
+# The options of `generate` that take a prompt's padding for part of the prompt.
+_SEE_PADDING = "min_length", "no_repeat_ngram_size", "encoder_no_repeat_ngram_size", "penalty_alpha"
+# Those that turn on assisted generation, which refuses a batch.
+_ASSISTED = "prompt_lookup_num_tokens", "assistant_model", "assistant_early_exit", "use_mtp"
 
 
 @contextmanager
@@ -40,14 +46,25 @@ class Generation:
     def of_batch(self, step: WatchedBatch) -> list[tuple[np.ndarray, np.ndarray]]:
         """For a model whose input holds no part of the answer."""
         answer = (*step.label_names, "decoder_input_ids", "decoder_attention_mask")
-        return self._generated({name: value for name, value in step.batch.items() if name not in answer})
+        inputs = {name: value for name, value in step.batch.items() if name not in answer}
+        if not self._is_set(*_ASSISTED):
+            return self._generated(inputs)
+        rows = (
+            {
+                name: value[row : row + 1] if torch.is_tensor(value) else value
+                for name, value in inputs.items()
+            }
+            for row in range(len(step.labels))
+        )
+        return [pair for row in rows for pair in self._generated(row)]
 
     def of_prompts(self, step: WatchedBatch, examples: list[Example]) -> list[Example]:
         """A causal model's outputs for all ranks' `examples`, which the ranks share out."""
         for name in step.batch.keys() & forward_parameters(self._trainer.model):
             if torch.is_tensor(step.batch[name]) and step.batch[name].is_floating_point():
                 raise ValueError(f"generate= takes prompts of text alone, but the batch holds {name}.")
-        size = 1 if self._padding_changes_outputs() else self._trainer.args.per_device_eval_batch_size
+        is_singly = self._is_set(*_ASSISTED) or self._padding_changes_outputs()
+        size = 1 if is_singly else self._trainer.args.per_device_eval_batch_size
         ranks, done = self._ranks, list[Example]()
         while todo := examples[len(done) : len(done) + size * ranks.count]:
             share = -(-len(todo) // ranks.count)
@@ -60,35 +77,62 @@ class Generation:
             done += [each._replace(output=output) for each, output in zip(todo, outputs, strict=True)]
         return done
 
+    def _is_set(self, *names: str) -> bool:
+        """Whether a keyword sets one of the options or, without that keyword, any configuration does.
+
+        Which of them fills the gaps in another depends on the version of transformers.
+        """
+        model = self._trainer.model
+        part = generating_part(model)
+        configs = self._keywords.get("generation_config"), _config_of(model), _config_of(part), part.config
+        return any(
+            self._keywords.get(name, getattr(config, name, None)) for name in names for config in configs
+        )
+
     def _padding_changes_outputs(self) -> bool:
         """Whether a prompt's padding would count as length or as n-grams, or move its tokens' positions."""
         model = self._trainer.model
-        config = self._keywords.get("generation_config") or generating_part(model).generation_config
-
-        def is_set(name: str) -> bool:
-            return bool(self._keywords.get(name, getattr(config, name)))
-
+        # Where it is sure to apply, `max_new_tokens` replaces `max_length`.
+        config = self._keywords.get("generation_config") or _config_of(model)
+        limits_new_tokens = self._keywords.get("max_new_tokens", getattr(config, "max_new_tokens", None))
         return (
-            is_set("min_length")
-            or is_set("no_repeat_ngram_size")
-            or (is_set("max_length") and not is_set("max_new_tokens"))
+            self._is_set(*_SEE_PADDING)
+            or (self._is_set("max_length") and not limits_new_tokens)
             or "position_ids" not in forward_parameters(model)
             or virtual_tokens(model) > 0
         )
 
     def _generated(self, inputs: dict[str, Any]) -> list[tuple[np.ndarray, np.ndarray]]:
-        model, keywords = self._trainer.model, self._keywords
+        trainer, model = self._trainer, self._trainer.model
         part = generating_part(model)
-        if "generation_config" not in keywords and kind_of(part) is not Kind.CTC:
-            keywords = {"use_cache": True, **keywords}  # Training turns the cache off.
+        keywords = self._keywords if kind_of(part) is Kind.CTC else _with_cache(self._keywords)
         # FSDP 1 gathers its outermost parameters only in `forward`, which `generate` goes around.
         fsdp: Any = getattr(sys.modules.get("torch.distributed.fsdp"), "FullyShardedDataParallel", ())
         whole = nullcontext()
         if isinstance(model, fsdp):
             whole = fsdp.summon_full_params(model, recurse=False, writeback=False)
-        with keeping_random_state(self._trainer), torch.no_grad(), whole:
+        # Accelerate puts autocast around `forward` alone, and transformers 4 has its own for the CPU.
+        with (
+            trainer.accelerator.autocast(),
+            trainer.compute_loss_context_manager(),
+            keeping_random_state(trainer),
+            torch.no_grad(),
+            whole,
+        ):
             torch.manual_seed(next(self._seeds))
             return new_tokens(part, inputs.get("input_ids"), model.generate(**inputs, **keywords))
+
+
+def _config_of(model: Any) -> Any:
+    return getattr(model, "generation_config", None)
+
+
+def _with_cache(keywords: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Training turns the model's cache off, so it is turned on unless the user has chosen."""
+    if (config := deepcopy(keywords.get("generation_config"))) is None:
+        return {"use_cache": True, **keywords}
+    config.use_cache = config.use_cache is not False
+    return {**keywords, "generation_config": config}
 
 
 def _left_padded(prompts: list[np.ndarray], device: torch.device) -> dict[str, torch.Tensor]:

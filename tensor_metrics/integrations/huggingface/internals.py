@@ -1,11 +1,13 @@
 """What a `Trainer` and its model are. All the inner names of transformers, TRL and PEFT are read here."""
 
 import warnings
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from inspect import signature
 from typing import Any
 
 from ...support.callers import calling_instance, held_by_evaluation_loop
+from ...tokenizer.loading import is_processor
 
 
 class Kind(Enum):
@@ -84,16 +86,79 @@ def step_may_generate(trainer: Any) -> bool:
     return predicts_with_generate(trainer) or _is_overridden(trainer, "prediction_step")
 
 
-def warn_of_wrapped_packs(args: Any) -> None:
+def tokenizer_of(trainer: Any) -> Any:
+    """The Trainer's tokenizer, or its processor that holds one; or None."""
+    from transformers import PreTrainedTokenizerBase
+
+    given = trainer.processing_class
+    return given if isinstance(given, PreTrainedTokenizerBase) or is_processor(given) else None
+
+
+def prepared_inputs(trainer: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """A batch as the Trainer hands it to the model: on its device and, under DeepSpeed, in its dtype."""
+    return dict(trainer._prepare_inputs(dict(inputs)))
+
+
+def truncation_length(trainer: Any) -> int | None:
+    """The length to which TRL cuts examples."""
+    return getattr(trainer.args, "max_length", None)
+
+
+def groups_by_length(sampler: Any) -> bool:
+    from transformers.trainer_pt_utils import LengthGroupedSampler
+
+    return isinstance(sampler, LengthGroupedSampler)
+
+
+def warn_of_split_examples(args: Any) -> None:
     packs = (
         getattr(args, "packing", False) if getattr(args, "eval_packing", None) is None else args.eval_packing
     )
-    if packs and getattr(args, "packing_strategy", None) == "wrapped":
+    scored = {"wrapped": "each packed row", "bfd_split": "each part of a long example"}
+    if packs and (strategy := getattr(args, "packing_strategy", None)) in scored:
         warnings.warn(
-            "packing_strategy='wrapped' cuts examples apart, so TrainerMetrics scores each packed row as "
-            "one. Set eval_packing=False.",
+            f"packing_strategy={strategy!r} cuts examples apart, so TrainerMetrics scores {scored[strategy]} "
+            "as one. Set eval_packing=False.",
             stacklevel=2,
         )
+
+
+def prefer_lower(trainer: Any, names: list[str], prefix: str = "eval") -> None:
+    """Unless its name ends in "loss", the Trainer assumes of a score that higher is better."""
+    args, data = trainer.args, trainer.eval_dataset
+    prefixes = {prefix, "eval", *(f"eval_{name}" for name in (data if isinstance(data, dict) else ()))}
+    best = args.metric_for_best_model
+    if args.greater_is_better and any(
+        logged_name("eval", best) == logged_name(each, name) for each in prefixes for name in names
+    ):
+        args.greater_is_better = False
+        warnings.warn(
+            f"Lower is better for metric_for_best_model={best!r}, so TrainerMetrics has set "
+            "greater_is_better=False. Set it yourself to hide this message.",
+            stacklevel=2,
+        )
+
+
+def logged_name(prefix: str, name: str) -> str:
+    return f"{prefix}_{name.removeprefix(prefix + '_')}"
+
+
+def after_evaluation(trainer: Any, call: Callable[[str], None]) -> None:
+    """Make one call with the `metric_key_prefix` of the running evaluation, which only its logs show."""
+    from transformers import TrainerCallback
+
+    handler = trainer.callback_handler
+
+    class Once(TrainerCallback):
+        def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Any, **unused: Any) -> None:
+            # A new list, since the handler is going through the old one.
+            handler.callbacks = [each for each in handler.callbacks if each is not self]
+            call([name for name in metrics if name.endswith("_runtime")][-1].removesuffix("_runtime"))
+
+        on_predict = on_evaluate
+
+    # It goes first, since another callback may start an evaluation of its own.
+    handler.callbacks = [Once(), *handler.callbacks]
 
 
 def refuse_unless_trainer(trainer: Any) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .chats import ChatReader
 from .examples import NOTHING, Example
 from .scoring import Scores
 
@@ -37,24 +38,37 @@ class LabelReader:
             )
         return self._shift
 
-    def questions(self, examples: list[Example], may_be_packed: bool) -> list[Example]:
-        """Each example's last labelled turn, with all before it as the prompt."""
+    def questions(
+        self, examples: list[Example], chats: ChatReader, may_be_packed: bool, max_length: int | None
+    ) -> list[Example]:
+        """Each example's last answer, with all before it as the prompt. Those that were cut are left out."""
         offset = int(bool(examples) and not self.shift(examples))
-        questions = []
+        if not _fitting_shifts(examples):
+            raise _no_answer()
+        questions, needs_masked_prompt = [], False
         for inputs, _, labels in examples:
-            turn = self._last_turn(labels)
-            prompt = inputs[: turn.start + offset]
+            may_be_cut = max_length is not None and len(inputs) >= max_length
+            # In these two, each label stands at its own token.
+            labels = np.pad(labels, (offset, 0), constant_values=-1)
+            ids = np.concatenate([inputs, labels[len(inputs) :]])
             # Packing masks an example's first label, and a collator may mask each EOS. Neither is a prompt.
-            masked = np.where(np.pad(labels, (offset, 0))[: len(prompt)] < 0, prompt, -1)
-            self._has_seen_a_prompt |= bool(self._words(masked[int(may_be_packed) :]))
-            questions.append(Example(prompt[prompt >= 0], NOTHING, labels[turn]))
-        have_prompts = all(self._has_seen_a_prompt and len(each.inputs) for each in questions)
-        if not have_prompts or not _fitting_shifts(examples):
-            raise ValueError(
-                "generate= needs input_ids that hold the prompt and the answer, and labels that are -100 on "
-                "the prompt. In TRL, use a prompt-completion data set with completion_only_loss=True, or "
-                "conversations with assistant_only_loss=True."
-            )
+            masked = np.where(labels < 0, ids, -1)
+            masked[: int(may_be_packed or offset)] = -1
+            is_whole = chats.ends.issuperset(self._words(masked)) and chats.knows_turns
+            if is_whole and (turn := chats.last_reply(ids, may_be_cut)):
+                answer = ids[turn]
+            elif is_whole and may_be_cut:
+                continue
+            else:
+                turn, needs_masked_prompt = self._last_turn(labels), True
+                answer = labels[turn]
+                self._has_seen_a_prompt |= bool(self._words(masked[: turn.start]))
+            if not len(prompt := ids[: turn.start][ids[: turn.start] >= 0]):
+                raise _no_answer()
+            if not (may_be_cut and chats.ends.isdisjoint(ids[turn.start :].tolist())):
+                questions.append(Example(prompt, NOTHING, answer))
+        if needs_masked_prompt and not self._has_seen_a_prompt:
+            raise _no_answer()
         return questions
 
     def note_prompts(self, examples: list[Example]) -> None:
@@ -84,3 +98,12 @@ class LabelReader:
 
     def _words(self, ids: np.ndarray) -> list[int]:
         return [token for token in ids.tolist() if token >= 0 and token not in self._scores.filler]
+
+
+def _no_answer() -> ValueError:
+    return ValueError(
+        "generate= needs input_ids that hold the prompt and the answer, and either labels that are -100 on "
+        "the prompt, or an assistant's turn in the chat template of the Trainer's processing_class. In TRL, "
+        "use a prompt-completion data set with completion_only_loss=True, or conversations, with or without "
+        "assistant_only_loss=True."
+    )

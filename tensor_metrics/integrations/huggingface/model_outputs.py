@@ -12,7 +12,7 @@ from torch import Tensor
 from ...scores.teacher_forcing import argmax
 from ...support.public_calls import eager
 from .examples import NOTHING, on_host
-from .internals import Kind, generating_part, kind_of, virtual_tokens
+from .internals import Kind, generating_part, kind_of, prepared_inputs, virtual_tokens
 
 
 def logits_in(outputs: Any) -> Any:
@@ -36,6 +36,10 @@ class WatchedBatch:
         self.label_names = ["shift_labels", "labels", *trainer.label_names]
         self.labels: Any = next((inputs[it] for it in self.label_names if inputs.get(it) is not None), None)
         self._trainer, self._model, self._argmaxes = trainer, model, list[Tensor]()
+
+    def prepared(self) -> "WatchedBatch":
+        """The batch as the model gets it, for a call of the model that the Trainer does not make."""
+        return WatchedBatch(self._trainer, self._model, prepared_inputs(self._trainer, self.batch))
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -74,7 +78,7 @@ class WatchedBatch:
     def argmax(self) -> Tensor:
         """The model's choice at each position. A step that built no logits costs one more forward pass."""
         if len(self._argmaxes) != 1:
-            kind, inputs = kind_of(self._trainer.model), self.batch
+            kind, inputs = kind_of(self._trainer.model), self.prepared().batch
             if kind is not Kind.ALIGNED:  # Given labels, a fused loss builds no logits.
                 inputs = {name: value for name, value in inputs.items() if name not in self.label_names}
             with torch.no_grad(), self._trainer.compute_loss_context_manager():

@@ -1,10 +1,38 @@
 """Joins the rows of a `Trainer`'s processes. All that is read from Accelerate is here."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
+from torch.utils.data import SequentialSampler
+
 from .examples import Example, unpacked
+from .internals import groups_by_length
+
+
+def _batch_sampler(loader: Any) -> Any:
+    """On several ranks, Accelerate wraps it in one of its own."""
+    outer = getattr(loader, "batch_sampler", None)
+    return getattr(outer, "batch_sampler", outer)
+
+
+def sampler_of(loader: Any) -> Any:
+    return getattr(_batch_sampler(loader), "sampler", None)
+
+
+@contextmanager
+def in_data_set_order(loader: Any) -> Iterator[None]:
+    """The Trainer's grouping by length shuffles an evaluation too. A sampler of the user's own stays."""
+    if not groups_by_length(sampler := sampler_of(loader)):
+        yield
+        return
+    _batch_sampler(loader).sampler = SequentialSampler(loader.dataset)
+    try:
+        yield
+    finally:
+        _batch_sampler(loader).sampler = sampler
 
 
 class Ranks:

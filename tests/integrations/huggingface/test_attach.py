@@ -2,7 +2,6 @@
 
 import random
 import weakref
-from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -34,6 +33,7 @@ from tests.helpers.causal_trainer import (
     labelled,
     make_tokenizer,
     make_trainer,
+    needs_the_hub,
     plain_loop_bleu,
     random_model,
     sft_trainer,
@@ -296,6 +296,7 @@ def test_the_last_turn_is_the_reference(tmp_path, capsys):
     assert "prompt:    '3'\noutput:    '4 5 6 13 14'\nreference: '4 5 13 15'\n" in capsys.readouterr().out
 
 
+@needs_the_hub
 def test_a_masked_eos_does_not_make_the_line_break_a_turn(tmp_path, capsys):
     chat = load_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
     model = counting_model()
@@ -353,13 +354,15 @@ def test_sampling_leaves_the_training_as_it_was(tmp_path):
             max_steps=3, eval_strategy="steps", eval_steps=1, save_strategy="no", learning_rate=0.1,
         )  # fmt: skip
         model.config.use_cache = False
-        config, calls = deepcopy(model.generation_config), set()
+        calls = set()
         model.register_forward_pre_hook(
             lambda _, args, given: calls.add((model.training, given.get("use_cache"))), with_kwargs=True
         )
         trainer.train()
-        assert (model.config.use_cache, model.generation_config) == (False, config)
+        assert model.config.use_cache is False
+        # Some versions of the Trainer edit the generation configuration themselves.
         return calls, (
+            model.generation_config,
             model.training,
             model.lm_head.weight.tolist(),
             torch.rand(1),
@@ -434,7 +437,9 @@ def test_another_librarys_member(tmp_path):
     assert trainer.evaluate(labelled(EXAMPLES[1:3]))["eval_right"] == 1
 
 
-@pytest.mark.parametrize("options", [{"generate": True}, {"shift": 1}, {"show": -1}, {"show": True}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"generate": True}, {"shift": 1}, {"show": -1}, {"show": True}, {"save": "out"}], ids=str
+)
 def test_bad_options(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         TrainerMetrics(BLEU, **options)

@@ -36,6 +36,7 @@ from tests.helpers.causal_trainer import (
     labelled,
     make_tokenizer,
     make_trainer,
+    needs_the_hub,
     sft_trainer,
 )
 from tests.helpers.inputs import close, load_tokenizer
@@ -117,8 +118,9 @@ def test_a_packed_row_is_scored_as_its_examples(tmp_path, joined, options):
 
 
 def test_packs_that_cannot_be_taken_apart_are_reported(tmp_path):
-    with pytest.warns(UserWarning, match="eval_packing=False"):
-        sft_scores(tmp_path, packing=True, packing_strategy="wrapped", max_length=16)
+    for strategy in ("wrapped", "bfd_split"):
+        with pytest.warns(UserWarning, match=f"{strategy}.*eval_packing=False"):
+            sft_scores(tmp_path, packing=True, packing_strategy=strategy, max_length=16)
 
 
 @pytest.mark.parametrize("hook", [None, argmax])
@@ -244,6 +246,7 @@ def test_a_loop_that_cannot_be_followed_is_refused(tmp_path, cls):
         bleu(tmp_path, labelled(), cls=cls)
 
 
+@needs_the_hub
 def test_sft_trainer_on_conversations_while_it_trains(tmp_path):
     tokenizer = load_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
     answers = ["It is in the north of France.", "Yes."]

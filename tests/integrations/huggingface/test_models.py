@@ -9,7 +9,17 @@ import torch
 from tensor_metrics import TensorBLEU, TrainerMetrics
 from tensor_metrics.text import TextWER
 from tests.helpers import oracles
-from tests.helpers.causal_trainer import SIZE, TOKENIZER, WAYS, argmax, bleu, labelled, make_trainer
+from tests.helpers.causal_trainer import (
+    SIZE,
+    TOKENIZER,
+    WAYS,
+    argmax,
+    bleu,
+    labelled,
+    make_trainer,
+    needs_the_hub,
+    tiny_t5,
+)
 from tests.helpers.inputs import close, load_tokenizer
 
 transformers = pytest.importorskip("transformers")
@@ -35,14 +45,6 @@ def test_generate_needs_a_model_that_can(tmp_path):
     )
     with pytest.raises(TypeError, match="BertForTokenClassification cannot generate"):
         bleu(tmp_path, labelled(), model=model, attach={"generate": {}})
-
-
-def tiny_t5():
-    torch.manual_seed(0)
-    config = transformers.T5Config(
-        vocab_size=SIZE, d_model=8, d_kv=8, d_ff=8, num_layers=1, num_heads=1, decoder_start_token_id=0
-    )
-    return transformers.T5ForConditionalGeneration(config).eval()
 
 
 @ROUTES
@@ -163,6 +165,7 @@ def test_parakeet(tmp_path, options):
     assert all(heard)
 
 
+@needs_the_hub
 def test_whisper_generates_in_a_plain_trainer(tmp_path):
     tokenizer = load_tokenizer("openai/whisper-tiny")
     model = transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny")

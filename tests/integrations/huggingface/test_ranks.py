@@ -8,9 +8,12 @@ import pytest
 import torch
 
 from tensor_metrics import MetricCollection, TensorBLEU, TensorLength, TrainerMetrics
+from tensor_metrics.text import TextROUGE
 from tests.helpers import t5_trainer as t5
 from tests.helpers.causal_trainer import (
     ASKED,
+    BY_LENGTH,
+    CHATS,
     EXAMPLES,
     GENERATE,
     GENERATING,
@@ -22,17 +25,23 @@ from tests.helpers.causal_trainer import (
     answered_bleu,
     argmax,
     bleu,
+    chat_model,
     flattened_length,
     forced_bleu,
     generated_bleu,
     labelled,
     make_tokenizer,
     make_trainer,
+    needs_the_hub,
     plain_loop_bleu,
     random_model,
+    records,
+    saying,
     sft_trainer,
+    tiny_t5,
     transformers,
 )
+from tests.helpers.chat_models import chat_tokenizer
 from tests.helpers.inputs import close
 from tests.helpers.processes import Ranks, outcome
 
@@ -43,6 +52,10 @@ pytestmark = pytest.mark.xdist_group("trainer")
 def ranks():
     # Accelerate joins the processes itself, and leaves its state in them.
     with closing(Ranks(2, join_group=False)) as ranks:
+        # Both ranks belong on the CPU, where FSDP would take a GPU that it sees.
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")
+            ranks.run(max)
         yield ranks
 
 
@@ -68,6 +81,7 @@ def test_causal(on_both, way):
         assert on_both(bleu, ASKED, tokenizer=make_tokenizer("left"), **GENERATING, **way) == generated_bleu()
 
 
+@needs_the_hub
 @pytest.mark.parametrize("way", [*WAYS[:2], {"streamed": True}, {"attach": {}}], ids=str)
 def test_t5(on_both, way):
     assert on_both(t5.evaluate, **way) == t5.expected()
@@ -182,3 +196,65 @@ def sharded(folder, version, **arguments):
 @pytest.mark.parametrize("version", [1, 2])
 def test_fsdp(on_both, version):
     assert on_both(sharded, version) == close(plain_loop_bleu(random_model()))
+
+
+def whole_chats(folder, **arguments):
+    """What is logged, and the rows of `latest`, which needs no other rank."""
+    tokenizer = chat_tokenizer("qwen 3")
+    rows = [{"messages": each} for each in CHATS]
+    trainer = sft_trainer(folder, rows, chat_model(tokenizer), tokenizer, **arguments)
+    rouge = TextROUGE(tokenizer=tokenizer, keep_samples=True)
+    metrics = TrainerMetrics(rouge, generate=saying(tokenizer, "Far in the north."), save=True)
+    metrics.attach(trainer)
+    logged = trainer.evaluate()
+    if trainer.is_world_process_zero():
+        assert metrics.latest.confidence_interval().low <= logged["eval_rougeL"]
+        assert len(metrics.latest.compute_by(range(len(records(folder))))) == len(records(folder))
+    return logged["eval_rougeL"], logged.get("eval_cut_examples", 0), metrics.latest.compute_rows().tolist()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("arguments", "cut"),
+    [
+        ({}, 0),
+        ({"packing": True, "max_length": 160}, 0),
+        ({"padding_free": True, "max_length": None}, 0),
+        ({"max_length": 90}, 2),
+        ({"packing": True, "max_length": 90}, 2),
+    ],
+    ids=str,
+)
+def test_whole_chats_are_saved_as_on_one_rank(on_both, tmp_path, arguments, cut):
+    alone = whole_chats(tmp_path / "alone", **arguments)
+    assert on_both(whole_chats, **arguments) == alone
+    assert [path.name for path in tmp_path.glob("*.jsonl")] == ["eval-step-0.jsonl"]
+    assert records(tmp_path) == records(tmp_path / "alone")
+    assert (len(records(tmp_path)), alone[1]) == (len(CHATS) - cut, cut)
+
+
+def saved_references(folder, is_seq2seq, is_attached, **arguments):
+    metrics = TrainerMetrics(TensorBLEU(tokenizer=TOKENIZER), save=True)
+    arguments |= {**GENERATING, "model": tiny_t5()} if is_seq2seq else {}
+    trainer = make_trainer(folder, **arguments)
+    trainer.compute_metrics = None if is_attached else metrics
+    if is_attached:
+        metrics.attach(trainer)
+    trainer.evaluate(labelled())
+    trainer.accelerator.wait_for_everyone()
+    return [(each["prompt"].split()[0], each["reference"]) for each in records(folder)]
+
+
+@pytest.mark.parametrize(
+    ("is_seq2seq", "is_attached", "way"),
+    [
+        *((is_seq2seq, False, way) for is_seq2seq in (False, True) for way in WAYS[:2]),
+        (True, True, {}),
+        (False, True, BY_LENGTH),
+        (False, False, BY_LENGTH),
+    ],
+    ids=str,
+)
+def test_saved_rows_are_in_order_without_repeats(on_both, is_seq2seq, is_attached, way):
+    expected = [(str(prompt[0]), " ".join(map(str, answer))) for prompt, answer in EXAMPLES]
+    assert on_both(saved_references, is_seq2seq, is_attached, **way) == expected
