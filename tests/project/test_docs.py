@@ -71,11 +71,16 @@ def test_grpo_notebook(monkeypatch):
 
 def test_sft_notebook(monkeypatch):
     pytest.importorskip("trl")
-    samples, scores = run_notebook("sft_generated_rouge", monkeypatch).split("ROUGE-L at the start")
+    printed = run_notebook("sft_generated_rouge", monkeypatch)
+    samples, scores, ending = re.split(r"ROUGE-L at the start|The worst rows", printed)
     _, logged, by_plain_loop = map(float, re.findall(r"\d\.\d+", scores))
     assert logged == pytest.approx(by_plain_loop, abs=2e-6)
     assert logged > 0
     assert samples.count("reference: 'The government of Japan") == 2
+    *rows, score, low, high = numbers(ending)
+    assert rows == sorted(rows)
+    assert sum(rows) / 3 == pytest.approx(logged, abs=1e-3)
+    assert rows[0] <= low <= score <= high <= rows[-1]
 
 
 def test_comparison_notebook(monkeypatch):
