@@ -273,6 +273,14 @@ def test_a_template_that_opens_the_reasoning(tmp_path):
         assert (logged["eval_rougeL"], saved[0]["output"]) == (expected, said)
 
 
+@pytest.mark.parametrize(("said", "expected"), [("A \\boxed{No.}", 0), ("So</think>\\boxed{No.}", 1)])
+def test_a_box_inside_the_opened_reasoning_is_no_answer(tmp_path, said, expected):
+    tokenizer = chat_tokenizer("qwen 3.5")
+    trainer = sft_trainer(tmp_path, MESSAGES[-1:], chat_model(tokenizer), tokenizer)
+    logged, _ = evaluated(trainer, TextROUGE(tokenizer=tokenizer, extract="boxed"), saying(tokenizer, said))
+    assert logged["eval_rougeL"] == expected
+
+
 # Answers that max_length has cut
 
 
