@@ -20,7 +20,7 @@ from ..batch.tensors import unwrap
 from ..kernels.types import DROP, END
 from ..support.checks import missing, plain
 from ..tokenizer.chat_template import encoded
-from ..tokenizer.reasoning import THINK, Reasoned, answer_in, markup_in, opening_at_end
+from ..tokenizer.reasoning import THINK, Reasoned, answer_in, markup_in, opening_at_end, opening_in_ids
 from ..tokenizer.special_ids import special_ids
 from ..tokenizer.token_rule import TokenRule, token_rule
 
@@ -151,10 +151,6 @@ def _is_padded(value: Any) -> bool:
     return isinstance(value, Tensor) and value.ndim > 1 and value.shape[-1] > 1 and value.numel() > 0
 
 
-# Enough tokens to hold any family's opening of its reasoning.
-_PROMPT_TAIL = 64
-
-
 class Endings:
     """Tells from a completion's IDs whether it came to its end, or was cut off."""
 
@@ -269,9 +265,7 @@ def _reasoning_opened_by(prompt: Any, reader: AnswerReader, rule: TokenRule) -> 
         raise TypeError(
             f"A prompt is {prompt!r:.40}; expected text, a conversation or, with tokenizer=, token IDs."
         )
-    tokenizer = reader.vocabulary.tokenizer
-    ids = [token for token in prompt if token >= 0 and token != tokenizer.pad_token_id]
-    return opening_at_end(tokenizer.decode(ids[-_PROMPT_TAIL:]))
+    return opening_in_ids(prompt, reader.vocabulary.tokenizer)
 
 
 def as_ids(preds: Sequence[str], target: list[list[str]], tokenizer: Any, rule: TokenRule) -> tuple[Any, Any]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unicodedata import category
 
 THINK, END_THINK = "<think>", "</think>"
@@ -49,6 +49,10 @@ _FINDERS = [
 
 _ANY_MARKER = re.compile("|".join(map(re.escape, sorted(MARKERS))))
 _QUOTES = "\"'`"
+
+
+# Enough tokens to hold any family's opening of its reasoning.
+_PROMPT_TAIL = 64
 
 
 def markup_in(text: str) -> set[str]:
@@ -218,3 +222,10 @@ def opening_at_end(prompt: str) -> str:
             if found.end() == len(tail) and _last_close(tail, family) is None:
                 return found[0]
     return ""
+
+
+def opening_in_ids(prompt: Sequence[int], tokenizer: Any) -> str:
+    """`opening_at_end`, for a prompt in token IDs."""
+    pad = tokenizer.pad_token_id
+    ids = [token for token in prompt if token >= 0 and token != pad]
+    return opening_at_end(tokenizer.decode(ids[-_PROMPT_TAIL:]))

@@ -17,7 +17,7 @@ from ...scores.teacher_forcing import forced_pair
 from ...state.module import stop_syncing
 from ...tokenizer.chat_template import encoded
 from ...tokenizer.decoding import Vocabulary
-from ...tokenizer.reasoning import opening_at_end
+from ...tokenizer.reasoning import opening_in_ids
 from ...tokenizer.token_rule import TokenRule, token_rule
 from .examples import Example, stacked
 
@@ -151,8 +151,7 @@ def _ours_in(metric: Metric) -> ScoreMetric | None:
 
 def _with_opening(example: Example, tokenizer: Any) -> np.ndarray:
     """The output, after the marker with which its prompt has opened the reasoning, if it has."""
-    prompt = example.inputs[(example.inputs >= 0) & (example.inputs != tokenizer.pad_token_id)]
-    opening = opening_at_end(tokenizer.decode(prompt.tolist()))
+    opening = opening_in_ids(example.inputs.tolist(), tokenizer)
     return np.concatenate([encoded(tokenizer, [opening])[0], example.output]) if opening else example.output
 
 
