@@ -66,18 +66,24 @@ class AnswerReader:
         predicted = argument.name == "preds"
         if argument.kind == "text":
             return Answers(*self.answers_in(argument.content, predicted=predicted))
-        labels = argument.labels if self.extract is None else None
+        labels = None if callable(self.extract) else argument.labels
         texts = self._decoded(argument) if predicted or labels is None else self._decoded_labels(labels)
         if not self._finds_answers(predicted):
             return Answers(texts)
-        marked = _rows_with_markup(texts) if self.extract is None else dict(enumerate(_strings(texts)))
         if labels is not None:
-            texts, forced = self._cut_like_labels(texts, argument, labels), set(argument.forced)
-            marked = {row: text for row, text in marked.items() if row not in forced}
+            texts = self._cut_like_labels(texts, argument, labels)
+        marked = _rows_with_markup(texts) if self.extract is None else dict(enumerate(_strings(texts)))
+        marked = dict(zip(marked, self._with_reasoning_marked(marked.values(), predicted), strict=True))
+        for row in marked.keys() & (() if labels is None else argument.forced):
+            # The labels have shown where this row's answer lies, so its own markers must not cut it again.
+            if self.extract is None:
+                del marked[row]
+            else:
+                marked[row] = Reasoned.of("", marked[row])
         if not marked:
             return Answers(texts)
-        strings = self._with_reasoning_marked(marked.values(), predicted)
-        (answers, unanswered), rows = self.answers_in(strings, predicted=predicted), np.array(list(marked))
+        answers, unanswered = self.answers_in(list(marked.values()), predicted=predicted)
+        rows = np.array(list(marked))
         return Answers(texts.replaced(rows, _texts(answers)), rows[unanswered].tolist())
 
     def _finds_answers(self, predicted: bool) -> bool:
@@ -182,7 +188,7 @@ class AnswerReader:
         for row in sorted(_rows_with_markup(self._decoded_labels(labels)).keys() & forced):
             ids = host_ids(labels)[bounds[row] : bounds[row + 1]]
             tokens = self.vocabulary.decode(ids, np.arange(len(ids) + 1), markers, self.unknown)
-            spans[row] = answer_spans(ids, tokens, markers.values())
+            spans[row] = answer_spans(ids, tokens, markers.values(), keeps_tags=self.extract is not None)
         return spans
 
     def _cut_like_labels(self, whole: Texts, side: Argument, labels: Argument) -> Texts:

@@ -147,8 +147,10 @@ class Batch:
 
     def _against(self, name: str) -> "Batch":
         (preds, preds_mask), given = self._given["preds"], self._input(name)
-        if given is None:
-            given = dict.fromkeys(preds) if is_by_id(preds) else [None] * self.size
+        if is_by_id(preds):
+            given = dict(zip(preds, self.values(name), strict=True))
+        elif given is None:
+            given = [None] * self.size
         other = Batch(self.tokenization, preds, given, preds_mask, inputs=self._inputs)
         other._target_name = name
         other._arguments["preds", self.tokenization.reads_text] = self.argument("preds")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..support.checks import plain
-from ..tokenizer.reasoning import Reasoned
+from ..tokenizer.reasoning import Reasoned, answer_in
 
 # Where a response parser puts the reasoning: keys of a message, or types of a part of its content.
 _REASONING = ("reasoning_content", "thinking", "reasoning")
@@ -72,7 +72,8 @@ def reference_in(conversation: Any) -> str | None:
     parts = content if isinstance(content, list) else []
     calls = [plain(reply.get(key)) for key in _CALLS]
     calls += [part for part in parts if isinstance(part, Mapping) and part.get("type") in _CALLS]
-    return None if any(calls) and not _content_text(content).strip() else _message_text(reply)
+    text = _message_text(reply)
+    return None if any(calls) and not (answer_in(text) or "").strip() else text
 
 
 def is_message(value: Mapping[Any, Any]) -> bool:
@@ -89,7 +90,9 @@ def listed_references(sample: Any) -> Any:
     if not is_squad and sample.keys() != {"target"}:
         return sample
     listed = plain(sample["text" if is_squad else "target"])
-    return listed if isinstance(listed, list | tuple) else [listed]
+    listed = listed if isinstance(listed, list | tuple) else [listed]
+    # In SQuAD 2.0, no answers means that the right answer is none.
+    return listed or ([""] if is_squad else [])
 
 
 def is_conversation(value: Any) -> bool:

@@ -66,7 +66,7 @@ class AnswerSpan(NamedTuple):
         return text.removeprefix(self.lead).removesuffix(self.trail)
 
 
-def answer_spans(labels: Ints, tokens: Texts, special: Collection[str]) -> list[AnswerSpan]:
+def answer_spans(labels: Ints, tokens: Texts, special: Collection[str], keeps_tags: bool) -> list[AnswerSpan]:
     """Where the answer of each turn lies in a row of labels. `tokens` has the text of each label."""
     text, offsets = "".join(tokens.strings()), tokens.bounds
     spans = []
@@ -77,7 +77,8 @@ def answer_spans(labels: Ints, tokens: Texts, special: Collection[str]) -> list[
         if not is_labelled:
             continue
         turn = text[offsets[start] : offsets[stop]]
-        span = answer_span(turn, special, may_mention=not any(marker in turn for marker in special))
+        has_special = any(marker in turn for marker in special)
+        span = answer_span(turn, special, may_mention=not has_special, keeps_tags=keeps_tags)
         is_open = span is None
         if span is not None and span[0] < span[1]:
             begin, end = span + offsets[start]

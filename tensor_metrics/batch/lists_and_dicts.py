@@ -233,8 +233,8 @@ def following(
 
 
 def value_of_each_row(preds: Any, given: Any, name: str, rows: int) -> list[Any]:
-    """An input that is laid out as `preds` is, as Python values. A missing one is None."""
-    if is_by_id(preds):
+    """An input that is laid out as `preds` is, or is a list in its order, as Python values."""
+    if is_by_id(preds) and isinstance(given, Mapping):
         given = list(_ordered_like(preds, "preds", given, name).values())
     given = plain(given)
     is_list = isinstance(given, Sequence) and not isinstance(given, str | bytes)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,11 @@ import torch
 
 from ..kernels.across_rows import stream
 from ..kernels.types import DROP, END
-from ..support.ragged import Ints, trimmed
+from ..support.ragged import trimmed
 from ..tokenizer.token_rule import TokenRule, roles_by_priority
 from ..words.splitting import Splitting
 from ..words.texts import Texts
-from ..words.unicode_ranges import count_unspaced, unspaced_script
+from ..words.unicode_ranges import count_unspaced, is_unspaced, unspaced_script
 from .arguments import Argument, read
 from .batch import Batch
 from .forced_pairs import forced_rows
@@ -26,6 +26,8 @@ from .tokenization import FromText
 
 # A row needs this many words before a list of one-word references looks like a sentence.
 _SENTENCE_WORDS = 4
+# Few words of Chinese or Japanese have more characters, and few sentences have fewer.
+_LONGEST_WORD = 4
 
 
 def check_first_batch(batch: Batch, is_auto: bool, takes_aliases: bool = False) -> bool:
@@ -70,20 +72,25 @@ def are_sentences(preds: Any, target: Any) -> bool:
         return False
     argument = read(target, None, "target", "references", text=True)
     references = list(filter(None, argument.content)) if argument.kind == "text" else []
-    if len(references) < 2 or any(len(text.split(None, 1)) > 1 for text in references):
-        return True
-    if (_word_counts(references) > 1).any():
+    if len(references) < 2 or not _are_words(references):
         return True
     raise _BareWordsError(
-        f"Each reference is a bare string of one word, such as {references[0][:40]!r}, which looks like "
+        f"Each row is a bare string of one word, such as {references[0][:40]!r}, which looks like "
         "a list of words. For one sentence's words, pass [words] on both sides, or join them with ' '.join. "
         "If they really are sentences of one word each, say so by passing tokenize= yourself."
     )
 
 
-def _word_counts(texts: Sequence[str]) -> Ints:
-    """In a script without spaces, a whole sentence must not pass for one word."""
-    return np.diff(Splitting("unspaced").split(Texts.of(texts)).bounds)
+def _are_words(texts: Sequence[str]) -> bool:
+    """Whether the texts look like single words. In a script without spaces, only their length shows that."""
+    if any(len(text.split(None, 1)) > 1 for text in texts):
+        return False
+    return 2 * sum(text.isascii() or _clusters(text) <= _LONGEST_WORD for text in texts) > len(texts)
+
+
+def _clusters(text: str) -> int:
+    """The characters of scripts without spaces, each with its marks; or Tibetan's syllables."""
+    return sum(each == "\u0f0b" or (each.isalpha() and is_unspaced(each)) for each in text)
 
 
 def _refuse_square_of_tuples(batch: Batch, target: Argument) -> None:
@@ -103,11 +110,9 @@ def _refuse_square_of_tuples(batch: Batch, target: Argument) -> None:
 def _refuse_lists_of_words(target: Argument) -> None:
     if target.kind != "text" or target.per_sample < _SENTENCE_WORDS:
         return
-    # Only a text without a space needs splitting.
-    words = _word_counts(["x x" if " " in text.strip() else text for text in target.content])
-    owners = np.repeat(np.arange(target.samples), target.row_counts())
-    single, longer = (np.bincount(owners[each], minlength=target.samples) for each in (words == 1, words > 1))
-    if ((single >= _SENTENCE_WORDS) & (longer == 0)).mean() > 0.5:
+    texts = iter(target.content)
+    rows = ([text for text in islice(texts, count) if text] for count in target.row_counts().tolist())
+    if 2 * sum(len(row) >= _SENTENCE_WORDS and _are_words(row) for row in rows) > target.samples:
         raise ValueError(
             "Each row of target looks like a list of words, and each word would be taken for a reference. "
             "Join them: [' '.join(words) for words in target]. If they really are references of one word "

@@ -239,7 +239,7 @@ class ScoreMetric(StatefulMetric):
                     f"{keyword} is an option of {name}, and would have no effect in this call. Pass it when "
                     f"you build the metric: {name}({keyword}=...)."
                 )
-            for meant in _likely_meant(keyword):
+            for meant in _likely_meant(keyword, self._input_names()):
                 if meant not in keywords and not self._is_for_a_member(keyword):
                     raise TypeError(f"{name} got the keyword {keyword!r}. Did you mean {meant!r}?")
 
@@ -381,9 +381,9 @@ def rows_by_label(labels: Any, rows: int) -> dict[Hashable, list[int]]:
 
 
 @cache
-def _likely_meant(keyword: str) -> list[str]:
+def _likely_meant(keyword: str, inputs: tuple[str, ...]) -> list[str]:
     if keyword in ("mask", "predictions_mask"):
         return ["preds_mask"]
     if keyword in ("labels_mask", "references_mask"):
         return ["target_mask"]
-    return get_close_matches(keyword, ("preds_mask", "target_mask", "sample_ids"), n=1, cutoff=0.85)
+    return get_close_matches(keyword, ("preds_mask", "target_mask", "sample_ids", *inputs), n=1, cutoff=0.85)

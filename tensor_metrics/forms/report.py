@@ -157,12 +157,16 @@ def report(
         rows.append(
             {"system": name, "metric": metric, "score": score, "low": low, "high": high, "p_value": p_value}
         )
-    columns = [_column(metric, paired) for (name, metric), paired in pairs.items() if name == baseline]
+    columns = [_column(metric, paired, rows) for (name, metric), paired in pairs.items() if name == baseline]
     method = f"{100 * confidence:g}% intervals and paired p-values, from {resamples:,} bootstrap resamples."
     return Report(rows, columns, method)
 
 
-def _column(name: str, paired: Paired) -> _Column:
+def _column(name: str, paired: Paired, rows: list[dict[str, Any]]) -> _Column:
     metric = paired.baseline
-    is_percentage = metric.score_type.upper_bound == 1 or metric.score_type.name in _RATES
+    # A user's score may have left `upper_bound` at its default, although it runs higher.
+    is_share = metric.score_type.upper_bound == 1 and all(
+        abs(it["score"]) <= 1 for it in rows if it["metric"] == name
+    )
+    is_percentage = is_share or metric.score_type.name in _RATES
     return _Column(name, metric.signature, len(paired.first), is_percentage, metric.higher_is_better is False)

@@ -1,7 +1,7 @@
 """What makes a `Score` a reward, in the call shape of TRL's `reward_funcs`."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -178,15 +178,11 @@ class Reward:
         """The rewards, as TRL asks for them. `columns` are those of the data set."""
         score = self._score
         inputs = {name: columns[name] for name in input_names(score) if name in columns}
-        for column in (*[self.column] * score.reads_target, *score.inputs):
-            if column not in columns and column != "prompts":
-                fix = "Name the references' column with column=" if column == self.column else "Add it"
-                fix += ", and keep remove_unused_columns=False"
-                if column in _WITHHELD_BY_TRL:
-                    fix = f"TRL withholds that name: use dataset.rename_column({column!r}, 'reference')"
-                raise ValueError(
-                    f"The column {column!r} did not arrive; these did: {sorted(columns)}. {fix}."
-                )
+        # TRL passes the prompts as an argument of their own.
+        needed = [self.column] * score.reads_target + [name for name in score.inputs if name != "prompts"]
+        for column in needed:
+            if column not in columns:
+                raise _missing_column(column, column == self.column, columns)
         references = columns[self.column] if score.reads_target else None
         return self.score(completions, references, completion_ids, prompts=prompts, **inputs)
 
@@ -223,9 +219,9 @@ class Reward:
         )
         if not knows_ids and any(plain(sample) != [[]] for sample in in_ids.references):
             raise TypeError(
-                f"The reference {plain(in_ids.references[0])!r:.40} is a list, which means token IDs. A "
-                "numeric answer must be a string. For token IDs, pass tokenizer=, or pad_token_id= and "
-                "eos_token_id=."
+                f"The reference {plain(in_ids.references[0])!r:.40} is a list, which means token IDs. In a "
+                "list, a numeric answer must be a string. For token IDs, pass tokenizer=, or pad_token_id= "
+                "and eos_token_id=."
             )
         count = len(references)
         if in_text.rows and completions is None and completion_ids is not None and not can_decode:
@@ -321,6 +317,19 @@ class Reward:
             )
             refuse_nan(rewards)
         return rewards
+
+
+def _missing_column(column: str, of_references: bool, arrived: Iterable[str]) -> ValueError:
+    fix = "Name the references' column with column=" if of_references else "Add it to the data set"
+    fix += ", and keep remove_unused_columns=False"
+    if column in _WITHHELD_BY_TRL:
+        fix = f"TRL withholds that name: use dataset.rename_column({column!r}, 'reference')"
+        fix = (
+            fix
+            if of_references
+            else "TRL withholds that name: copy the column, and name the input after the copy"
+        )
+    return ValueError(f"The column {column!r} did not arrive; these did: {sorted(arrived)}. {fix}.")
 
 
 def _zeroed(rewards: list[float], rows: Sequence[int]) -> list[float]:

@@ -6,7 +6,6 @@ from numbers import Integral, Number
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from ..batch.answers import AnswerReader
@@ -42,8 +41,9 @@ def one_entry_a_row(value: Any, name: str, count: int | None = None, needed: boo
             )
         return ()
     value = unwrap(value) if type(value) in (Tensor, np.ndarray) else value
-    if isinstance(value, Tensor) and value.ndim == 1 and value.dtype is torch.float32:
-        value = list(value.detach().cpu().numpy())  # These keep their precision, so 0.1 is still spelt 0.1.
+    if getattr(value, "ndim", 0) == 1 and str(value.dtype).endswith("float32"):
+        # NumPy's scalars keep their precision, so 0.1 is still spelt 0.1.
+        value = list(np.array(value.tolist(), np.float32))
     # Making lists of padded IDs would cost twenty times as much as scoring them.
     value = value if _is_padded(value) else plain(value)
     if isinstance(value, str) or not isinstance(value, Sequence | Tensor):

@@ -146,20 +146,25 @@ def _after_reasoning(text: str, special: Collection[str], may_mention: bool) -> 
     return close and close[1]
 
 
-def answer_span(text: str, special: Collection[str] = (), may_mention: bool = True) -> tuple[int, int] | None:
-    """Where the answer lies: after the reasoning, and inside a lone pair of `<answer>` tags.
+def answer_span(
+    text: str, special: Collection[str] = (), *, may_mention: bool = True, keeps_tags: bool = False
+) -> tuple[int, int] | None:
+    """Where the answer lies: after the reasoning, and unless `keeps_tags`, inside a lone `<answer>` block.
 
     None if the reasoning never closes. A text without markup is its own answer, white space included.
     Without `may_mention`, every marker counts, as those must that were special tokens.
     """
-    start = _after_reasoning(text, special, may_mention)
-    return None if start is None else _inside_answer_tags(text, start)
+    return _span_from(text, _after_reasoning(text, special, may_mention), keeps_tags)
+
+
+def _span_from(text: str, start: int | None, keeps_tags: bool) -> tuple[int, int] | None:
+    return None if start is None else (start, len(text)) if keeps_tags else _inside_answer_tags(text, start)
 
 
 def answer_in(
     text: str, special: Collection[str] = (), *, may_mention: bool = True, keeps_tags: bool = False
 ) -> str | None:
-    """The text of `answer_span` or, with `keeps_tags`, all that follows the reasoning."""
+    """The text of `answer_span`."""
     if isinstance(text, Reasoned):
         if text.answer is None:
             return None
@@ -168,9 +173,8 @@ def answer_in(
         start = _after_reasoning(text, (), may_mention) if text.startswith(THINK) else 0
     else:
         start = _after_reasoning(text, special, may_mention)
-    if start is None:
-        return None
-    return text[start:] if keeps_tags else text[slice(*_inside_answer_tags(text, start))]
+    span = _span_from(text, start, keeps_tags)
+    return None if span is None else text[span[0] : span[1]]
 
 
 def _inside_answer_tags(text: str, start: int) -> tuple[int, int]:

@@ -550,3 +550,14 @@ def test_an_unknown_token_in_a_reference_matches_nothing(name, copies):
     logits = torch.nn.functional.one_hot(labels.clamp(min=0)).float()
     assert metric(*teacher_forced(logits, labels, shift=False, tokenizer=tokenizer))[2] == 0
     assert metric(*teacher_forced(logits, labels, shift=False, tokenizer=tokenizer))[:2].all()
+
+
+@pytest.mark.parametrize(
+    ("name", "markup"), [("boxed", r"so \boxed{{ {} }}"), ("answer-tag", "<answer> {} </answer>")]
+)
+def test_a_named_extractor_reads_a_forced_pair_after_its_labels_reasoning(gpt2_tokenizer, name, markup):
+    turn, metric = f"<think> maybe {markup.format(3)} </think>{markup.format(4)}", text.TextExactMatch
+    for wrong, expected in (({" maybe": "think", " 3": " 5"}, 1), ({"think": "cat"}, 1), ({" 4": " 3"}, 0)):
+        assert (
+            metric(tokenizer=gpt2_tokenizer, extract=name)(*forced(gpt2_tokenizer, [turn], wrong)) == expected
+        )

@@ -261,6 +261,7 @@ CALL = [{"type": "function", "function": {"name": "weather", "arguments": {}}}]
     "reply",
     [
         {"content": "", "tool_calls": CALL},
+        {"content": "<think>\n\n</think>\n\n", "tool_calls": CALL},
         {"content": None, "tool_calls": np.array(CALL)},
         {"tool_calls": CALL, "reasoning_content": "I need the weather."},
         {"content": " ", "function_call": CALL[0]["function"]},
@@ -298,6 +299,12 @@ def test_references_as_data_sets_hold_them(sample):
         assert tm.TextExactMatch()(*sides) == functional.sentence_f1(*sides) == 1
         assert reward.score(*sides) == [1]
     assert tm.rewards.VerlReward(reward)(solution_str="Paris", ground_truth=sample) == 1
+
+
+def test_squad_2s_question_without_an_answer():
+    target = [{"text": [], "answer_start": []}] * 2
+    assert tm.TextF1(reduction="none")(["", "Paris"], target).tolist() == [1, 0]
+    assert tm.rewards.ExactMatchReward().score(["", "Paris"], target) == [1, 0]
 
 
 def test_a_dict_that_holds_more_than_references_is_refused():

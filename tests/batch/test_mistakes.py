@@ -184,3 +184,10 @@ def test_functions_across_rows_take_strings_too():
         assert torch.equal(call(rows), call(rows, tokenize="13a"))
     assert advised(functional.pairwise_bleu, chinese, chinese)
     assert advised(lambda rows, _: functional.self_bleu(rows), chinese, None)
+
+
+@pytest.mark.parametrize("words", [["我们", "喜欢", "猫", "和", "狗"], ["I", "love", "北京", "very", "much"]])
+def test_words_of_any_script_are_words(words):
+    assert outcome(text.TextROUGE(), [" ".join(words)], [words]) == "list of words"
+    with pytest.raises(TypeError, match="bare string"):
+        functional.sentence_rouge(words, words)

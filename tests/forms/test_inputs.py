@@ -63,6 +63,7 @@ def test_every_form_takes_them_in_every_layout():
             assert score(PREDS, TARGET, source=SOURCE, weight=weight) == [2, 0.5, 0]
         source, weight = {"r": None, "q": "d", "p": "a b"}, {"r": 1, "q": 4, "p": 2}
         assert score(*by_id, source=source, weight=weight) == [2, 2, 0]
+        assert score(*by_id, source=SOURCE, weight=[2, 4, 1]) == [2, 2, 0]
         assert score("a b", "x", source="a", weight=3) == [1.5]
 
 
@@ -143,6 +144,8 @@ def test_names_are_checked():
     assert {"source", "weight"} <= inspect.signature(sentence_copying).parameters.keys()
     with pytest.raises(TypeError, match="unexpected keyword argument 'source'"):
         tm.TextBLEU()(PREDS, TARGET, source=SOURCE)
+    with pytest.raises(TypeError, match="Did you mean 'weight'"):
+        tm.MetricCollection([TensorCopying(tokenize="words")])(PREDS, TARGET, source=SOURCE, weights=[1] * 3)
     with pytest.raises(TypeError, match="expected names"):
         type("Bad", (tm.MeanScore,), {"inputs": "source"})
     for name in ("target", "tokenizer"):
