@@ -71,7 +71,10 @@ class Alignments(Sequence[Alignment]):
         return Alignments(self._rows[index], *(each[rows] for each in counts))
 
     def confusions(self) -> Counter[Pair]:
-        """How often each error `(reference word, predicted word)` occurs, with None for a gap."""
+        """How often each error `(reference word, predicted word)` occurs, with None for a gap.
+
+        It counts word by word. jiwer's `collect_error_counts` joins neighbouring errors into phrases.
+        """
         return Counter(pair for row in self._rows for pair in row.pairs if pair[0] != pair[1])
 
     def _counts(self) -> dict[str, Tensor]:

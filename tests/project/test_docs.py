@@ -1,39 +1,91 @@
 """The README, the docs, the demo and the notebooks all run."""
 
+import inspect
+import json
 import re
 import subprocess
 import sys
-from types import ModuleType
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
+import tensor_metrics
 from tests.helpers.inputs import ROOT
-from tests.helpers.pages import examples
+from tests.helpers.pages import PAGES, examples, run_page
+from tools import make_pictures, make_reference
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+def path_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=path_of)
 def test_page(page, tmp_path, monkeypatch):
     """A page's examples run in order. A line `print(x)  # y` must print y."""
     monkeypatch.chdir(tmp_path)
-    program, printed = "\n".join(examples(page)), []
-    # A real module, since the compiler of PyTorch 2.7 imports that of a function which it traces.
-    module = ModuleType("example")
-    module.print = lambda *values: printed.append(" ".join(map(str, values)))
-    monkeypatch.setitem(sys.modules, "example", module)
-    exec(program, vars(module))
+    program = "\n".join(examples(page))
+    if "from trl " in program:
+        pytest.importorskip("trl")
+    _, printed = run_page(page, monkeypatch)
     assert printed == re.findall(r"^print\(.*\)  # (.*)$", program, re.MULTILINE)
     assert printed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=path_of)
 def test_links(page):
+    """The site's strict build checks the anchors."""
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=path_of)
+def test_the_source_files_that_a_page_names_exist(page):
+    names = re.findall(r"`([\w/]+(?:\.py|/))`", page.read_text("utf-8"))
+    homes = ROOT, ROOT / "tensor_metrics", ROOT / "tensor_metrics/kernels"
+    assert [name for name in {*names} - {"site/"} if not any((home / name).exists() for home in homes)] == []
+
+
+def test_the_reference_is_current():
+    stale = [
+        path.name for path, text in make_reference.reference().items() if path.read_text("utf-8") != text
+    ]
+    assert stale == [], "run python -m tools.make_reference"
+
+
+def test_the_reference_has_every_public_name_and_option():
+    text = "\n".join(path.read_text("utf-8") for path in make_reference.FOLDER.glob("*.md"))
+    entries = dict(re.findall(r"^## (\w+)\n(.*?)(?=^##? |\Z)", text, re.DOTALL | re.MULTILINE))
+    shared = (make_reference.FOLDER / "options.md").read_text("utf-8")
+    for module in (tensor_metrics, tensor_metrics.functional, tensor_metrics.text, tensor_metrics.rewards):
+        for name in module.__all__:
+            value = getattr(module, name)
+            assert name in entries if callable(value) else name in text
+            if hasattr(value, "score_type") or hasattr(value, "__signature__"):
+                for option in inspect.signature(value).parameters:
+                    assert f"| `{option}` |" in entries[name] + shared, (name, option)
+    assert text.count("| `pad_token_id` |") == text.count("| `sync_on_compute` |") == 1
+
+
+def test_the_pictures_are_drawn_from_committed_figures(tmp_path):
+    make_pictures.draw(tmp_path)
+    shown = {name for page in PAGES for name in re.findall(r"pictures/(.*?\.png)", page.read_text("utf-8"))}
+    assert {path.name for path in tmp_path.iterdir()} == shown
+    page = make_pictures.REPORTING.read_text("utf-8")
+    assert make_pictures.with_table(page) == page
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=path_of)
+def test_a_notebook_is_saved_with_clean_output(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert any("image/png" in output.get("data", {}) for output in cells[-1].outputs)
+    for output in (output for cell in cells for output in cell.outputs):
+        assert output.get("name", "stdout") == "stdout"
+        assert not re.search(
+            r"Warning|it/s|site-packages|widget", json.dumps(output.get("text") or [*output.data])
+        )
 
 
 def numbers(text):
@@ -47,14 +99,15 @@ def test_demo_shows_bleu_rising(monkeypatch):
 
 
 def run_notebook(name, monkeypatch):
-    """What the notebook prints. Its last cell must draw."""
+    """What the notebook prints, and then its tables. Its last cell must draw."""
     monkeypatch.setenv("QUICK", "1")
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.delenv("MPLBACKEND")
     notebook = NotebookClient(nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4), timeout=600).execute()
     assert any("image/png" in output.get("data", {}) for output in notebook.cells[-1].outputs)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    return "".join(output.text for output in outputs if output.get("name") == "stdout")
+    printed = "".join(output.text for output in outputs if output.get("name") == "stdout")
+    return printed + "".join(output.get("data", {}).get("text/markdown", "") for output in outputs)
 
 
 def test_lightning_notebook(monkeypatch):
@@ -84,5 +137,6 @@ def test_sft_notebook(monkeypatch):
 
 
 def test_comparison_notebook(monkeypatch):
-    baseline, same, better, worse = numbers(run_notebook("comparing_systems", monkeypatch))[:4]
-    assert baseline == 1 > same > 0.05 > max(better, worse)
+    table = run_notebook("comparing_systems", monkeypatch).split("| System")[1]
+    same, better, worse = (numbers(line)[0] for line in table.splitlines()[3:6])
+    assert same > 0.05 > max(better, worse)

@@ -1,8 +1,9 @@
-"""Runs each line of the tables in docs/switching.md against the tool that it replaces."""
+"""Runs each line of the docs' tables of other tools against the tool that it replaces."""
 
 import re
+import string
+from collections import Counter
 from statistics import fmean
-from types import SimpleNamespace
 
 import jiwer
 import nltk
@@ -17,6 +18,7 @@ from torchmetrics.functional.text import rouge, squad
 
 import tensor_metrics
 from tensor_metrics import TextCER, TextCHRF, TextROUGE, TextTER, TextWER
+from tensor_metrics.functional import align
 from tests.helpers.inputs import ROOT, close
 from tests.helpers.synonyms import Thesaurus
 
@@ -38,9 +40,9 @@ NESTED = [[each] for each in TARGET]
 ROUGE_KEYS = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
 
 
-def table(heading):
+def table(heading, path="docs/reference/other-tools.md"):
     """`(theirs, ours)` for each line under a heading. `ours` is None where nothing is offered."""
-    page = (ROOT / "docs/switching.md").read_text("utf-8")
+    page = (ROOT / path).read_text("utf-8")
     rows = re.findall(r"^\| (.*?) \| (.*?) \|", page.split(f"\n## {heading}\n")[1].split("\n## ")[0], re.M)
     return [
         (theirs, None if ours == "Not offered" else ours.strip("`"))
@@ -99,10 +101,24 @@ def test_torchmetrics(theirs, ours, key):
     assert by_us(ours, key, rows) == close(expected)
 
 
-def by_squad_v2():
-    module = pytest.importorskip("transformers.data.metrics.squad_metrics")
-    examples = [SimpleNamespace(qas_id=row, answers=[{"text": text}]) for row, text in enumerate(TARGET)]
-    return [fmean(each.values()) for each in module.get_raw_scores(examples, dict(enumerate(PREDS)))]
+def squad_words(text):
+    bare = "".join(each for each in text.lower() if each not in string.punctuation)
+    return re.sub(r"\b(a|an|the)\b", " ", bare).split()
+
+
+def squad_v2_scores(said, answers):
+    """SQuAD 2.0's rule. A question without an answer has the answer "", which only silence matches."""
+    words, truths = squad_words(said), [each for each in map(squad_words, answers) if each] or [[]]
+
+    def f1(truth):
+        shared = (Counter(words) & Counter(truth)).total()
+        return 2 * shared / (len(words) + len(truth)) if words and truth else float(words == truth)
+
+    return float(words in truths), max(map(f1, truths))
+
+
+def by_squad_v2(preds=PREDS, answers=NESTED):
+    return list(map(fmean, zip(*map(squad_v2_scores, preds, answers), strict=True)))
 
 
 def mean(score):
@@ -142,6 +158,44 @@ EVALUATE = {
 @pytest.mark.parametrize(("theirs", "ours", "key"), offered("Hugging Face's `evaluate`"))
 def test_evaluate(theirs, ours, key):
     assert by_us(ours, key) == close(EVALUATE[theirs.strip('"')](key))
+
+
+@pytest.mark.parametrize(
+    ("said", "answers", "expected"),
+    [
+        ("", [], [1, 1]),
+        ("The.", [], [1, 1]),
+        ("Paris", [], [0, 0]),
+        ("", ["Paris"], [0, 0]),
+        ("in Paris, in France", ["Paris, France", "in Paris"], [0, 2 / 3]),
+    ],
+)
+def test_squad_v2_with_and_without_an_answer(said, answers, expected):
+    scores = eval(dict(table("Hugging Face's `evaluate`"))['"squad_v2"'], vars(tensor_metrics).copy())
+    assert by_squad_v2([said], [answers]) == close(expected)
+    assert [each.item() for each in scores([said], [answers or [""]]).values()] == close(expected)
+
+
+def by_the_guides_line(theirs):
+    tool = eval(theirs)
+    if theirs.startswith("sacrebleu"):
+        return by_sacrebleu(tool)
+    if theirs.startswith("RougeScorer"):
+        return mean(lambda said, truth: tool.score(truth, said)["rouge2"].fmeasure)
+    if theirs.startswith("nltk"):
+        return [tool([[each.split()] for each in TARGET], [each.split() for each in PREDS])]
+    return [tool(TARGET, PREDS) if theirs.startswith("jiwer") else tool(PREDS, NESTED).item()]
+
+
+@pytest.mark.parametrize(("theirs", "ours"), table("The same number", "docs/guide/switching.md"))
+def test_the_guides_table(theirs, ours):
+    assert by_us(ours, None) == close(by_the_guides_line(theirs))
+
+
+def test_jiwer_counts_phrases_where_confusions_counts_words():
+    substitutions, *_ = jiwer.collect_error_counts(jiwer.process_words("a b c d", "a x y d"))
+    assert substitutions == {("b c", "x y"): 1}
+    assert align(["a x y d"], ["a b c d"]).confusions() == {("b", "x"): 1, ("c", "y"): 1}
 
 
 def test_where_torchmetrics_differs():
