@@ -1,30 +1,23 @@
+# Zensical builds the site from this file, once tools/gather_site.py has filled docs_dir.
 site_name: tensor_metrics
 site_description: Exact, fast BLEU, ROUGE and their relatives on token-ID tensors, as TorchMetrics modules
-# The site works from a folder, without a server or a network.
+# Links then work from a folder too, without a server.
 use_directory_urls: false
-hooks: [tools/site_hooks.py]
+docs_dir: build/docs
 plugins: [search]
 extra_css: [style.css]
-exclude_docs: pictures/*.json
 
 theme:
-  name: material
   font: false
   features: [navigation.sections, navigation.footer, content.code.copy]
-  palette: {primary: blue grey}
 
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
+validation: {invalid_links: true, invalid_link_anchors: true}
 
-not_in_nav: benchmarks.md
 nav:
   - Home: index.md
   - Guide:

@@ -3,7 +3,7 @@
 python run.py demo                   train a tiny model, and watch validation BLEU rise
 python run.py test [pytest options]
 python run.py lint                   ruff and mypy
-python run.py docs                   build the manual into site/
+python run.py docs                   build the manual into site/ (Python 3.11 or later)
 python run.py benchmark [options]    see python run.py benchmark --help
 """
 
@@ -28,7 +28,10 @@ TASKS = {
         [["-e", ".[test]"]],
         [["-m", "ruff", "check"], ["-m", "ruff", "format", "--check"], ["-m", "mypy"]],
     ),
-    "docs": ([["-e", ".[docs]"]], [["-m", "mkdocs", "build", "--strict"]]),
+    "docs": (
+        [["-e", ".[docs]"]],
+        [["tools/gather_site.py"], ["-m", "zensical", "build", "--clean", "--strict"]],
+    ),
     # The paper's code needs only PyTorch, though its package asks for much more.
     "benchmark": ([["-e", ".[benchmark]"], _COCO, ["--no-deps", "rxlm"]], [["-m", "benchmarks"]]),
 }

@@ -8,6 +8,7 @@ import dataclasses
 import inspect
 import re
 import textwrap
+import typing
 from collections import Counter
 from pathlib import Path
 
@@ -77,7 +78,9 @@ def parts(value):
     prose = re.sub(
         r"^>>> (?:.+\n?)+", lambda it: f"```pycon\n{it[0].strip()}\n```\n", prose, flags=re.MULTILINE
     )
-    return prose, sections["Args"], sections["Attributes"]
+    if hasattr(value, "_fields"):
+        prose += f"\n\nA named tuple of {', '.join(f'`{each}`' for each in value._fields)}."
+    return prose.strip(), sections["Args"], sections["Attributes"]
 
 
 def table(headings, rows):
@@ -87,6 +90,17 @@ def table(headings, rows):
 
 def default_of(parameter):
     return "" if parameter.default is parameter.empty else f"`{literal(parameter.default)}`"
+
+
+def choices(parameter):
+    is_literal = typing.get_origin(parameter.annotation) is typing.Literal
+    return list(map(literal, typing.get_args(parameter.annotation))) if is_literal else []
+
+
+def meaning(parameter, explained):
+    """What the docstring says of a parameter, and its choices unless that names them all."""
+    text, listed = explained.get(parameter.name, ""), choices(parameter)
+    return text if all(each in text for each in listed) else f"{text} One of {', '.join(listed)}.".strip()
 
 
 def meanings(value):
@@ -129,8 +143,8 @@ def options(name, value):
             usual = inspect.signature(SHARED[group][0]).parameters[each.name].default
             if each.kind is each.KEYWORD_ONLY and each.default == usual:
                 continue
-        elif each.name in explained:
-            rows.append([f"`{each.name}`", explained[each.name]])
+        elif said := meaning(each, explained):
+            rows.append([f"`{each.name}`", said])
         shown.append(each)
     signature = textwrap.fill(call(name, shown, "**shared" * bool(groups)), 100, subsequent_indent="    ")
     links = [f"[{title.lower()}](options.md#{anchor(title)})" for title in SHARED if groups[title] > 1]
@@ -143,6 +157,10 @@ def options(name, value):
     return f"```py\n{signature}\n```", table(["Option", "Meaning"], rows), shared
 
 
+def quoted(prose):
+    return "\n".join(f"> {line}".rstrip() for line in prose.splitlines())
+
+
 def methods(name, cls):
     own = [each for each in vars(cls) if not each.startswith("_")]
     for member in METHODS[name].split() if name in METHODS else own:
@@ -150,7 +168,7 @@ def methods(name, cls):
         if (inspect.isfunction(value) or isinstance(value, property)) and value.__doc__:
             if not isinstance(value, property):
                 member = call(member, list(inspect.signature(value).parameters.values())[1:])
-            yield f"**`{member}`**\n\n{textwrap.indent(parts(value)[0], '> ', lambda line: True)}"
+            yield f"**`{member}`**\n\n{quoted(parts(value)[0])}"
 
 
 def entry(name, value):
@@ -158,8 +176,7 @@ def entry(name, value):
     is_result = hasattr(value, "_fields") or name in ("Alignment", "Alignments", "Report")
     is_built_by_users = not is_result and name not in METHODS and not dataclasses.is_dataclass(value)
     signature, own, shared = options(name, value) if is_built_by_users else ("", "", "")
-    fields = ", ".join(f"`{each}`" for each in getattr(value, "_fields", ()))
-    blocks = [f"## {name}", signature, prose, fields and f"A named tuple of {fields}.", own, shared]
+    blocks = [f"## {name}", signature, prose, own, shared]
     blocks.append(table(["Attribute", "Meaning"], [[f"`{key}`", it] for key, it in attributes.items()]))
     blocks += methods(name, value) if inspect.isclass(value) else []
     return "\n\n".join(filter(None, blocks))

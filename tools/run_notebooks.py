@@ -4,6 +4,7 @@
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -29,5 +30,7 @@ def run(path):
 
 
 if __name__ == "__main__":
+    # tqdm warns wherever Jupyter's widgets are not installed, and no notebook shows a progress bar.
+    os.environ["PYTHONWARNINGS"] = "ignore:IProgress not found"
     for name in sys.argv[1:] or sorted(path.stem for path in ROOT.glob("notebooks/*.ipynb")):
         run(ROOT / "notebooks" / f"{name}.ipynb")

@@ -18,6 +18,8 @@ _TIE = 1e-12
 
 
 class Comparison(NamedTuple):
+    """What `compare` returns: the system's score minus the baseline's, its interval and its p-value."""
+
     difference: float
     """The system's score minus the baseline's."""
     low: float

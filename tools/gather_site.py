@@ -1,4 +1,4 @@
-"""MkDocs hooks that add the README, the changelog, the notebooks and the benchmarks' data to the site.
+"""Gathers the site's sources in `build/docs`: `docs/`, the README, the changelog, notebooks and benchmarks.
 
 Pages link to files by their paths in the repository, so that they read well as plain Markdown too. Here
 those links are pointed at the files' places in the site.
@@ -8,9 +8,8 @@ import base64
 import json
 import posixpath
 import re
+import shutil
 from pathlib import Path
-
-from mkdocs.structure.files import File
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = "benchmarks/results"
@@ -21,6 +20,7 @@ ADDED = {
     RESULTS: "benchmarks.md",
     **{f"notebooks/{path.name}": f"notebooks/{path.stem}.md" for path in ROOT.glob("notebooks/*.ipynb")},
 }
+_LINK = r"(?<=\]\()(?!https?:)[\w./-]+(?=[#)])"
 
 
 def notebook_files(path):
@@ -49,21 +49,32 @@ def benchmark_files():
     return {ADDED[RESULTS]: f"# The benchmarks' data\n\n{links}", **data}
 
 
-def on_files(files, config):
-    added = {ADDED[name]: (ROOT / name).read_text("utf-8") for name in ("README.md", "CHANGELOG.md")}
-    added |= benchmark_files()
+def relinked(path):
+    """A Markdown file's path in the site, and its text with the links that it needs there."""
+
+    def in_site(name):
+        return ADDED.get(name, name.removeprefix("docs/"))
+
+    def link_in_site(link):
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(name), link[0]))
+        return posixpath.relpath(in_site(target), posixpath.dirname(in_site(name)) or ".")
+
+    name = path.relative_to(ROOT).as_posix()
+    return {in_site(name): re.sub(_LINK, link_in_site, path.read_text("utf-8"))}
+
+
+def gather(folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(ROOT / "docs", folder, ignore=shutil.ignore_patterns("*.json"))
+    files = benchmark_files()
+    for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")):
+        files |= relinked(path)
     for path in ROOT.glob("notebooks/*.ipynb"):
-        added |= notebook_files(path)
-    for name, content in added.items():
-        files.append(File.generated(config, name, content=content))
+        files |= notebook_files(path)
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def on_page_markdown(markdown, page, **unused):
-    home = posixpath.dirname(page.file.src_uri)
-    folder = home if page.file.src_uri in ADDED.values() else f"docs/{home}"
-
-    def in_site(link):
-        target = posixpath.normpath(posixpath.join(folder, link[0]))
-        return posixpath.relpath(ADDED.get(target, target.removeprefix("docs/")), home or ".")
-
-    return re.sub(r"(?<=\]\()(?!https?:)[\w./-]+(?=[#)])", in_site, markdown)
+if __name__ == "__main__":
+    gather(ROOT / "build/docs")
