@@ -60,7 +60,9 @@ def relinked(path):
         return posixpath.relpath(in_site(target), posixpath.dirname(in_site(name)) or ".")
 
     name = path.relative_to(ROOT).as_posix()
-    return {in_site(name): re.sub(_LINK, link_in_site, path.read_text("utf-8"))}
+    # GitHub needs a backslash before a bar in a table's code, and the site would show that backslash.
+    text = path.read_text("utf-8").replace("\\|", "|")
+    return {in_site(name): re.sub(_LINK, link_in_site, text)}
 
 
 def gather(folder):
