@@ -173,7 +173,7 @@ def test_evaluate(theirs, ours, key):
 def test_squad_v2_with_and_without_an_answer(said, answers, expected):
     scores = eval(dict(table("Hugging Face's `evaluate`"))['"squad_v2"'], vars(tensor_metrics).copy())
     assert by_squad_v2([said], [answers]) == close(expected)
-    assert [each.item() for each in scores([said], [answers or [""]]).values()] == close(expected)
+    assert [each.item() for each in scores([said], [{"text": answers}]).values()] == close(expected)
 
 
 def by_the_guides_line(theirs):
