@@ -80,8 +80,8 @@ def align(
     (1, tensor([3]))
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
@@ -164,8 +164,8 @@ def bleu_stats(
     """Each row's counts, for `bleu_from_stats` to score.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         n_gram: The highest order; 4 by default.
@@ -227,8 +227,8 @@ def bleu_token_rewards(
     tensor([[0.0000, 0.3679, 0.6321]])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         n_gram: The highest order: 4, or the length of `weights`.
@@ -282,8 +282,8 @@ def corpus_bleu(
     """The BLEU of all the rows' statistics together, as a scalar.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         n_gram: The highest order: 4, or the length of `weights`.
@@ -353,8 +353,8 @@ def corpus_chrf(
     sacreBLEU's chrF ÷ 100.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         char_order: The highest order of character n-grams.
@@ -412,8 +412,8 @@ def corpus_error_rate(
     """All the rows' edits over all the references' tokens, as a scalar.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
@@ -475,8 +475,8 @@ def corpus_gleu(
     NLTK's GLEU: the lower of precision and recall over all n-grams together.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         min_len: The lowest order.
@@ -533,8 +533,8 @@ def corpus_ter(
     """sacreBLEU's TER ÷ 100: all the rows' edits over the sum of their references' mean lengths, as a scalar.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
@@ -593,8 +593,8 @@ def distinct_ngrams(
     tensor(0.7500)
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         n_gram: The length of the n-grams.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
             as a string or as IDs to decode, and this splits it: "13a" or another of sacreBLEU's names,
@@ -657,8 +657,8 @@ def pairwise_bleu(
     `(groups, p, t)`.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         n_gram: The highest order: 4, or the length of `weights`.
@@ -729,8 +729,8 @@ def pairwise_chrf(
     and give `(groups, p, t)`.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         char_order: The highest order of character n-grams.
@@ -798,8 +798,8 @@ def pairwise_rouge(
     tensor([[0.6667, 0.0000]])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         rouge_key: "rouge1" to "rouge9", or "rougeL".
@@ -869,8 +869,8 @@ def pool_bleu(
     This indexes the pool on every call. `TensorPoolBLEU` does so once.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         references: The pool, `(rows, length)`, in the forms of `preds`.
         references_mask: Shaped like `references`, and True or 1 at the positions to keep.
         n_gram: The highest order: 4, or the length of `weights`.
@@ -943,8 +943,8 @@ def self_bleu(
     tensor([1., 1., 0.])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         n_gram: The highest order: 4, or the length of `weights`.
         weights: One for each order, not negative and not normalised; uniform by default.
         convention: Whose BLEU to equal. They differ on short rows and in their defaults.
@@ -1014,8 +1014,8 @@ def sentence_bleu(
     tensor([1.])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         n_gram: The highest order: 4, or the length of `weights`.
@@ -1086,8 +1086,8 @@ def sentence_chrf(
     tensor([0.7757])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         char_order: The highest order of character n-grams.
@@ -1145,8 +1145,8 @@ def sentence_cider(
     """The CIDEr-D of each row, `(batch,)`. This indexes `corpus` on every call; the classes do so once.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         corpus: The references of every image in the data set, in any form that `target` takes, or a dict of
@@ -1207,8 +1207,8 @@ def sentence_error_rate(
     tensor([0.3333])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         measure: "error_rate"; its parts "substitutions", "deletions" and "insertions", each over the
@@ -1269,8 +1269,8 @@ def sentence_exact_match(
     tensor([1., 0.])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
@@ -1328,8 +1328,8 @@ def sentence_f1(
     tensor([0.8000])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,
@@ -1388,8 +1388,8 @@ def sentence_gleu(
     NLTK's GLEU: the lower of precision and recall over all n-grams together.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         min_len: The lowest order.
@@ -1454,8 +1454,8 @@ def sentence_meteor(
     tensor([0.9375])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         wordnet: An NLTK WordNet reader, such as `nltk.corpus.wordnet`, by which words then pair as synonyms.
@@ -1525,8 +1525,8 @@ def sentence_rouge(
     tensor([0.8000])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         rouge_key: "rouge1" to "rouge9", "rougeL" or "rougeLsum".
@@ -1595,8 +1595,8 @@ def sentence_ter(
     tensor([0.2500])
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
         target: Each prediction's reference, in the forms of `preds`, or several for each:
             `(batch, references, length)`, or a list of lists of rows.
         tokenize: None scores token IDs, or lists of words, as they are. Otherwise each row is a sentence,

@@ -928,7 +928,9 @@ class TextCIDEr(_TextCIDEr, TensorCIDEr):
         """
 
 class TextMETEOR(_TextMETEOR, TensorMETEOR):
-    """NLTK's METEOR, of strings or of token IDs that `tokenizer` decodes. Synonyms need `wordnet`.
+    """NLTK's METEOR, of strings or of token IDs that `tokenizer` decodes.
+
+    Unlike `TensorMETEOR`, it matches stems by default. Synonyms need `wordnet`.
 
     Args:
         wordnet: An NLTK WordNet reader, such as `nltk.corpus.wordnet`, by which words then pair as synonyms.
@@ -1007,7 +1009,9 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
         compute_with_cache: bool = True,
         compute_on_cpu: bool = False,
     ) -> None:
-        """NLTK's METEOR, of strings or of token IDs that `tokenizer` decodes. Synonyms need `wordnet`.
+        """NLTK's METEOR, of strings or of token IDs that `tokenizer` decodes.
+
+        Unlike `TensorMETEOR`, it matches stems by default. Synonyms need `wordnet`.
 
         Args:
             wordnet: An NLTK WordNet reader, such as `nltk.corpus.wordnet`, by which words then pair as synonyms.
@@ -1056,7 +1060,9 @@ class TextMETEOR(_TextMETEOR, TensorMETEOR):
         """
 
 class TextROUGE(_TextROUGE, TensorROUGE):
-    """rouge-score's ROUGE, of strings or of token IDs that `tokenizer` decodes, and in any script.
+    """ROUGE on words in any script, of strings or of token IDs that `tokenizer` decodes.
+
+    It equals rouge-score's on ASCII text, and with `tokenize="rouge-score"` on any text.
 
     Args:
         rouge_key: "rouge1" to "rouge9", "rougeL" or "rougeLsum".
@@ -1141,7 +1147,9 @@ class TextROUGE(_TextROUGE, TensorROUGE):
         compute_with_cache: bool = True,
         compute_on_cpu: bool = False,
     ) -> None:
-        """rouge-score's ROUGE, of strings or of token IDs that `tokenizer` decodes, and in any script.
+        """ROUGE on words in any script, of strings or of token IDs that `tokenizer` decodes.
+
+        It equals rouge-score's on ASCII text, and with `tokenize="rouge-score"` on any text.
 
         Args:
             rouge_key: "rouge1" to "rouge9", "rougeL" or "rougeLsum".

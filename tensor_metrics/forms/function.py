@@ -140,8 +140,8 @@ class _Preds:
     """The input of a function that needs no references.
 
     Args:
-        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words or, with `tokenize`, strings
-            or conversations. One string is a batch of one, and a dict holds rows by ID.
+        preds: `(batch, length)` token IDs, or a list of rows: of IDs, of words, strings or conversations.
+            One string is a batch of one, and a dict holds rows by ID.
     """
 
     preds: Tokens
@@ -292,7 +292,7 @@ def sentence_function(score_type: type[Score], doc: str = "", **defaults: Any) -
     Args:
         score_type: A subclass of `Score`. Its fields, and the token and text options, are the options.
         doc: The function's docstring, in place of the score's.
-        defaults: Other defaults for any of the options, such as `tokenize="words"`.
+        defaults: Other defaults for any of the options, such as `tokenize="auto"`.
     """
 
     def sentence(score: Score, batch: Batch, dtype: torch.dtype) -> Tensor:
@@ -308,7 +308,7 @@ def corpus_function(score_type: type[Score], doc: str = "", **defaults: Any) -> 
     Args:
         score_type: A subclass of `Score`. Its fields, and the token and text options, are the options.
         doc: The function's docstring, in place of the score's.
-        defaults: Other defaults for any of the options, such as `tokenize="words"`.
+        defaults: Other defaults for any of the options, such as `tokenize="auto"`.
     """
     if "corpus" not in score_type.reductions:
         raise TypeError(f"{score_type.__name__} has no corpus form. Take the mean of its sentence function.")

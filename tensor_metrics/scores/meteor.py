@@ -139,7 +139,10 @@ class TensorMETEOR(ScoreMetric):
 
 
 class TextMETEOR(TensorMETEOR):
-    """NLTK's METEOR, of strings or of token IDs that `tokenizer` decodes. Synonyms need `wordnet`."""
+    """NLTK's METEOR, of strings or of token IDs that `tokenizer` decodes.
+
+    Unlike `TensorMETEOR`, it matches stems by default. Synonyms need `wordnet`.
+    """
 
     tokenize = "auto"
     use_stemmer = True

@@ -39,6 +39,8 @@ _SCALARS = {each: torch.tensor(each, dtype=torch.float64, device="cpu") for each
 
 
 class RougeScore(NamedTuple):
+    """The three measures of one type of ROUGE, each with a value for every row."""
+
     precision: Tensor
     recall: Tensor
     fmeasure: Tensor
@@ -305,7 +307,10 @@ class TensorROUGE(ScoreMetric):
 
 
 class TextROUGE(TensorROUGE):
-    """rouge-score's ROUGE, of strings or of token IDs that `tokenizer` decodes, and in any script."""
+    """ROUGE on words in any script, of strings or of token IDs that `tokenizer` decodes.
+
+    It equals rouge-score's on ASCII text, and with `tokenize="rouge-score"` on any text.
+    """
 
     tokenize = "auto"
 

@@ -25,6 +25,7 @@ HOMES = {
     "integrations/huggingface/ranks.py": "accelerate",
     "tokenizer/decoding_table.py": "transformers",
     "kernels/numba/cache.py": "numba",
+    "kernels/triton/launch.py": "triton",
 }
 OF_NAMED_TUPLES = {"_replace", "_fields", "_make", "_asdict"}
 
