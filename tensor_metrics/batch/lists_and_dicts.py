@@ -307,7 +307,8 @@ def _entry(entry: Any) -> Any:
 
 def bare_string(name: str, text: str | bytes) -> TypeError:
     return TypeError(
-        f"{name} has the bare string {text[:40]!r} where a sentence belongs. Pass token IDs or "
+        f"{name} has the bare string {text[:40]!r} where a sentence belongs. This call compares "
+        "token IDs, as every Tensor* class does by default, also in a collection. Pass token IDs or "
         "lists of words (sentence.split()). To score text, pass tokenize='13a' or another splitter, or "
         "use a class of tensor_metrics.text. For the words of one sentence, pass [words]."
     )

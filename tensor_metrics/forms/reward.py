@@ -34,6 +34,7 @@ from .reward_inputs import (
     one_entry_a_row,
     reference_texts,
     sorted_by_form,
+    where_complete,
 )
 from .signatures import Parameters, Values, bound_arguments, declare, refuse_new_value
 
@@ -211,8 +212,10 @@ class Reward:
             rows = completion_ids if completions is None and can_decode else plain(completions)
             references = [""] * len(one_entry_a_row(rows, "completions"))
         references, knows_ids = one_entry_a_row(references, "references"), self._tokenization.rule.stated
+        count = len(references)
+        inputs = {name: input_column(as_passed, column, name, count) for name, column in inputs.items()}
         in_text, in_ids = sorted_by_form(
-            references,
+            where_complete(references, [inputs[name] for name in self._score.inputs]),
             has_text=completions is not None or can_decode,
             has_ids=completion_ids is not None and knows_ids,
             scores_silence=self.scores_silence,
@@ -223,7 +226,6 @@ class Reward:
                 "list, a numeric answer must be a string. For token IDs, pass tokenizer=, or pad_token_id= "
                 "and eos_token_id=."
             )
-        count = len(references)
         if in_text.rows and completions is None and completion_ids is not None and not can_decode:
             raise TypeError(
                 "The references are text, but the completions arrived only as token IDs. Pass tokenizer= "
@@ -234,7 +236,6 @@ class Reward:
         )
         needs_ids = bool(in_ids.rows) and not (texts and self._for_ids[1].reads_text)
         ids = one_entry_a_row(completion_ids, "completion_ids", count, self.score_eos or needs_ids)
-        inputs = {name: input_column(as_passed, column, name, count) for name, column in inputs.items()}
         given = Completions(texts, ids, one_entry_a_row(prompts, "prompts", count, needed=False), inputs)
         rewards: list[float | None] = [None] * count
         for selection, on_form in ((in_text, self._on_text), (in_ids, self._on_ids)):

@@ -75,6 +75,15 @@ def input_column(completions: Any, given: Any, name: str, count: int) -> Any:
     return value_of_each_row(completions, given, name, count)
 
 
+def where_complete(references: Sequence[Any], required: list[Any]) -> Sequence[Any]:
+    """`references`, but None in each row that lacks a `required` input, so that it is not scored."""
+    columns = [column for column in required if isinstance(column, list)]
+    lacking = {row for column in columns for row, value in enumerate(column) if value is None}
+    return (
+        [None if row in lacking else each for row, each in enumerate(references)] if lacking else references
+    )
+
+
 def holds_ids(completions: Any) -> bool:
     """Whether the rows are token IDs, as opposed to texts or conversations."""
     if not isinstance(completions, list | tuple | np.ndarray):

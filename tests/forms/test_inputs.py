@@ -33,7 +33,7 @@ class CopyingReward(Reward):
 
 
 sentence_copying = tm.sentence_function(Copying)
-PREDS, TARGET, SOURCE = ["a b", "c d", "e f"], ["x y"] * 3, ["a b c", ["z", "d"], None]
+PREDS, TARGET, SOURCE = ["a b", "c d", "e f"], ["x y"] * 3, ["a b c", ["z", "d"], []]
 EXPECTED = [1, 0.5, 0]
 
 
@@ -61,7 +61,7 @@ def test_every_form_takes_them_in_every_layout():
         assert score(PREDS, TARGET, source=SOURCE) == EXPECTED
         for weight in ([2, None, 3], np.array([2, np.nan, 3]), torch.tensor([2, 1, 3])):
             assert score(PREDS, TARGET, source=SOURCE, weight=weight) == [2, 0.5, 0]
-        source, weight = {"r": None, "q": "d", "p": "a b"}, {"r": 1, "q": 4, "p": 2}
+        source, weight = {"r": [], "q": "d", "p": "a b"}, {"r": 1, "q": 4, "p": 2}
         assert score(*by_id, source=source, weight=weight) == [2, 2, 0]
         assert score(*by_id, source=SOURCE, weight=[2, 4, 1]) == [2, 2, 0]
         assert score("a b", "x", source="a", weight=3) == [1.5]
@@ -95,6 +95,13 @@ def test_a_reward_reads_columns_and_skips_rows_without_a_reference():
     assert CopyingReward()(completions=PREDS, **columns) == [None, 1, 1]
     with pytest.raises(ValueError, match="column 'source' did not arrive"):
         CopyingReward()(completions=PREDS, reference=TARGET)
+
+
+def test_a_reward_skips_rows_without_an_input_that_it_needs():
+    source = [None, *SOURCE[1:]]
+    assert CopyingReward().score(PREDS, TARGET, source=source) == [None, *EXPECTED[1:]]
+    assert sentence_copying(PREDS, TARGET, source=source).tolist() == [0, *EXPECTED[1:]]
+    assert CopyingReward().score(PREDS, TARGET, source=SOURCE, weight=[None] * 3) == EXPECTED
 
 
 def test_a_reward_keeps_inputs_with_their_rows_past_a_completion_that_fails():

@@ -186,7 +186,7 @@ class Evaluation:
             warnings.warn(
                 f"max_length={truncation_length(self._trainer)} has cut off the answers of {self._cut} of "
                 f"{self._cut + self._counted} examples, so TrainerMetrics leaves them out, and logs their "
-                f"number as {_CUT}. Raise max_length to score them.",
+                f"number as {_CUT}. Row numbers then skip them too. Raise max_length to score them.",
                 stacklevel=2,
             )
         if not self._counted and not self._cut:
