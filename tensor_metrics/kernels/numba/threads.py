@@ -3,6 +3,7 @@
 Numba's own thread pools are either unsafe across a fork or unsafe under concurrent callers.
 """
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ import torch
 from numpy.typing import NDArray
 
 # Waking a thread costs about as much as counting this many tokens.
-TOKENS_PER_THREAD = 16_384
+TOKENS_PER_WAKE = 8_192
 TOKENS_PER_DRAW = 4_096
 # Threads that work on neighbouring rows write to the same cache lines, so a large job takes larger draws.
 _DRAWS_PER_THREAD = 32
@@ -30,13 +31,18 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+def useful_threads(tokens: int) -> int:
+    """On k threads a job takes `tokens / k + k * TOKENS_PER_WAKE`, which is least at this k."""
+    return math.isqrt(tokens // TOKENS_PER_WAKE)
+
+
 def share_rows(work: Callable[[NDArray[np.int64]], None], rows: int, tokens: int) -> None:
     """Call `work(queue)` on as many threads as the job repays and PyTorch is allowed.
 
     `queue` holds the next row, the rows in one draw, and the number of rows.
     """
     queue = np.array((0, 1 + rows * TOKENS_PER_DRAW // (tokens + 1), rows), dtype=np.int64)
-    threads = min(tokens // TOKENS_PER_THREAD, rows)
+    threads = min(useful_threads(tokens), rows)
     if threads < 2:
         work(queue)
         return
