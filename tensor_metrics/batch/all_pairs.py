@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..kernels.across_rows import lcs_pairs, match_pairs, stream_both
+from ..kernels.backend import small_job_device
 from ..kernels.types import Counts, Stream
 from .arguments import Form
 from .batch import Batch
@@ -18,6 +19,8 @@ from .tokenization import Tokenization, Tokenized
 # Pairs × orders: 2 GiB of counts, which is 8,192 × 8,192 rows for BLEU-4.
 MAX_COUNTS = 2**28
 PAIRS_AT_ONCE = 2**18
+# Up to this many pairs, and as many tokens, the host is done before a GPU has started its many launches.
+SMALL_JOB = 2**16
 
 
 class Groups(Batch):
@@ -96,7 +99,10 @@ class AllPairs(Groups):
     @cached_property
     def _streams(self) -> tuple[Stream, Stream]:
         rows = [each.never_empty() for each in self._tokens.rows]
-        return stream_both(rows[0], rows[-1], self._tokens.roles, rows[0].ids.device)
+        device = rows[0].ids.device
+        if max(math.prod(self.shape()), rows[0].ids.numel() + rows[-1].ids.numel()) <= SMALL_JOB:
+            device = small_job_device(device)
+        return stream_both(rows[0], rows[-1], self._tokens.roles, device)
 
 
 class _SomePairs(Batch):

@@ -120,3 +120,8 @@ def host_loop(function: Loop) -> Loop:
 def counting_device(device: torch.device) -> torch.device:
     """Where tensors on `device` are counted. An Apple GPU lacks operators, and shares host memory."""
     return HOST if device.type == "mps" else device
+
+
+def small_job_device(device: torch.device) -> torch.device:
+    """Where to count a small job that waits for the host anyway. A forced back end keeps its device."""
+    return device if _forced.get() else HOST
