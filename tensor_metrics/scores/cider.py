@@ -2,6 +2,7 @@
 
 from collections.abc import ValuesView
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,10 +89,10 @@ class Cider(IndexedScore, MeanScore):
         shared, norms, reference_norms = weighted_matches(rows, references, target.per_sample, frequencies)
         similarity = (shared / (norms[:, None].sqrt() * reference_norms.sqrt())).nan_to_num_()
         lengths = references.lengths.view(-1, target.per_sample)
-        bigrams, reference_bigrams = (rows.lengths[:, None] - 1).clamp(min=0), (lengths - 1).clamp(min=0)
-        penalty = ((bigrams - reference_bigrams).double().square() / (-2 * SIGMA**2)).exp()
+        # Lengths differ as the numbers of bigrams do. Only an empty row breaks that, and it scores 0.
+        penalty = ((rows.lengths[:, None] - lengths).double().square() / (-2 * SIGMA**2)).exp()
         # Added in order, so that absent references cannot change how the sum rounds.
-        total = sum((sum(similarity.unbind(-1)) * penalty).unbind(1))
+        total = reduce(torch.add, (reduce(torch.add, similarity.unbind(-1)) * penalty).unbind(1))
         return 10 / ORDER * total / (lengths > 0).sum(1).clamp(min=1)
 
 

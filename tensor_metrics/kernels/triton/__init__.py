@@ -1,4 +1,4 @@
-"""The CUDA back end. Jobs that come down to sorting are left to PyTorch's own CUDA operators."""
+"""The CUDA back end. Indexing a pool or a corpus, and pairwise matches, are left to PyTorch's operators."""
 
 import os
 from functools import partial
@@ -6,11 +6,13 @@ from functools import partial
 import torch
 
 from .. import torch as torch_backend
-from ..torch import align, compile_for_host, map_on_threads, number, stream
-from ..torch.across_rows import count_distinct, match_other_rows, match_pairs, match_pool, weighted_matches
+from ..torch import compile_for_host, map_on_threads, match_pairs, number
+from .across_rows import count_distinct, match_other_rows, match_pool, weighted_matches
+from .align import align
 from .bleu import bleu_score, bleu_stats
 from .lcs_and_edits import edits, lcs
 from .ngrams import count_ngrams
+from .token_rule import stream
 
 __all__ = [
     "align",

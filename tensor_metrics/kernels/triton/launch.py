@@ -35,6 +35,8 @@ class Kernel:
         warps: int,
     ) -> None:
         """Any of `tensors` but the first may be None."""
+        if not programs:
+            return
         device, arguments = tensors[0].get_device(), (*tensors, *integers, *constants)
         if not tensors[0].is_cuda:
             # Triton's interpreter has no compiled code to keep.

@@ -18,7 +18,7 @@ from .token_rule import PREDS_BLANK, TARGET_BLANK, keep_row, rule_arguments, spa
 
 # The positions that a program takes at once. It has a warp for every 64.
 SMALL_BLOCK, MEDIUM_BLOCK, LARGE_BLOCK = 64, 256, 1024
-FLAG_BLOCK = tl.constexpr(64)
+RANK_BLOCK = tl.constexpr(64)
 # For each token of the prediction, the scratch space has three counters and this many hash slots.
 SLOTS = tl.constexpr(4)
 SCRATCH = tl.constexpr(3 + SLOTS.value)
@@ -31,7 +31,7 @@ ABSENT, WAITING = tl.constexpr(-1), tl.constexpr(-2)
 
 
 @triton.jit
-def _clear(out: tl.tensor, size: tl.tensor, BLOCK: tl.constexpr) -> None:
+def clear(out: tl.tensor, size: tl.tensor, BLOCK: tl.constexpr) -> None:
     start = 0
     while start < size:
         index = start + tl.arange(0, BLOCK)
@@ -78,7 +78,7 @@ def _round(
     """
     table, slots = predicted + 3 * length, length * SLOTS
     if base >= LAST_BASE:
-        _clear(table, slots, BLOCK)
+        clear(table, slots, BLOCK)
         base = 1
         tl.debug_barrier()
     start = 0
@@ -106,21 +106,48 @@ def _round(
 
 
 @triton.jit
+def give_ids(
+    keys: tl.tensor,
+    ids: tl.tensor,
+    length: tl.tensor,
+    size: tl.tensor,
+    predicted: tl.tensor,
+    base: tl.tensor,
+    BLOCK: tl.constexpr,
+) -> tl.tensor:
+    """Clear the counters, and run all the rounds. Returns the next `base`; the first is `LAST_BASE`."""
+    clear(predicted, 3 * length, BLOCK)
+    multiplier = tl.full([], MULTIPLIER, tl.int64)
+    losers, base = _round(keys, ids, length, size, predicted, base, multiplier, True, BLOCK)
+    # Under a tenth of the keys lose, so a second round with another hash is usually the last.
+    while losers > 0:
+        multiplier *= MULTIPLIER
+        losers, base = _round(keys, ids, length, size, predicted, base, multiplier, False, BLOCK)
+    return base
+
+
+@triton.jit
+def ranks_in_block(own: tl.tensor) -> tl.tensor:
+    """For each of `RANK_BLOCK` IDs, how many before it are equal."""
+    lane = tl.arange(0, RANK_BLOCK)
+    return tl.sum(((own[:, None] == own[None, :]) & (lane[:, None] < lane[None, :])).to(tl.int32), 0)
+
+
+@triton.jit
 def _flag(ids: tl.tensor, length: tl.tensor, allowed: tl.tensor, flags: tl.tensor, bit: tl.tensor) -> None:
     """Set `bit` at the first `allowed[id]` occurrences of each ID. This uses `allowed` up."""
-    lane = tl.arange(0, FLAG_BLOCK)
+    lane = tl.arange(0, RANK_BLOCK)
     start = 0
     while start < length:
         position = start + lane
         own = tl.load(ids + position, position < length, -1)
-        earlier = tl.sum(((own[:, None] == own[None, :]) & (lane[:, None] < lane[None, :])).to(tl.int32), 0)
-        matched = earlier < tl.load(allowed + own, own >= 0, 0)
+        matched = ranks_in_block(own) < tl.load(allowed + own, own >= 0, 0)
         before = tl.load(flags + position, position < length)
         tl.debug_barrier()
         tl.store(flags + position, before | bit, matched)
         tl.atomic_add(allowed + own, -1, matched, sem="relaxed", scope="cta")
         tl.debug_barrier()
-        start += FLAG_BLOCK
+        start += RANK_BLOCK
 
 
 @triton.jit
@@ -198,14 +225,7 @@ def _count_sample(
     base, n, matches = tl.full([], LAST_BASE, tl.int32), 0, length
     # An order without matches leaves none for the orders above it.
     while (n < order) & (matches > 0):
-        _clear(predicted, 3 * length, BLOCK)
-        multiplier = tl.full([], MULTIPLIER, tl.int64)
-        losers, base = _round(keys, ids, length, size, predicted, base, multiplier, True, BLOCK)
-        # Under a tenth of the keys lose, so a second round with another hash is usually the last.
-        while losers > 0:
-            multiplier *= MULTIPLIER
-            losers, base = _round(keys, ids, length, size, predicted, base, multiplier, False, BLOCK)
-
+        base = give_ids(keys, ids, length, size, predicted, base, BLOCK)
         matches, reference, start = 0, 0, length
         while start < size:
             held = tl.load(lengths + 1 + reference).to(tl.int32)
@@ -238,10 +258,10 @@ def count_kernel(
     sample = tl.program_id(0).to(tl.int64)
     outputs = tl.where(each_reference != 0, references, 1) * order
     values, lengths = values + sample * outputs, lengths + sample * (1 + references)
-    _clear(values, outputs, FLAG_BLOCK)
+    clear(values, outputs, RANK_BLOCK)
     if flags is not None:
         flags += sample * preds_width
-        _clear(flags, preds_width, BLOCK)
+        clear(flags, preds_width, BLOCK)
 
     # The scratch space has an int64 key for each entry of the input, then as many IDs, then the counters.
     preds_start = span(preds_bounds, sample, preds_width)[0]
@@ -268,7 +288,7 @@ def count_kernel(
     )
 
 
-def _block(samples: int, width: int) -> int:
+def block_for(samples: int, width: int) -> int:
     """A few rows fill a GPU only with large programs. For many rows, smaller ones leave fewer threads idle.
 
     Wide rows may be full or mostly padding, and the medium size is never far from the best for either.
@@ -288,7 +308,7 @@ def count_ngrams(sides: Sides, order: int, each_reference: bool, flags: bool) ->
     values = empty(samples, references, order) if each_reference else empty(samples, order)
     lengths = empty(samples, 1 + references)
     marks = empty(samples, preds.width, dtype=torch.int32) if flags else None
-    block = _block(samples, max(preds.width, target.width))
+    block = block_for(samples, max(preds.width, target.width))
     count_kernel.launch(
         samples,
         (*tensors, scratch, values, lengths, marks),

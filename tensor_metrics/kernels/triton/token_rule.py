@@ -7,9 +7,11 @@ import triton
 import triton.language as tl
 
 from .. import types as contract
-from ..torch.token_rule import rule_table
-from ..types import Rows, Sides
+from ..torch import token_rule as plain
+from ..types import Roles, Rows, Sides, Stream
+from .launch import Kernel
 
+BLOCK, WARPS = 256, 4
 DROP, END = tl.constexpr(contract.DROP), tl.constexpr(contract.END)
 UNKNOWN = tl.constexpr(contract.UNKNOWN)
 PREDS_BLANK, TARGET_BLANK = tl.constexpr(contract.PREDS_BLANK), tl.constexpr(contract.TARGET_BLANK)
@@ -74,6 +76,24 @@ def keep_row(
     return length
 
 
+@Kernel
+def stream_kernel(
+    ids: tl.tensor, mask: tl.tensor, bounds: tl.tensor, table: tl.tensor,
+    out: tl.tensor, lengths: tl.tensor, spans: tl.tensor,
+    stride: tl.int64, step: tl.int64, width: tl.int32, specials: tl.int32, BLOCK: tl.constexpr,
+) -> None:  # fmt: skip
+    row = tl.program_id(0).to(tl.int64)
+    first, size = span(bounds, row, width)
+    out += first - span(bounds, row * 0, width)[0] + row
+    length = keep_row(ids, mask, bounds, stride, step, width, row, table, specials, out, PREDS_BLANK, BLOCK)
+    tl.store(lengths + row, length)
+    tl.store(spans + row, size + 1)
+    while length <= size:
+        position = length + tl.arange(0, BLOCK)
+        tl.store(out + position, PREDS_BLANK, position <= size)
+        length += BLOCK
+
+
 def _side(rows: Rows) -> tuple[tuple[Any, ...], tuple[int, ...]]:
     ids, mask = rows.ids, None if rows.mask is None else rows.mask.contiguous()
     if rows.bounds is not None:
@@ -90,5 +110,17 @@ def rule_arguments(sides: Sides) -> tuple[tuple[Any, ...], tuple[int, ...]]:
     are each side's stride between rows, step between tokens and width, then the table's length.
     """
     (preds, preds_layout), (target, target_layout) = _side(sides.preds), _side(sides.target)
-    table = rule_table(sides.roles, preds[0].device)
+    table = plain.rule_table(sides.roles, preds[0].device)
     return (*preds, *target, table), (*preds_layout, *target_layout, table.shape[1])
+
+
+def stream(rows: Rows, roles: Roles) -> Stream:
+    if contract.SEPARATOR in roles.roles:
+        # Only ROUGE-Lsum keeps sentence breaks, and it counts on the host.
+        return plain.stream(rows, roles)
+    (tensors, layout), table = _side(rows), plain.rule_table(roles, rows.ids.device)
+    count = rows.samples * rows.per_sample
+    entries = count * rows.width if rows.bounds is None else int(rows.bounds[-1] - rows.bounds[0])
+    out = Stream(*map(table.new_empty, (entries + count, count, count)))
+    stream_kernel.launch(count, (*tensors, table, *out), (*layout, table.shape[1]), (BLOCK,), WARPS)
+    return out
