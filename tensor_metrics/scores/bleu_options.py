@@ -126,6 +126,6 @@ def with_neighbours(lengths: Tensor, ascending: Tensor, *, leave_one_out: bool =
     itself in `ascending`, and that one entry is passed over.
     """
     above = torch.searchsorted(ascending, lengths.clamp(min=1))
-    skipped = (lengths > 0) & leave_one_out
+    upwards = above + 1 + (lengths > 0) if leave_one_out else above + 1
     padded = torch.nn.functional.pad(ascending, (1, 1))
-    return torch.stack([lengths, padded.gather(-1, above), padded.gather(-1, above + 1 + skipped)], dim=-1)
+    return torch.stack([lengths, padded.gather(-1, above), padded.gather(-1, upwards)], dim=-1)

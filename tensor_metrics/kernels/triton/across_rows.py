@@ -40,7 +40,7 @@ def _holder(
     position: tl.tensor, n: tl.tensor, wanted: tl.tensor, group: tl.tensor, group_size: tl.tensor,
     CLAIM: tl.constexpr,
 ) -> tl.tensor:  # fmt: skip
-    """The holder, among the rows of `group`, of the `n + 1` tokens from `position`. `n` is below `order`.
+    """The holder, among the rows of `group`, of the `n + 1` tokens from `position`, at most `order`.
 
     It is -1 if a token is negative or, unless `position` may `CLAIM` it, if the n-gram has none. A slot of
     `table` has a position plus 1, or 0 while it is empty. Without `rows`, all are in one group.
@@ -78,7 +78,7 @@ def _holder(
             equal &= theirs == tl.load(tokens + position + offset, compared, 0)
             offset += 1
         holder = tl.where(equal, held - 1, holder)
-        wanted &= ~equal
+        wanted &= holder < 0
         slot = tl.where(slot + 1 < slots, slot + 1, 0)
     return holder
 
@@ -159,34 +159,47 @@ def look_up_kernel(
 
 
 @Kernel
+def overlap_kernel(
+    tokens: tl.tensor, rows: tl.tensor, tables: tl.tensor, counts: tl.tensor,
+    own: tl.tensor, shared: tl.tensor,
+    size: tl.int64, order: tl.int32, samples: tl.int32, per_sample: tl.int32, BLOCK: tl.constexpr,
+) -> None:  # fmt: skip
+    """For each entry, its n-gram's count in its `own` row, and how many of those its prediction has too."""
+    entry, n, position, inside = _entries(size, order, BLOCK)
+    row, table, counts = tl.load(rows + position).to(tl.int32), tables + n * size * SLOTS, counts + n * size
+    here = _holder(tokens, rows, table, size, order, position, n, inside, row, 1, False)
+    sought, sample = (here >= 0) & (row >= samples), (row - samples) // per_sample
+    there = _holder(tokens, rows, table, size, order, position, n, sought, sample, 1, False)
+    there = tl.where(row < samples, here, there)
+    # An n-gram with an unknown token has no holder, and occurs once.
+    count = tl.load(counts + here, here >= 0, 1)
+    tl.store(own + entry, count, inside)
+    tl.store(shared + entry, tl.minimum(count, tl.load(counts + there, there >= 0, 0)), inside)
+
+
+@Kernel
 def weigh_kernel(
-    tokens: tl.tensor, rows: tl.tensor, tables: tl.tensor, counts: tl.tensor, squares: tl.tensor,
-    ends: tl.tensor, lengths: tl.tensor, products: tl.tensor, norms: tl.tensor,
-    size: tl.int64, order: tl.int32, samples: tl.int32, per_sample: tl.int32, ORDERS: tl.constexpr,
+    own: tl.tensor, shared: tl.tensor, squares: tl.tensor, ends: tl.tensor, lengths: tl.tensor,
+    products: tl.tensor, norms: tl.tensor, size: tl.int64, order: tl.int32, ORDERS: tl.constexpr,
 ) -> None:  # fmt: skip
     """One program sums a row, in an order that depends on nothing but the row."""
-    row, lane = tl.program_id(0), tl.arange(0, ORDERS * STEP)
-    sample = tl.where(row < samples, row, (row - samples) // per_sample)
-    n, first, length = lane // STEP, tl.load(ends + row - 1, row > 0, 0), tl.load(lengths + row)
-    table, counts, squares = tables + n * size * SLOTS, counts + n * size, squares + n * size
-    product, norm = tl.full([ORDERS * STEP], 0, tl.float64), tl.full([ORDERS * STEP], 0, tl.float64)
+    row, n = tl.program_id(0).to(tl.int64), tl.arange(0, ORDERS)
+    first, length = tl.load(ends + row - 1, row > 0, 0), tl.load(lengths + row)
+    product, norm = tl.full([ORDERS, STEP], 0, tl.float64), tl.full([ORDERS, STEP], 0, tl.float64)
     start = length * 0
     while start < length:
-        position = first + start + lane % STEP
-        inside = (n < order) & (position + n < first + length)
-        here = _holder(tokens, rows, table, size, order, position, n, inside, row, 1, False)
-        there = _holder(tokens, rows, table, size, order, position, n, inside, sample, 1, False)
-        # An n-gram with an unknown token has no holder, and occurs once.
-        count, predicted = tl.load(counts + here, here >= 0, 1), tl.load(counts + there, there >= 0, 0)
+        offset = start + tl.arange(0, STEP)[None, :]
+        entry, inside = (
+            n[:, None] * size + first + offset,
+            (n[:, None] < order) & (offset + n[:, None] < length),
+        )
         # Each of an n-gram's occurrences adds an equal share of its term.
-        square = tl.load(squares + position, inside, 0)
-        product += square * tl.minimum(count, predicted).to(tl.float64)
-        norm += square * count.to(tl.float64)
+        square = tl.load(squares + entry, inside, 0)
+        product += square * tl.load(shared + entry, inside, 0).to(tl.float64)
+        norm += square * tl.load(own + entry, inside, 0).to(tl.float64)
         start += STEP
-    column = tl.arange(0, ORDERS)
-    out = row.to(tl.int64) * order + column
-    tl.store(products + out, tl.sum(tl.reshape(product, [ORDERS, STEP]), 1), column < order)
-    tl.store(norms + out, tl.sum(tl.reshape(norm, [ORDERS, STEP]), 1), column < order)
+    tl.store(products + row * order + n, tl.sum(product, 1), n < order)
+    tl.store(norms + row * order + n, tl.sum(norm, 1), n < order)
 
 
 def _launch(kernel: Kernel, entries: int, tensors: tuple[Tensor | None, ...], *integers: int) -> None:
@@ -257,14 +270,12 @@ def match_pool(rows: Stream, keys: list[Tensor], most: list[Tensor]) -> Tensor:
 def weighted_matches(
     rows: Stream, samples: int, per_sample: int, keys: list[Tensor], squares: list[Tensor]
 ) -> tuple[Tensor, Tensor]:
-    count, order = len(rows.lengths), len(keys)
-    tally, (products, norms) = _tally(rows, order), squares[0].new_empty(2, count, order)
+    count, size, order = len(rows.lengths), len(rows.ids), len(keys)
+    tally = _tally(rows, order)
+    own, shared = torch.empty_like(tally.counts), torch.empty_like(tally.counts)
+    _launch(overlap_kernel, order * size, (*tally, own, shared), size, order, samples, max(per_sample, 1))
     weights, ends = _look_up(tally.tokens, keys, squares), rows.spans.cumsum(0)
-    weigh_kernel.launch(
-        count,
-        (*tally, weights, ends, rows.lengths.contiguous(), products, norms),
-        (len(rows.ids), order, samples, max(per_sample, 1)),
-        (triton.next_power_of_2(order),),
-        warps=8,
-    )
+    products, norms = weights.new_empty(count, order), weights.new_empty(count, order)
+    tensors = own, shared, weights, ends, rows.lengths.contiguous(), products, norms
+    weigh_kernel.launch(count, tensors, (size, order), (triton.next_power_of_2(order),), WARPS)
     return products, norms

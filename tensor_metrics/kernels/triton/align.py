@@ -1,6 +1,6 @@
 """Pairs equal tokens, last with last, and counts the pairs and their contiguous runs.
 
-One program takes a prediction and one reference. It numbers their tokens as the n-gram count does, and lists
+One program takes a sample through its references. It numbers the tokens as the n-gram count does, and lists
 the prediction's positions by ID. The reference's tokens then take those positions in turn.
 """
 
@@ -10,14 +10,17 @@ from torch import Tensor
 
 from ..types import Counts, Sides
 from .launch import Kernel
-from .ngrams import LAST_BASE, RANK_BLOCK, SCRATCH, block_for, clear, give_ids, ranks_in_block
+from .ngrams import LAST_BASE, MEDIUM_BLOCK, SCRATCH, block_for, clear, give_ids, ranks_in_block
 from .token_rule import PREDS_BLANK, TARGET_BLANK, keep_row, rule_arguments, span
+
+# The positions that are compared with each other at once. More would not fit in the registers.
+RANK_BLOCK = tl.constexpr(32)
 
 
 @triton.jit
 def _take_turns(own: tl.tensor, cursors: tl.tensor, STEP: tl.constexpr) -> tl.tensor:
     """Each of a block's IDs in turn reads its cursor, and moves it by `STEP`."""
-    place = tl.load(cursors + own, own >= 0, 0) + STEP * ranks_in_block(own)
+    place = tl.load(cursors + own, own >= 0, 0) + STEP * ranks_in_block(own, RANK_BLOCK)
     tl.debug_barrier()
     tl.atomic_add(cursors + own, STEP, own >= 0, sem="relaxed", scope="cta")
     tl.debug_barrier()
@@ -33,7 +36,8 @@ def _pair(
 
     The first `length` of the `size` keys are the prediction's.
     """
-    give_ids(keys, ids, length, size, counters, tl.full([], LAST_BASE, tl.int32), BLOCK)
+    # Triton 3.3 takes a bare call for a `return`, which it refuses in a loop.
+    _ = give_ids(keys, ids, length, size, counters, tl.full([], LAST_BASE, tl.int32), BLOCK)
     # Each ID gets a stretch of `listed` as long as its count. The list then takes the place of the counts.
     listed, cursors, ends = counters, counters + length, counters + 2 * length
     start, total = 0, 0
@@ -84,6 +88,20 @@ def _to_classes(
     tl.debug_barrier()
 
 
+@triton.jit
+def _pairs_and_runs(partners: tl.tensor, size: tl.tensor, BLOCK: tl.constexpr) -> tl.tuple:
+    pairs, runs = tl.full([BLOCK], 0, tl.int32), tl.full([BLOCK], 0, tl.int32)
+    start = 0
+    while start < size:
+        position = start + tl.arange(0, BLOCK)
+        partner = tl.load(partners + position, position < size, 0)
+        previous = tl.load(partners + position - 1, (position > 0) & (position < size), 0)
+        pairs += (partner > 0).to(tl.int32)
+        runs += ((partner > 0) & ((previous == 0) | (partner != previous + 1))).to(tl.int32)
+        start += BLOCK
+    return tl.sum(pairs, 0), tl.sum(runs, 0)
+
+
 @Kernel
 def align_kernel(
     preds: tl.tensor, preds_mask: tl.tensor, preds_bounds: tl.tensor,
@@ -93,62 +111,57 @@ def align_kernel(
     target_stride: tl.int64, target_step: tl.int64, target_width: tl.int32,
     specials: tl.int32, references: tl.int32, entries: tl.int64, classified: tl.int64, BLOCK: tl.constexpr,
 ) -> None:  # fmt: skip
-    pair = tl.program_id(0).to(tl.int64)
-    sample = (tl.program_id(0) // references).to(tl.int64)
-    # Each pair has its own copy of the prediction. The scratch space has an int64 key for each entry of
-    # the copies and the references, then as many IDs, as many partners, and the counters.
-    first, width = span(preds_bounds, sample, preds_width)
-    preds_start = first * references + (pair - sample * references) * width
-    start = preds_start + span(target_bounds, pair, target_width)[0]
+    sample = tl.program_id(0).to(tl.int64)
+    # The scratch space has an int64 key for each entry of the input, as many IDs and partners, and counters.
+    preds_start = span(preds_bounds, sample, preds_width)[0]
+    start = preds_start + span(target_bounds, sample * references, target_width)[0]
     keys, narrow = scratch + start, (scratch + entries).to(tl.pointer_type(tl.int32))
     ids, partners = narrow + start, narrow + entries + start
     counters = narrow + 2 * entries + preds_start * SCRATCH
-    length = keep_row(
-        preds, preds_mask, preds_bounds, preds_stride, preds_step, preds_width,
-        sample, table, specials, keys, PREDS_BLANK, BLOCK,
-    )  # fmt: skip
-    held = keep_row(
-        target, target_mask, target_bounds, target_stride, target_step, target_width,
-        pair, table, specials, keys + length, TARGET_BLANK, BLOCK,
-    )  # fmt: skip
-    tl.store(lengths + sample * (1 + references), length)
-    tl.store(lengths + sample + 1 + pair, held)
-    clear(partners, held, BLOCK)
-    tl.debug_barrier()
-
-    if length > 0:
-        _pair(keys, ids, length, length + held, counters, partners, BLOCK)
-        if classes is not None:
-            _to_classes(keys, length + held, classes, classified, BLOCK)
+    reference = 0
+    while reference < references:
+        row = sample * references + reference
+        # Pairing blanks the prediction's keys, so each reference needs them afresh.
+        length = keep_row(
+            preds, preds_mask, preds_bounds, preds_stride, preds_step, preds_width,
+            sample, table, specials, keys, PREDS_BLANK, BLOCK,
+        )  # fmt: skip
+        held = keep_row(
+            target, target_mask, target_bounds, target_stride, target_step, target_width,
+            row, table, specials, keys + length, TARGET_BLANK, BLOCK,
+        )  # fmt: skip
+        tl.store(lengths + sample * (1 + references), length)
+        tl.store(lengths + sample + 1 + row, held)
+        clear(partners, held, BLOCK)
+        tl.debug_barrier()
+        stages = tl.where(length > 0, 1 + (classified > 0).to(tl.int32), 0)
+        while stages > 0:
             _pair(keys, ids, length, length + held, counters, partners, BLOCK)
-
-    pairs, runs = tl.full([BLOCK], 0, tl.int32), tl.full([BLOCK], 0, tl.int32)
-    done = 0
-    while done < held:
-        position = done + tl.arange(0, BLOCK)
-        partner = tl.load(partners + position, position < held, 0)
-        previous = tl.load(partners + position - 1, (position > 0) & (position < held), 0)
-        pairs += (partner > 0).to(tl.int32)
-        runs += ((partner > 0) & ((previous == 0) | (partner != previous + 1))).to(tl.int32)
-        done += BLOCK
-    tl.store(values + 2 * pair, tl.sum(pairs, 0))
-    tl.store(values + 2 * pair + 1, tl.sum(runs, 0))
+            stages -= 1
+            if stages > 0:
+                _to_classes(keys, length + held, classes, classified, BLOCK)
+        pairs, runs = _pairs_and_runs(partners, held, BLOCK)
+        tl.store(values + 2 * row, pairs)
+        tl.store(values + 2 * row + 1, runs)
+        tl.debug_barrier()
+        reference += 1
 
 
 def align(sides: Sides, classes: Tensor | None) -> Counts:
     preds, target, _ = sides
-    samples, references = preds.samples, target.per_sample
-    predicted = references * preds.ids.numel()
+    samples, references, predicted = preds.samples, target.per_sample, preds.ids.numel()
     entries = predicted + target.ids.numel()
     tensors, integers = rule_arguments(sides)
     empty = tensors[-1].new_empty
     scratch = empty(2 * entries + (SCRATCH.value * predicted + 1) // 2)
     values, lengths = empty(samples, references, 2), empty(samples, 1 + references)
-    block = block_for(samples * references, max(preds.width, target.width))
+    # Ranking goes one small block at a time, so a larger program would mostly wait.
+    block = min(block_for(samples, max(preds.width, target.width)), MEDIUM_BLOCK)
+    classes = empty(0) if classes is None else classes.contiguous()
     align_kernel.launch(
-        samples * references,
-        (*tensors, None if classes is None else classes.contiguous(), scratch, values, lengths),
-        (*integers, references, entries, 0 if classes is None else len(classes)),
+        samples,
+        (*tensors, classes, scratch, values, lengths),
+        (*integers, references, entries, len(classes)),
         (block,),
         block // 64,
     )

@@ -18,7 +18,7 @@ from .token_rule import PREDS_BLANK, TARGET_BLANK, keep_row, rule_arguments, spa
 
 # The positions that a program takes at once. It has a warp for every 64.
 SMALL_BLOCK, MEDIUM_BLOCK, LARGE_BLOCK = 64, 256, 1024
-RANK_BLOCK = tl.constexpr(64)
+FLAG_BLOCK = tl.constexpr(64)
 # For each token of the prediction, the scratch space has three counters and this many hash slots.
 SLOTS = tl.constexpr(4)
 SCRATCH = tl.constexpr(3 + SLOTS.value)
@@ -127,27 +127,27 @@ def give_ids(
 
 
 @triton.jit
-def ranks_in_block(own: tl.tensor) -> tl.tensor:
-    """For each of `RANK_BLOCK` IDs, how many before it are equal."""
-    lane = tl.arange(0, RANK_BLOCK)
+def ranks_in_block(own: tl.tensor, SIZE: tl.constexpr) -> tl.tensor:
+    """For each of `SIZE` IDs, how many before it are equal."""
+    lane = tl.arange(0, SIZE)
     return tl.sum(((own[:, None] == own[None, :]) & (lane[:, None] < lane[None, :])).to(tl.int32), 0)
 
 
 @triton.jit
 def _flag(ids: tl.tensor, length: tl.tensor, allowed: tl.tensor, flags: tl.tensor, bit: tl.tensor) -> None:
     """Set `bit` at the first `allowed[id]` occurrences of each ID. This uses `allowed` up."""
-    lane = tl.arange(0, RANK_BLOCK)
+    lane = tl.arange(0, FLAG_BLOCK)
     start = 0
     while start < length:
         position = start + lane
         own = tl.load(ids + position, position < length, -1)
-        matched = ranks_in_block(own) < tl.load(allowed + own, own >= 0, 0)
+        matched = ranks_in_block(own, FLAG_BLOCK) < tl.load(allowed + own, own >= 0, 0)
         before = tl.load(flags + position, position < length)
         tl.debug_barrier()
         tl.store(flags + position, before | bit, matched)
         tl.atomic_add(allowed + own, -1, matched, sem="relaxed", scope="cta")
         tl.debug_barrier()
-        start += RANK_BLOCK
+        start += FLAG_BLOCK
 
 
 @triton.jit
@@ -258,7 +258,7 @@ def count_kernel(
     sample = tl.program_id(0).to(tl.int64)
     outputs = tl.where(each_reference != 0, references, 1) * order
     values, lengths = values + sample * outputs, lengths + sample * (1 + references)
-    clear(values, outputs, RANK_BLOCK)
+    clear(values, outputs, FLAG_BLOCK)
     if flags is not None:
         flags += sample * preds_width
         clear(flags, preds_width, BLOCK)
