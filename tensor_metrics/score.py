@@ -17,7 +17,7 @@ from .batch.options import TextOptions
 from .batch.tensors import describe
 from .batch.tokenization import Tokenization
 from .kernels.types import Stream
-from .state.fixed_point import from_fixed_point, summable, to_fixed_point
+from .state.fixed_point import from_fixed_point, guarded_fixed_point, to_fixed_point
 from .support.fingerprint import lasting_name
 
 Described = dict[str, Any]
@@ -159,7 +159,9 @@ class MeanScore(Score):
 
     def count(self, batch: Batch) -> Tensor:
         scores = _scores_of_part(self, batch).double()
-        return to_fixed_point(summable(scores) if self.signed or self.upper_bound is None else scores)
+        return (
+            guarded_fixed_point(scores) if self.signed or self.upper_bound is None else to_fixed_point(scores)
+        )
 
     def score(self, statistics: Tensor) -> Tensor:
         return from_fixed_point(statistics)

@@ -15,7 +15,12 @@ from torch import Tensor
 from torchmetrics import Metric
 
 from ..batch.batch import sharing_batches
-from ..state.module import all_or_nothing, in_step_with_other_ranks, share_states
+from ..state.module import (
+    all_or_nothing,
+    in_step_with_other_ranks,
+    refuse_capture_of_first_update,
+    share_states,
+)
 from ..state.undo import Lock
 from ..support.compile_handles import new_handle
 from ..support.fingerprint import name_of
@@ -80,6 +85,7 @@ class MetricCollection(torchmetrics.MetricCollection):
         """Add a batch to every member."""
 
         def add() -> None:
+            refuse_capture_of_first_update(self)
             torchmetrics.MetricCollection.update(self, *args, **kwargs)
             share_states(self)
 

@@ -31,6 +31,7 @@ from ..state.step_log import current_step
 from ..state.totals import Totals
 from ..support.callers import calling_instance
 from ..support.checks import missing, plain, real_number
+from ..support.cuda_graphs import is_capturing
 from ..support.fingerprint import is_users_own, spelled
 from ..support.public_calls import Tokens, eager
 from ..support.version import __version__
@@ -213,7 +214,13 @@ class ScoreMetric(StatefulMetric):
         batch = Batch.of(tokenization, preds, target, preds_mask, target_mask)
         if inputs or score.inputs or score.optional_inputs or not self._is_built_in:
             batch = batch.unshared(checked_inputs(score, inputs))
-        with tokenization.counting():
+        context = tokenization.counting()
+        if is_capturing():
+            references = (target, target_mask) if score.reads_target else ()
+            context = self._capturing(
+                tokenization.reads_text, preds, preds_mask, *references, *inputs.values()
+            )
+        with context:
             check_every_batch(batch, score.reads_target, first)
             counted = self._reducer.count(batch)
             if first and score.reads_target:

@@ -11,7 +11,7 @@ from ..batch.batch import Batch
 from ..batch.tokenization import Tokenization
 from ..kernels.types import Stream
 from ..score import Described, MeanScore, Score, SetScore, all_count_options, statistics_of
-from ..state.fixed_point import sum_of_scores, summable, to_fixed_point
+from ..state.fixed_point import guarded_fixed_point, refuse_unsummable, sum_of_scores, to_fixed_point
 from ..state.metric_state import BatchStatistics
 from ..state.saved_format import Layout
 from ..state.totals import Totals
@@ -44,7 +44,7 @@ class RowReducer:
     def count(self, batch: Batch) -> BatchStatistics:
         statistics = statistics_of(self.score, batch)
         if self._appends_scores:
-            scores = to_fixed_point(summable(self.score.score(statistics).double()))
+            scores = guarded_fixed_point(self.score.score(statistics).double())
             statistics = torch.cat([statistics, scores], dim=1)
         return BatchStatistics(statistics)
 
@@ -79,7 +79,7 @@ class RowReducer:
             return totals.rows()
         scores = self.row_scores(totals).double()
         # A resample may draw the largest score every time, and even that sum must be in range.
-        summable(scores.abs().max() * len(scores), read_back=True)
+        refuse_unsummable(scores.abs().max() * len(scores))
         has_scores = self._appends_scores or isinstance(self.score, MeanScore)
         return totals.rows() if has_scores else to_fixed_point(scores)
 
@@ -112,7 +112,7 @@ class SetReducer:
             return scores
         if len(scores) < 2:
             return scores.sum()
-        return sum_of_scores(to_fixed_point(summable(scores.double())).sum(0)) / len(scores)
+        return sum_of_scores(guarded_fixed_point(scores.double()).sum(0)) / len(scores)
 
     def row_scores(self, totals: Totals) -> Tensor:
         with self.tokenization.counting():

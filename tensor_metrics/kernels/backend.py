@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 import torch
 
+from ..support.cuda_graphs import WARM_UP, cannot_capture, is_capturing
 from . import torch as torch_backend
 from .self_checks import self_check
 from .types import Backend, Name
@@ -77,11 +78,8 @@ def _start(forced: Name | None, device: torch.device, kernel: str) -> Backend:
     name = forced or _PREFERRED.get(device.type, "torch")
     if name == "torch":
         return PLAIN
-    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
-        raise RuntimeError(
-            "A kernel's first use reads its answer back to check it, which a CUDA graph cannot capture. "
-            "Make the same call once before capturing."
-        )
+    if device.type == "cuda" and is_capturing():
+        raise cannot_capture("a kernel's first use, which reads its answer back to check it", WARM_UP)
     if (name, device) not in _failed:
         try:
             backend = cast(Backend, importlib.import_module(f".{name}", __package__))

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .types import DROP, END, UNKNOWN, Backend, BleuFormula, Coefficients, Roles, Rows, Sides, Stream
+from .types import DROP, END, LIMIT, UNKNOWN, Backend, BleuFormula, Coefficients, Roles, Rows, Sides, Stream
 
 SelfCheck = Callable[[Backend, torch.device], Iterator[tuple[Any, Any]]]
 
@@ -114,6 +114,19 @@ def _bleu_score(backend: Backend, device: torch.device) -> Iterator[tuple[Any, A
     yield backend.bleu_score(matches, lengths, _EXP_SMOOTHED, torch.float32), [0.3246679, 0.8725836]
 
 
+def _fixed_point(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    scores = torch.tensor([0.75 + 2**-50, -3 - 2**-40, 2**31], dtype=torch.float64, device=device)
+    yield backend.fixed_point(scores[:2], True), [[3 << 29, 1 << 12], [-3 << 31, -1 << 22]]
+    yield backend.fixed_point(scores[1:], True), [[1 << 61, 0]] * 2
+
+
+def _add_rows(backend: Backend, device: torch.device) -> Iterator[tuple[Any, Any]]:
+    sums, stats = _tensors(device, [1, 2**40, LIMIT - 1, LIMIT], [[3, 1, -1], [-5, 1, -1]])
+    yield from zip(
+        backend.add_rows(sums, stats, True), ([2, -2, 2, -2], [3, 2**40 - 2, LIMIT, LIMIT]), strict=True
+    )
+
+
 SELF_CHECKS: dict[str, SelfCheck] = {
     check.__name__.removeprefix("_"): check
     for check in (
@@ -133,6 +146,8 @@ SELF_CHECKS: dict[str, SelfCheck] = {
         _weighted_matches,
         _bleu_stats,
         _bleu_score,
+        _fixed_point,
+        _add_rows,
     )
 }
 

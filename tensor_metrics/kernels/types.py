@@ -16,6 +16,11 @@ MAX_ORDER = 16
 WORD_BITS = 62
 WORD_MASK = (1 << WORD_BITS) - 1
 
+# A score in fixed point is two int64 limbs: its multiples of 1 / LIMB, and the rest in those of 1 / LIMB².
+LIMB = 2.0**31
+# Sums lie strictly within ±LIMIT, which is just under half of int64's range, so that adding two cannot wrap.
+LIMIT = 2**62 - 2**40
+
 # The role of an ID.
 ORDINARY, DROP, END, UNKNOWN, SEPARATOR = range(5)
 
@@ -226,4 +231,18 @@ class Backend(Protocol):
         """The BLEU of each row of those values and lengths or, without lengths, of packed statistics.
 
         Those may have any leading dimensions, or none.
+        """
+
+    def fixed_point(self, scores: Tensor, guard: bool) -> Tensor:
+        """The two limbs of each score, in a new last dimension.
+
+        With `guard`, `scores` is a vector. If its magnitudes sum to NaN or out of range, the high limbs
+        are made to sum to just over `LIMIT`.
+        """
+
+    def add_rows(self, sums: Tensor, stats: Tensor, signed: bool) -> tuple[Tensor, Tensor]:
+        """The number of rows of `stats` and the sum of each column; and that vector plus `sums`.
+
+        A total that is out of range, or has a term that is, becomes `LIMIT`. `signed=False` promises no
+        negative entry.
         """

@@ -8,12 +8,16 @@ would leave that range raises. Checking on a GPU would make the host wait, so th
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
-_LIMB = 2.0**31
-LIMIT = 2**62 - 2**40
-"""Just under half of int64's range, so that adding two sums cannot wrap."""
+from ..kernels.backend import select
+from ..kernels.torch.sums import add_or_mark, column_sums, fixed_point
+from ..kernels.types import LIMB, LIMIT
+
+# An integer times this is a float64. On a GPU, a scalar on the host needs no copy.
+_STEP = torch.tensor(1 / LIMB, dtype=torch.float64, device="cpu")
 
 
 class OutOfRangeError(OverflowError, ValueError):
@@ -42,31 +46,36 @@ def to_fixed_point(scores: Tensor) -> Tensor:
 
     The floats must be finite, and their sum over all rows must lie within ±2.1e9.
     """
-    if _free_to_read(scores) and not math.isfinite(scores.sum().item()):
+    if not _free_to_read(scores):
+        return select(scores.device, "fixed_point").fixed_point(scores, False)
+    if not math.isfinite(scores.sum().item()):
         refuse_nan(scores)
         raise OutOfRangeError
-    scaled = scores * _LIMB
-    return torch.stack([scaled, scaled.frac() * _LIMB], dim=-1).long()
+    return fixed_point(scores, False)
+
+
+def guarded_fixed_point(scores: Tensor) -> Tensor:
+    """`to_fixed_point` for a vector of scores that may be too large to sum.
+
+    On the host those raise. On a GPU they give limbs that sum to just over `LIMIT`.
+    """
+    if not _free_to_read(scores):
+        return select(scores.device, "fixed_point").fixed_point(scores, True)
+    refuse_unsummable(scores)
+    return fixed_point(scores, False)
 
 
 def from_fixed_point(limbs: Tensor) -> Tensor:
     """The float64 value of each pair of integers from `to_fixed_point`, or of a sum of such pairs."""
-    high, low = limbs.double().unbind(-1)
-    return high.add(low, alpha=1 / _LIMB) / _LIMB
+    high, low = (limbs * _STEP).unbind(-1)
+    return high.add(low, alpha=1 / LIMB)
 
 
-def summable(scores: Tensor, *, read_back: bool = False) -> Tensor:
-    """Return `scores` unchanged, or raise if the sum of their magnitudes is out of range.
-
-    On a GPU, unless `read_back`, it does not raise but returns scores that sum to just over `LIMIT`.
-    """
-    magnitude = torch.linalg.vector_norm(scores, 1)
-    if not (read_back or _free_to_read(scores)):
-        return scores.where(magnitude < LIMIT / _LIMB, _LIMB / max(1, len(scores)))
-    if not magnitude.item() < LIMIT / _LIMB:
+def refuse_unsummable(scores: Tensor) -> None:
+    """Raise if the sum of the scores' magnitudes is out of range."""
+    if not torch.linalg.vector_norm(scores, 1).item() < LIMIT / LIMB:
         refuse_nan(scores)
         raise OutOfRangeError
-    return scores
 
 
 def sum_of_scores(limbs: Tensor) -> Tensor:
@@ -88,12 +97,29 @@ def refuse_sums_out_of_range(stats: Tensor) -> None:
 
 def added(first: Tensor, second: Tensor, signed: bool = True) -> Tensor:
     """The sum of two vectors of sums. `signed=False` promises no negative entry, which is faster."""
+    if not _free_to_read(first):
+        return add_or_mark(first, second, signed)
     sums = first + second
-    if _free_to_read(sums):
-        if not in_range(sums, signed):
-            raise OutOfRangeError
-        return sums
-    if not signed:
-        return sums.clamp_(max=LIMIT)
-    # Clamping is not enough here: a later negative term would bring a sum at `LIMIT` back into range.
-    return sums.masked_fill_(torch.stack([first, second, sums]).abs_().amax(0) >= LIMIT, LIMIT)
+    if not in_range(sums, signed):
+        raise OutOfRangeError
+    return sums
+
+
+def summed(stats: Tensor) -> Tensor:
+    """The number of rows, then the sum of each column."""
+    if not stats.is_cpu:
+        return column_sums(stats)
+    # On a small batch NumPy takes a third of PyTorch's time.
+    rows = stats.numpy()
+    sums = np.empty(1 + rows.shape[1], np.int64)
+    sums[0] = len(rows)
+    np.add.reduce(rows, axis=0, out=sums[1:])
+    return torch.from_numpy(sums)
+
+
+def with_rows(sums: Tensor, stats: Tensor, signed: bool) -> tuple[Tensor, Tensor]:
+    """`summed(stats)`, and that added to `sums`. On a GPU both take one launch."""
+    if not _free_to_read(sums):
+        return select(sums.device, "add_rows").add_rows(sums, stats, signed)
+    batch = summed(stats)
+    return batch, added(sums, batch, signed)

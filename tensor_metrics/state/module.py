@@ -25,15 +25,16 @@ from typing_extensions import Self
 from ..kernels.backend import HOST, counting_device
 from ..support.callers import is_listing_model_state
 from ..support.compile_handles import new_handle
+from ..support.cuda_graphs import WARM_UP, StayingOnTheGpu, cannot_capture, is_capturing
 from ..support.fingerprint import digest, is_users_own
 from ..support.public_calls import Tokens, are_tensors, eager, traceable
-from . import checkpoints, ranks, saved_format, syncing
-from .fixed_point import added
+from . import checkpoints, ranks, replays, saved_format, syncing
+from .fixed_point import summed, with_rows
 from .metric_state import PARTIAL, BatchStatistics, MetricState, SampleIdGuard, state_of_batch
 from .saved_format import Layout
 from .slots import Slots
 from .step_log import current_step
-from .totals import Totals, summed
+from .totals import Totals
 from .undo import Lock, Snapshot, holding, undone_on_error
 
 Result = TypeVar("Result")
@@ -55,6 +56,11 @@ def share_states(collection: MetricCollection) -> None:
         collection._compute_groups_create_state_ref()
 
 
+def refuse_capture_of_first_update(collection: MetricCollection) -> None:
+    if is_capturing() and collection._enable_compute_groups and not collection._groups_checked:
+        raise cannot_capture("a collection's first update, which compares the members' counts", WARM_UP)
+
+
 def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: bool) -> Result:
     """Call `add` while other threads wait. If it raises, every metric in `metrics` is put back as it was."""
     members = [each for each in metrics.modules() if isinstance(each, Metric)]
@@ -62,6 +68,10 @@ def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: 
     def snapshot(metric: Metric) -> Snapshot:
         # A `MetricState` never changes in place, so in our metrics only a subclass's states need a copy.
         in_place = metric._subclass_state_names if isinstance(metric, StatefulMetric) else metric.metric_state
+        if in_place and is_capturing():
+            raise cannot_capture(
+                f"{type(metric).__name__}, which keeps {', '.join(in_place)} up to date in Python"
+            )
         return Snapshot(vars(metric), in_place, only_appends)
 
     # Taking the locks in one order keeps two collections that share members from blocking each other.
@@ -72,6 +82,8 @@ def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: 
 def in_step_with_other_ranks(members: Iterable[Module], forward: Callable[[], Result]) -> Result:
     """Call `forward`. If it raises, the members sync an empty batch, so that no other rank waits for ever."""
     ours = [each for each in members if isinstance(each, StatefulMetric) and each._syncs_on_step()]
+    if ours and is_capturing():
+        raise cannot_capture("a call with dist_sync_on_step=True, which waits for the host")
     counts_before = [each._step_syncs.count for each in ours]
     try:
         return forward()
@@ -118,6 +130,8 @@ class StatefulMetric(Metric):
     """Whether `_forward_state` has the user's sample IDs. Only then is a GPU read to look for repeats."""
     _prepared_checkpoint: Tensor | None = None
     """While a trainer saves, what `state_dict` returns: the counts that it has gathered from all ranks."""
+    _counter: replays.Counter | None = None
+    """What a CUDA graph adds to. A capture cannot make it, so the first batch on a GPU does."""
 
     def __init__(
         self,
@@ -146,7 +160,7 @@ class StatefulMetric(Metric):
         self._slots = Slots(self._fingerprint, type(self))
         for name, default, reduction in self._slots.declarations(layout):
             super().add_state(name, default, reduction)
-        self._slot_names = frozenset(self._slots.names)
+        self._slot_names = frozenset({*self._slots.names, self._slots.readings})
         self._empty_state = MetricState.empty(layout.statistics, self._state_device())
         self._store(self._empty_state)
         self._declare_identity()
@@ -242,6 +256,13 @@ class StatefulMetric(Metric):
         """Add a batch and, `with_score`, return its score. If anything raises, nothing is added."""
         held, stats, step, layout = self.__dict__, counted.stats, current_step(), self._layout
         with self._state_lock:
+            if is_capturing():
+                if stats.is_cpu:
+                    raise cannot_capture(f"{type(self).__name__}, whose counts are made on the host")
+                if self._forward_state is None:
+                    return self._capture(summed(stats), with_score)
+            elif not stats.is_cpu:
+                self._prepare_counter(stats.device)
             sums = held[self._slots.sums]
             on_one_device = (stats.is_cpu and sums.is_cpu) or stats.device == sums.device
             if step or layout.keeps_samples or self._is_synced or self._forward_state or not on_one_device:
@@ -251,11 +272,8 @@ class StatefulMetric(Metric):
                 state = state._replace(partial=PARTIAL) if self._has_other_ranks() else state
                 return self._add_state(state, counted, with_score)
             # Most batches change only the sums, which is quicker without building a `MetricState`.
-            batch = summed(stats)
-            changes: dict[str, Any] = {
-                self._slots.sums: added(sums, batch, layout.signed),
-                "_update_count": self._update_count + 1,
-            }
+            batch, sums = with_rows(sums, stats, layout.signed)
+            changes: dict[str, Any] = {self._slots.sums: sums, "_update_count": self._update_count + 1}
             if self._has_other_ranks():
                 changes[self._slots.partial] = PARTIAL
             if with_score:
@@ -271,22 +289,29 @@ class StatefulMetric(Metric):
             self._finish_forward(batch, score, {})
             return score
         if so_far is None:
-            self._store(self._state.plus(batch, self._layout.signed), self._update_count + 1)
+            self._store(self._stored.plus(batch, self._layout.signed), self._update_count + 1)
         else:
             batch = batch if so_far is self._empty_state else so_far.plus(batch)
             self.__dict__.update(_forward_state=batch, _forward_has_ids=has_ids)
         return None
 
-    def _check_addition(self, more: MetricState, has_ids: bool) -> None:
+    def _refuse_if_synced(self) -> None:
         if self._is_synced:
             raise TorchMetricsUserError(
                 "The metric is synced, so new counts would be lost. Call unsync() first."
             )
+
+    def _check_addition(self, more: MetricState, has_ids: bool) -> None:
+        self._refuse_if_synced()
         if has_ids:
-            self._id_guard.check(self._state, more, self._fingerprint)
+            self._id_guard.check(self._stored, more, self._fingerprint)
 
     def _finish_forward(self, batch: MetricState, score: Any, subclass_states: dict[str, Any]) -> None:
-        state, updates = self._state.plus(batch, self._layout.signed), self._update_count + 1
+        state, updates = self._stored, self._update_count
+        if is_capturing():
+            self._capture(batch.own.sums, with_score=False)
+        else:
+            state, updates = state.plus(batch, self._layout.signed), updates + 1
         self._store(state, updates, **subclass_states, _forward_state=None, _forward_cache=score)
 
     @eager
@@ -313,6 +338,8 @@ class StatefulMetric(Metric):
         with self._state_lock:
             if (batch := self._forward_state) is not None:
                 return self._totals_of_batch(batch) if self._forward_has_ids else batch.own
+            if is_capturing():
+                raise cannot_capture("compute, which waits for the host")
             state, syncs = self._state, self._syncs_on_compute()
         state = self._gathered(state) if syncs else state
         return state.total(self._fingerprint).without_repeats()
@@ -343,11 +370,74 @@ class StatefulMetric(Metric):
         # TorchMetrics would hand every keyword to `**inputs`.
         return {name: kwargs[name] for name in (*UPDATE_ARGUMENTS, *self._input_names()) if name in kwargs}
 
+    # CUDA graphs. `replays.py` says how their counts reach the state.
+
+    def _prepare_counter(self, device: torch.device) -> None:
+        if self._counter is None or self._counter.values.device != device:
+            self._counter = replays.Counter(self._layout.statistics, device)
+
+    def _capturing(self, reads_text: bool, preds: Any, *others: Any) -> StayingOnTheGpu:
+        """The context to count these inputs in. Raises unless a replay would count them afresh."""
+        inputs, name = [preds, *(each for each in others if each is not None)], type(self).__name__
+        if reads_text:
+            raise cannot_capture(f"{name} on text, which is counted on the host")
+        if not all(
+            isinstance(each, Tensor) and each.is_cuda and each.device == preds.device for each in inputs
+        ):
+            raise cannot_capture(f"{name} on lists or host tensors", "Pass tensors that lie on one GPU.")
+        if self._layout.keeps_samples:
+            raise cannot_capture(f"{name} while it keeps each row, since its state grows with every batch")
+        if (step := current_step()) and step.places:
+            raise cannot_capture(
+                f"{name} in an evaluation on several ranks, whose repeated rows must be noted"
+            )
+        if self._counter is None or self._counter.values.device != preds.device:
+            raise cannot_capture(f"the first batch of {name} on {preds.device}", WARM_UP)
+        self._refuse_if_synced()
+        return StayingOnTheGpu(name)
+
+    def _capture(self, sums: Tensor, with_score: bool) -> Tensor | None:
+        """Have each replay add a batch's sums. The capture itself adds nothing."""
+        assert self._counter
+        changes: dict[str, Any] = {}
+        if with_score:
+            changes["_forward_cache"] = self._result(Totals(sums, [], [], [], []))
+        changes[self._slots.readings] = self._counter.capture(sums, self._readings, self._has_other_ranks())
+        self.__dict__.update(changes)
+        return changes.get("_forward_cache")
+
+    @property
+    def _readings(self) -> replays.Readings:
+        return self.__dict__[self._slots.readings]
+
+    @property
+    def update_count(self) -> int:
+        """The number of batches since the last `reset`. For replayed ones, this waits for the GPU."""
+        return self._update_count + replays.replayed_batches(self._readings)
+
+    @property
+    def update_called(self) -> bool:
+        """Whether a batch has arrived since the last `reset`."""
+        return self._update_count > 0 or self.update_count > 0
+
     # Holding the state
 
     @property
-    def _state(self) -> MetricState:
+    def _stored(self) -> MetricState:
+        """What `_store` was given. A new state is made from this one."""
         return self._slots.read(self.__dict__)
+
+    @property
+    def _state(self) -> MetricState:
+        """All that the metric has counted, replays included. A synced state holds those already."""
+        state, readings = self._stored, self._readings
+        return replays.with_replays(state, readings) if readings and not self._is_synced else state
+
+    def _exported(self) -> dict[str, Any]:
+        """The attributes that hold `_state` as it is now, and follow no graph."""
+        if not self._readings:
+            return {}
+        return {**dict(self._slots.attributes_of(self._state)), self._slots.readings: []}
 
     def _store(self, state: MetricState, updates: int | None = None, **attributes: Any) -> None:
         """Replace the state, and if given the number of updates and other attributes, in one step."""
@@ -370,16 +460,28 @@ class StatefulMetric(Metric):
             super().add_state(_IDENTITY_PREFIX + digest(identity), self._empty_state.partial, "cat")
 
     def reset(self) -> None:
+        if is_capturing():
+            raise cannot_capture("reset, which a replay would skip")
         with self._state_lock:
-            # TorchMetrics' reset empties lists in place, so first let go of those that other metrics share.
-            self._store(self._empty_state, _id_guard=SampleIdGuard(), _step_syncs=syncing.StepSyncs())
-            super().reset()
+            name, readings = self._slots.readings, replays.read_again(self._readings)
+            fresh: dict[str, Any] = {
+                name: [],
+                "_id_guard": SampleIdGuard(),
+                "_step_syncs": syncing.StepSyncs(),
+            }
+            try:
+                # TorchMetrics' reset empties lists in place, so first let go of those that are shared.
+                self._store(self._empty_state, **fresh)
+                super().reset()
+            finally:
+                self.__dict__[name] = readings
 
     @property
     def metric_state(self) -> dict[str, Any]:
         """The states by name, as they are at one moment."""
         with self._state_lock:
-            return super().metric_state
+            states, exported = super().metric_state, self._exported()
+            return {name: exported.get(name, value) for name, value in states.items()}
 
     @eager
     def merge_state(self, incoming_state: dict[str, Any] | Metric) -> None:
@@ -405,11 +507,11 @@ class StatefulMetric(Metric):
         incoming = incoming.to_merge(fingerprint, synced=synced, may_mix_loaders=may_mix_loaders)
         with self._state_lock:
             self._check_addition(incoming, has_ids=True)
-            updates += self.update_count
+            updates += self._update_count
             subclass_states = self._merged_subclass_states(
                 self._subclass_states(), {name: states[name] for name in names}, max(1, updates)
             )
-            self._store(self._state.merged(incoming, fingerprint), updates, **subclass_states)
+            self._store(self._stored.merged(incoming, fingerprint), updates, **subclass_states)
 
     # Subclasses that override `update` or `compute`, or add states. Such a subclass is written as for
     # TorchMetrics: it may change its states in place, and expects `forward` to call its two methods.
@@ -428,10 +530,10 @@ class StatefulMetric(Metric):
             return update
 
         def update_once(*args: Any, **kwargs: Any) -> None:
-            updates = self.update_count + (self._forward_state is None)
+            updates = self._update_count + (self._forward_state is None and not is_capturing())
             with torch.no_grad():
                 update(*args, **kwargs)
-            self._store(self._state, updates)
+            self._store(self._stored, updates)
 
         @wraps(update)
         def guarded(*args: Any, **kwargs: Any) -> None:
@@ -573,7 +675,14 @@ class StatefulMetric(Metric):
 
     def __getstate__(self) -> dict[str, Any]:
         with self._state_lock:
-            return {**super().__getstate__(), "_id_guard": SampleIdGuard(), "_prepared_checkpoint": None}
+            return {
+                **super().__getstate__(),
+                **self._exported(),
+                "_update_count": self.update_count,
+                "_counter": None,
+                "_id_guard": SampleIdGuard(),
+                "_prepared_checkpoint": None,
+            }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -619,7 +728,7 @@ class StatefulMetric(Metric):
                 exclude_state=tuple(self._defaults.keys() - set(self._subclass_state_names)),
             )
             empty = MetricState.empty(self._layout.statistics, self._state_device())
-            state = empty if device.type == "meta" else self._state.to(self._state_device())
+            state = empty if device.type == "meta" else self._stored.to(self._state_device())
             self._store(state, _empty_state=empty)
         return self
 

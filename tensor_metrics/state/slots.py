@@ -29,6 +29,8 @@ class Slots:
         self.names = tuple(self._name_of.values())
         self.sums, self.partial = self._name_of["sums"], self._name_of["partial"]
         self._values = itemgetter(*self.names)
+        self.readings = f"readings_{suffix}"
+        """Holds no part of the `MetricState`, but what `replays.py` needs to add a CUDA graph's counts."""
 
     def declarations(self, layout: Layout) -> Iterator[tuple[str, Any, str]]:
         """The arguments of `Metric.add_state` for each field that a metric with this layout uses."""
@@ -38,6 +40,7 @@ class Slots:
         yield self.partial, empty.partial, "cat"
         for field in (*_kept_fields(layout), "step_log"):
             yield self._name_of[field], [], "cat"
+        yield self.readings, [], "cat"
 
     def read(self, attributes: Mapping[str, Any]) -> MetricState:
         values = self._values(attributes)

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from .fixed_point import added, refuse_sums_out_of_range
+from .fixed_point import added, refuse_sums_out_of_range, summed
 
 Log = list[Tensor]
 """A growing int64 vector, held in a few chunks. Never changed in place: a collection shares it."""
@@ -42,18 +41,6 @@ def as_log(values: Tensor | None) -> Log:
 def moved(values: Tensor, device: torch.device) -> Tensor:
     """`values` on `device`. Only a copy to the host waits for the GPU."""
     return values if values.device == device else values.to(device, non_blocking=device.type != "cpu")
-
-
-def summed(stats: Tensor) -> Tensor:
-    """The number of rows, then the sum of each column."""
-    if not stats.is_cpu:
-        return pad(stats.sum(0), (1, 0), value=stats.shape[0])
-    # On a small batch NumPy takes a third of PyTorch's time.
-    rows = stats.numpy()
-    sums = np.empty(1 + rows.shape[1], np.int64)
-    sums[0] = len(rows)
-    np.add.reduce(rows, axis=0, out=sums[1:])
-    return torch.from_numpy(sums)
 
 
 class Totals(NamedTuple):

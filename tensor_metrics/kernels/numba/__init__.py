@@ -2,6 +2,8 @@
 
 import torch
 
+# On the host, `state/` adds without these two, so that it can raise at once.
+from ..torch import add_rows, fixed_point
 from .across_rows import count_distinct, match_other_rows, match_pairs, number
 from .align import align
 from .bleu import bleu_score, bleu_stats
@@ -14,6 +16,7 @@ from .threads import map_on_threads
 from .token_rule import stream
 
 __all__ = [
+    "add_rows",
     "align",
     "bleu_score",
     "bleu_stats",
@@ -22,6 +25,7 @@ __all__ = [
     "count_distinct",
     "count_ngrams",
     "edits",
+    "fixed_point",
     "lcs",
     "lcs_pairs",
     "map_on_threads",

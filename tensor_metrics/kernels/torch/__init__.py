@@ -11,9 +11,11 @@ from .bleu import bleu_score, bleu_stats
 from .lcs_and_edits import edits, lcs, lcs_pairs
 from .ngrams import count_ngrams
 from .numbering import number
+from .sums import add_rows, fixed_point
 from .token_rule import stream
 
 __all__ = [
+    "add_rows",
     "align",
     "bleu_score",
     "bleu_stats",
@@ -22,6 +24,7 @@ __all__ = [
     "count_distinct",
     "count_ngrams",
     "edits",
+    "fixed_point",
     "lcs",
     "lcs_pairs",
     "map_on_threads",

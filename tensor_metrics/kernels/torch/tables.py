@@ -7,6 +7,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
+from ...support.cuda_graphs import is_capturing
+
 Options = TypeVar("Options")
 
 # A CUDA graph holds only the address of a table, so one that a graph has read must never be freed.
@@ -21,7 +23,7 @@ def constant_table(
     @wraps(make)
     def table(options: Options, device: torch.device) -> Tensor:
         found = remembered(options, device)
-        if found.is_cuda and torch.cuda.is_current_stream_capturing():
+        if found.is_cuda and is_capturing():
             _read_by_graphs.add(found)
         return found
 

@@ -12,9 +12,11 @@ from .align import align
 from .bleu import bleu_score, bleu_stats
 from .lcs_and_edits import edits, lcs
 from .ngrams import count_ngrams
+from .sums import add_rows, fixed_point
 from .token_rule import stream
 
 __all__ = [
+    "add_rows",
     "align",
     "bleu_score",
     "bleu_stats",
@@ -23,6 +25,7 @@ __all__ = [
     "count_distinct",
     "count_ngrams",
     "edits",
+    "fixed_point",
     "lcs",
     "lcs_pairs",
     "map_on_threads",
