@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 from contextlib import closing
 from importlib.metadata import version
@@ -8,12 +9,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-from tensor_metrics import use_backend
-
-from .helpers.inputs import load_tokenizer
-from .helpers.processes import Ranks
-
-# Triton reads this when it is imported. With a GPU the kernels run for real.
+# Triton reads this when it is imported, which importing the package may do. A GPU runs the kernels for real.
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
     if find_spec("triton") and version("triton").startswith("3.3."):
@@ -24,6 +20,12 @@ if not torch.cuda.is_available():
         InterpreterBuilder.get_int1_ty = lambda builder: triton.language.int1
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["MPLBACKEND"] = "agg"
+
+from tensor_metrics import use_backend
+
+from .helpers.gpu import CUDA
+from .helpers.inputs import load_tokenizer
+from .helpers.processes import Ranks
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60,
@@ -37,10 +39,28 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     torch.set_num_threads(1)
     os.environ["OMP_NUM_THREADS"] = "1"
 
-CUDA = torch.cuda.is_available()
+# How transformers and its hub say that a file is neither on this machine nor within reach.
+NOT_DOWNLOADED = re.compile(
+    "LocalEntryNotFoundError|OfflineModeIsEnabled|couldn't find (them|it) in the cached files"
+    "|does not appear to have a file named"
+)
 
 
-@pytest.fixture(params=["numba", "torch", "triton", *(["torch on cuda"] if CUDA else [])])
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Under `HF_HUB_OFFLINE=1`, a test skips if it, or a process that it starts, lacks a model's files."""
+    report = yield
+    is_offline = os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
+    if is_offline and report.failed and NOT_DOWNLOADED.search(report.longreprtext + report.capstderr):
+        report.outcome = "skipped"
+        report.longrepr = str(item.path), item.location[1] or 0, "needs a model that has not been downloaded"
+    return report
+
+
+ON_A_GPU = [pytest.param(name, marks=pytest.mark.gpu) for name in ["triton", "torch on cuda"][: 1 + CUDA]]
+
+
+@pytest.fixture(params=["numba", "torch", *ON_A_GPU])
 def device(request):
     """Forces each back end in turn, and gives the device that it runs on."""
     backend = request.param.split()[0]

@@ -11,6 +11,7 @@ from torchmetrics import Metric, MetricCollection
 import tensor_metrics
 from tests.helpers.checkpoints import loaded, saved
 from tests.helpers.contract import METRICS, ROWS
+from tests.helpers.gpu import needs_cuda
 from tests.helpers.inputs import assert_same
 
 FIRST, SECOND = range(5), range(5, ROWS)
@@ -203,7 +204,7 @@ def test_built_on_the_meta_device(entry):
         assert_same(metric.compute(), entry.expected())
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@needs_cuda
 @pytest.mark.parametrize(("home", "source"), [("cuda", "cuda"), ("cuda", "cpu"), ("cpu", "cuda")])
 def test_state_and_results_stay_on_the_metrics_device(entry, home, source):
     metric = entry.fed(FIRST).to(home)

@@ -4,6 +4,7 @@ import re
 import subprocess
 import tempfile
 import warnings
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -38,6 +39,7 @@ class NamedGpu:
         return GPUTarget("cuda", self.capability, 32)
 
 
+@cache
 def spilled_bytes(cubin):
     with tempfile.NamedTemporaryFile() as file:
         file.write(cubin)
@@ -76,6 +78,18 @@ def public_calls():
     functional.sentence_rouge(ids, ids, "rougeL", **RULE)
     ragged = Rows(ids[0], 2, 1, 4000, torch.tensor([0, 97, 4097]).numpy())
     triton_backend.edits(Sides(ragged, ragged, Roles()))
+
+    for rows, table in ((ids, None), (ids.T, [3, 3])):
+        functional.sentence_meteor(rows, rows, stem_table=table, **RULE)
+    triton_backend.align(Sides(ragged, ragged, Roles()), None)
+    triton_backend.stream(ragged, Roles())
+    functional.distinct_ngrams(ids.int(), preds_mask=ids == 0, **RULE)
+    rows, keys = triton_backend.stream(Rows(ids, 2, 1, 4097), Roles()), [ids[0, :1]] * 4
+    rows.spans.fill_(4098)
+    triton_backend.match_other_rows(rows, 4, 2)
+    triton_backend.match_pool(rows, keys, keys)
+    triton_backend.weighted_matches(rows, 1, 1, keys, [each.double() for each in keys])
+    triton_backend.add_rows(ids[0, :3], triton_backend.fixed_point(ids[0].double(), True), True)
 
 
 if __name__ == "__main__":

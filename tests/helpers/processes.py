@@ -125,6 +125,8 @@ def _serve(rank, world, port, join_group, pipe):
     os.environ.update(
         RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(world), LOCAL_WORLD_SIZE=str(world)
     )
+    # The scenarios are for the CPU. Libraries would otherwise move to a GPU, and look for one for each rank.
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
     torch.set_num_threads(1)
     if join_group:
         dist.init_process_group("gloo")

@@ -31,6 +31,7 @@ from tensor_metrics.kernels.across_rows import (
 from tensor_metrics.kernels.backend import HOST
 from tensor_metrics.kernels.rouge_lsum import lcs_union
 from tensor_metrics.kernels.types import MAX_ORDER, SEPARATOR, UNKNOWN, Roles, Rows, Sides, Stream
+from tests.helpers.gpu import fewer_if_interpreted, is_interpreted
 
 UNK, NEWLINE = 0, 999
 ROLES = Roles((UNK, NEWLINE), (UNKNOWN, SEPARATOR))
@@ -85,6 +86,7 @@ def weigh(preds, target, frequencies):
     st.lists(st.tuples(ROW, st.tuples(ROW, ROW)), min_size=1, max_size=4),
     st.integers(1, 5),
 )
+@fewer_if_interpreted
 def test_weighted_matches_equal_naive_ones(device, corpus, batch, order):
     preds, target = zip(*batch, strict=True)
     products, pred_norms, norms = weigh(preds, target, indexed(corpus, order, device))
@@ -108,7 +110,8 @@ def test_weighted_matches_equal_naive_ones(device, corpus, batch, order):
 
 def test_weighted_matches_give_pycocoevalcap_scores(device, two_threads):
     cider = pytest.importorskip("pycocoevalcap.cider.cider")
-    preds, target = sentences(900, 0), in_groups(sentences(2700, 1), 3)
+    images = 6 if is_interpreted() else 900
+    preds, target = sentences(images, 0), in_groups(sentences(3 * images, 1), 3)
     texts = [
         {image: [" ".join(map(str, row)) for row in rows] for image, rows in enumerate(side)}
         for side in (target, in_groups(preds, 1))
@@ -123,10 +126,11 @@ def test_weighted_matches_give_pycocoevalcap_scores(device, two_threads):
 
 
 def test_a_weighted_row_ignores_its_batch_to_the_last_bit(device):
-    preds, target = sentences(60, 2, 50), in_groups(sentences(120, 3, 50), 2)
+    images = 3 if is_interpreted() else 60
+    preds, target = sentences(images, 2, 150), in_groups(sentences(2 * images, 3, 150), 2)
     frequencies = indexed(target, device=device)
     together = weigh(preds, target, frequencies)
-    for row in range(60):
+    for row in range(images):
         alone = weigh([preds[row]], [target[row]], frequencies)
         assert all(torch.equal(one[0], many[row]) for one, many in zip(alone, together, strict=True))
 
@@ -236,6 +240,23 @@ def test_sizes_that_take_threads_and_large_tables(groups, two_threads):
                 ]
             )
     assert all(map(torch.equal, *results))
+
+
+@pytest.mark.parametrize(
+    "words", [[7], [1, 2], [word << 44 for word in range(1, 200)], [2**63 - word for word in range(1, 200)]],
+    ids=["one token", "two tokens", "high bits", "the highest IDs"],
+)  # fmt: skip
+def test_awkward_tokens_in_rows_around_the_block_sizes(device, words):
+    generator = random.Random(0)
+    rows = [generator.choices(words, k=length) for length in (63, 64, 65, 129)]
+    rows[3][:40] = rows[2][:40]
+    check_other_rows(rows, 3, 4, device)
+    pool, tokens = index_pool(streamed(rows[2:3], device), 3), streamed(rows, device)
+    assert match_pool(tokens, pool).tolist() == [
+        [clipped(row, rows[2:3], n) for n in (1, 2, 3)] for row in rows
+    ]
+    every = sum((grams(row, MAX_ORDER) for row in rows), Counter())
+    assert count_distinct(tokens, MAX_ORDER).tolist() == [len(every), every.total()]
 
 
 def test_no_rows(device):

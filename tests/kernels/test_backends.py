@@ -1,5 +1,6 @@
 """Choosing a back end, falling back, and living inside a training process."""
 
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,12 +13,11 @@ from tensor_metrics import TensorBLEU, functional, use_backend
 from tensor_metrics.functional import sentence_bleu
 from tensor_metrics.kernels.backend import select
 from tests.helpers.contract import METRICS
-from tests.helpers.inputs import RULE, padded, similar_rows
+from tests.helpers.gpu import CUDA, needs_cuda
+from tests.helpers.inputs import ROOT, RULE, padded, similar_rows
 from tests.helpers.processes import run_python
 
-CUDA = torch.cuda.is_available()
 LARGE = tuple(map(padded, similar_rows(64, 600, exact_length=True)))
-needs_cuda = pytest.mark.skipif(not CUDA, reason="needs CUDA")
 ON_THE_HOST = ("rougeLsum", "match error rate")
 ON_DEVICE = [name for name in METRICS if "text" not in name and name not in ON_THE_HOST]
 
@@ -59,7 +59,11 @@ for name in ("numba", "triton"):
 @pytest.mark.skipif(sys.platform != "linux", reason="Triton needs Linux")
 def test_triton_compiles_for_three_gpu_generations():
     compiled = set(run_python("-m", "tests.helpers.compile_triton").splitlines())
-    kernels = ["count_kernel", "wavefront_kernel", "row_stats_kernel", "score_kernel"]
+    sources = "".join(
+        path.read_text("utf-8") for path in (ROOT / "tensor_metrics/kernels/triton").glob("*.py")
+    )
+    kernels = re.findall(r"@Kernel\ndef (\w+)", sources)
+    assert "count_kernel" in kernels
     assert compiled == {f"{kernel} {capability}" for kernel in kernels for capability in (75, 80, 90)}
 
 
@@ -92,6 +96,7 @@ def test_another_default_device():
         assert torch.equal(metric(*lists), expected)
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("name", ON_DEVICE)
 def test_update_reads_nothing_back(name):
     """A meta tensor has no values, so any read raises. On CUDA, PyTorch's own detector is used."""
@@ -124,6 +129,7 @@ class Operators(TorchDispatchMode):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Triton needs Linux")
+@pytest.mark.gpu
 def test_sentence_bleu_takes_two_launches(monkeypatch):
     from torch.utils._python_dispatch import _disable_current_modes
 

@@ -1,6 +1,6 @@
 """What only a GPU can show: graphs, streams, autocast and NCCL."""
 
-from functools import partial
+from functools import cache, partial
 
 import pytest
 import torch
@@ -9,9 +9,10 @@ import torch.distributed as dist
 from tensor_metrics import TensorCIDEr, functional
 from tensor_metrics.kernels import backend
 from tests.helpers.contract import METRICS
+from tests.helpers.gpu import GPU_ONLY
 from tests.helpers.inputs import RULE, padded, similar_rows
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+pytestmark = GPU_ONLY
 
 CALLS = {
     "sentence_bleu": partial(functional.sentence_bleu, **RULE),
@@ -19,9 +20,16 @@ CALLS = {
     "rougeL": partial(functional.sentence_rouge, rouge_key="rougeL", **RULE),
     "sentence_meteor": partial(functional.sentence_meteor, **RULE),
     "bleu_token_rewards": partial(functional.bleu_token_rewards, **RULE),
+    "self_bleu": lambda preds, target: functional.self_bleu(preds, **RULE),
+    "distinct_ngrams": lambda preds, target: functional.distinct_ngrams(preds, **RULE),
+}
+INDEXING = {
+    "pool_bleu": lambda preds, target: functional.pool_bleu(preds, target[:, 0], **RULE),
+    "sentence_cider": lambda preds, target: functional.sentence_cider(preds, target, target, **RULE),
 }
 
 
+@cache
 def batch(seed, rows=40, length=90):
     """Of the same shape for every seed."""
     sides = map(padded, similar_rows(rows, length, seed, words=50))
@@ -44,17 +52,33 @@ def test_long_rows(name, length):
 
 
 @pytest.mark.parametrize(("rows", "length"), [(3000, 100), (700, 600), (300, 1100)])
-@pytest.mark.parametrize("name", ["sentence_bleu", "rougeL", "bleu_token_rewards"])
+@pytest.mark.parametrize("name", [*CALLS, *INDEXING])
 def test_a_full_gpu_gives_the_same_bits_each_time(name, rows, length):
-    sides = batch(0, rows, length)
-    score = partial(CALLS[name], *on_cuda(sides))
+    sides, call = batch(0, rows, length), (CALLS | INDEXING)[name]
+    score = partial(call, *on_cuda(sides))
     first = score()
-    assert_same(first, CALLS[name](*sides))
+    assert_same(first, call(*sides))
     for _ in range(30):
         torch.testing.assert_close(score(), first, atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("name", ["sentence_bleu", "corpus_bleu", "rougeL"])
+@pytest.mark.parametrize("name", [*CALLS, *INDEXING])
+def test_all_threads_on_one_token(name):
+    sides, call = [torch.full((256, 1024), 7), torch.full((256, 1, 1024), 7)], (CALLS | INDEXING)[name]
+    # CIDEr-D gives no weight to what every image has.
+    sides[1][0] = 8
+    assert_same(call(*on_cuda(sides)), call(*sides))
+
+
+@pytest.mark.parametrize("rows", [8, 300], ids=["on the host", "on the GPU"])
+@pytest.mark.parametrize("function", [functional.pairwise_bleu, functional.pairwise_rouge])
+def test_pairwise_scores_end_on_the_gpu(function, rows):
+    preds, target = batch(0, rows, 30)
+    scores = function(preds.cuda(), target[:, 0].cuda(), **RULE)
+    torch.testing.assert_close(scores, function(preds, target[:, 0], **RULE).cuda())
+
+
+@pytest.mark.parametrize("name", CALLS)
 def test_a_graph_scores_new_input(name):
     inputs, graph = on_cuda(batch(0)), torch.cuda.CUDAGraph()
     CALLS[name](*inputs)

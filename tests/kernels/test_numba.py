@@ -2,6 +2,8 @@
 
 import math
 import random
+from concurrent.futures import Future
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 
 from tensor_metrics.kernels import numba as numba_backend
 from tensor_metrics.kernels import torch as torch_backend
+from tensor_metrics.kernels.numba import threads
 from tensor_metrics.kernels.numba.numbering import GOLDEN
 from tensor_metrics.kernels.types import (
     DROP,
@@ -211,3 +214,16 @@ def test_rows_that_share_their_start_and_end(start, end, middle):
     target = [[row, head + other + tail, head + tail, head, tail], [[2, *row, 2]], [[3] * 80, [3] * 9]]
     check_edits([row, [2, *row, 2], [3] * (70 + middle)], target)
     check_lcs([row, [2, *row, 2], [3] * (70 + middle)], target)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "allowed", "expected"),
+    [(32_767, 64, 1), (32_768, 64, 2), (2 * 256 * 1024, 64, 8), (2 * 2048 * 1024, 64, 22), (2**22, 16, 16)],
+)
+def test_threads_grow_with_the_square_root_of_the_work(monkeypatch, tokens, allowed, expected):
+    submitted = []
+    pool = SimpleNamespace(submit=lambda *task: submitted.append(task) or Future())
+    monkeypatch.setattr(threads, "_pool", lambda: pool)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: allowed)
+    threads.share_rows(lambda queue: None, 1000, tokens)
+    assert 1 + len(submitted) == expected

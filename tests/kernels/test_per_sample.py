@@ -10,7 +10,7 @@ from tensor_metrics.batch.batch import Batch
 from tensor_metrics.batch.tokenization import AsGiven
 from tensor_metrics.kernels.across_rows import number
 from tensor_metrics.kernels.backend import select
-from tensor_metrics.kernels.per_sample import count_ngrams, lcs
+from tensor_metrics.kernels.per_sample import align, count_ngrams, lcs
 from tensor_metrics.tokenizer.token_rule import token_rule
 from tests.helpers import oracles
 from tests.helpers.inputs import RULE, batches, padded, similar_rows
@@ -91,15 +91,18 @@ def test_edits_of_empty_rows_and_unknown_tokens(device):
 
 # The Triton kernels' sizes, written out so that the other back ends' cases run without Triton.
 FLAG_BLOCK, SMALL_BLOCK, LARGE_BLOCK, WAVEFRONT_BLOCK, SHORT_STRIP, STRIP = 64, 64, 1024, 128, 256, 1024
+RANK_BLOCK, MEDIUM_BLOCK = 32, 256
 
 
 def test_the_sizes_tested_are_tritons():
     pytest.importorskip("triton")
     from tensor_metrics.kernels.triton import lcs_and_edits as wavefront
     from tensor_metrics.kernels.triton import ngrams
+    from tensor_metrics.kernels.triton.align import RANK_BLOCK as tritons_rank_block
 
     blocks = ngrams.FLAG_BLOCK.value, ngrams.SMALL_BLOCK, ngrams.LARGE_BLOCK, wavefront.BLOCK.value
     assert blocks == (FLAG_BLOCK, SMALL_BLOCK, LARGE_BLOCK, WAVEFRONT_BLOCK)
+    assert (tritons_rank_block.value, ngrams.MEDIUM_BLOCK) == (RANK_BLOCK, MEDIUM_BLOCK)
     strips = [wavefront.WORDS.value * bits.value for bits in (wavefront.SHORT_WORD, wavefront.LONG_WORD)]
     assert strips == [SHORT_STRIP, STRIP]
 
@@ -139,6 +142,30 @@ def test_rule_around_its_block_size(device, block, offset):
         check_counts(preds, target, 2, device)
     else:
         check_lcs(preds, target, device)
+
+
+def naive_alignment(row, reference, classes):
+    """From the last token back, each takes the last free one that is equal, and then that has its class."""
+    partners = {}
+    for key in (lambda token: token, classes.get):
+        for place, token in reversed(list(enumerate(row))):
+            free = set(range(len(reference))) - set(partners.values())
+            equal = [at for at in free if key(reference[at]) == key(token) is not None]
+            if equal and place not in partners:
+                partners[place] = max(equal)
+    return [len(partners), sum(partners.get(place - 1) != partner - 1 for place, partner in partners.items())]
+
+
+@pytest.mark.parametrize(
+    ("length", "words"),
+    [(RANK_BLOCK - 1, 3), (RANK_BLOCK, 9), (RANK_BLOCK + 1, 40), (200, 1), (MEDIUM_BLOCK + 1, 100)],
+)
+def test_alignment_around_tile_sizes(device, length, words):
+    (row,), (references,) = similar_rows(1, length, length, words, exact_length=True)
+    references[1] = references[1][::-1][:length]
+    classes = torch.arange(30) % 4
+    expected = [naive_alignment(row, each, dict(enumerate(classes.tolist()))) for each in references]
+    assert align(as_batch([row], [references], device), classes).values.tolist() == [expected]
 
 
 def test_highest_order_and_one_repeated_token(device):

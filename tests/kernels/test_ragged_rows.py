@@ -12,6 +12,7 @@ from torch.utils._pytree import tree_leaves
 
 from tensor_metrics.kernels import torch as torch_backend
 from tensor_metrics.kernels.types import BREAK, DROP, END, SEPARATOR, UNKNOWN, Roles, Rows, Sides
+from tests.helpers.gpu import CUDA
 from tests.helpers.inputs import batches, rows, similar_rows
 
 ROLES = Roles((0, 1, 2), (DROP, END, UNKNOWN))
@@ -25,7 +26,7 @@ KERNELS = {
 }
 # Sizes far enough apart to land in different blocks.
 uneven_rows = st.builds(lambda row, times: row * times, rows, st.sampled_from([1, 1, 4, 9]))
-TRITON_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+TRITON_DEVICE = "cuda" if CUDA else "cpu"
 
 
 @pytest.fixture
@@ -82,7 +83,8 @@ def test_pytorch_gives_the_same_as_on_padded_rows(kernel, batch, masked, pad_sid
     check_against_padded(torch_backend, "cpu", kernel, batch, masked, pad_side)
 
 
-@pytest.mark.parametrize("kernel", ["flags", "each_reference", "edits"])
+@pytest.mark.gpu
+@pytest.mark.parametrize("kernel", ["flags", "each_reference", "edits", "align"])
 @pytest.mark.parametrize(("masked", "pad_side"), [(False, None), (True, 0), (True, 1)])
 def test_triton_gives_the_same_as_on_padded_rows(triton_backend, kernel, masked, pad_side):
     batch = [[0, 3, 5, 4, 3, 1, 3], [], [4, 2, 6, 6]], [[[3, 4, 3], [5, 3]], [[3]], [[], [4, 2, 6, 5, 6, 4]]]
@@ -99,6 +101,27 @@ def test_stream_gives_the_same_as_on_padded_rows(batch, masked):
         assert row[:length].tolist() == other[:length].tolist()
         assert len(row) > length
         assert all(token < 0 and token != BREAK for token in row[length:])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("separator", [False, True])
+@pytest.mark.parametrize("layout", ["padded", "ragged", "ragged from the second row"])
+def test_tritons_stream_is_pytorchs(triton_backend, layout, separator):
+    block = triton_backend.token_rule.BLOCK
+    batch = [
+        [3],
+        [],
+        [1, 0, 3, 2, 5, 4, 2**40, 1, 3],
+        [3] * (block - 1),
+        [4, 3] * (block // 2),
+        [0] * block + [6],
+    ]
+    rows = ragged([[row] for row in batch], masked=True)
+    if layout != "ragged":
+        rows = as_padded(rows) if layout == "padded" else rows._replace(samples=5, bounds=rows.bounds[1:])
+    roles = Roles((0, 1, 2, 4), (*ROLES.roles, SEPARATOR)) if separator else ROLES
+    found = triton_backend.stream(rows.to(TRITON_DEVICE), roles)
+    torch.testing.assert_close(found, torch_backend.stream(rows, roles), check_device=False)
 
 
 class Entries(TorchDispatchMode):
@@ -147,7 +170,7 @@ def test_one_long_row_costs_a_stream_its_share():
     assert after < 1.3 * before
 
 
-@pytest.mark.parametrize("kernel", ["together", "each_reference", "lcs"])
+@pytest.mark.parametrize("kernel", ["together", "each_reference", "lcs", "align"])
 @pytest.mark.parametrize("where", ["prediction", "reference"])
 def test_one_long_row_costs_triton_its_share_of_memory(triton_backend, launches, kernel, where):
     before, after = (

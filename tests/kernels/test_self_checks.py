@@ -17,6 +17,9 @@ from tests.helpers.inputs import RULE, similar_rows
 from tests.helpers.processes import run_python
 
 PREDS, TARGET = similar_rows(4, 9, words=4, references=1)
+NUMBAS_OWN = [
+    name for name in SELF_CHECKS if getattr(numba_backend, name) is not getattr(torch_backend, name)
+]
 
 
 def every_kernel():
@@ -54,7 +57,7 @@ def failing(result):
 
 
 @pytest.mark.parametrize("fault", [off_by_one, failing])
-@pytest.mark.parametrize("kernel", SELF_CHECKS)
+@pytest.mark.parametrize("kernel", NUMBAS_OWN)
 def test_a_faulty_kernel_falls_back_with_one_warning(monkeypatch, kernel, fault):
     expected, sound = every_kernel(), getattr(numba_backend, kernel)
     monkeypatch.setattr(numba_backend, kernel, lambda *args: fault(sound(*args)))

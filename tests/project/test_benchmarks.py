@@ -4,9 +4,11 @@ import json
 
 import pytest
 
-from benchmarks import bleu, workloads
+from benchmarks import bleu, devices, workloads
+from benchmarks.inputs import as_numbers
 from benchmarks.measure import Contender, race
 from benchmarks.plot import plot
+from tensor_metrics import functional
 from tensor_metrics.functional import bleu_stats
 from tests.helpers.inputs import close
 
@@ -14,6 +16,15 @@ from tests.helpers.inputs import close
 def test_the_synthetic_rows_are_like_text():
     stats = bleu_stats(*workloads.synthetic(64, 1024), **workloads.OPTIONS)
     assert (stats.matches.sum(0) / stats.totals.sum(0)).tolist() == close([0.74, 0.45, 0.31, 0.23], 0.02)
+
+
+def test_the_devices_suite_has_every_function_that_counts_token_ids():
+    calls = devices.other_calls(*workloads.synthetic(8, 64))
+    missing = {name for name in functional.__all__ if name.islower()} - {name.split(",")[0] for name in calls}
+    of_text = {name for name in missing if name.endswith(("_chrf", "_ter", "_f1", "_exact_match", "align"))}
+    assert missing - of_text == {"sentence_bleu", "teacher_forced", "build_stem_table"}
+    assert calls.keys() >= devices.IN_A_GRAPH
+    assert all(len(as_numbers(call())) for call in calls.values())
 
 
 def test_a_wrong_score_is_never_timed():

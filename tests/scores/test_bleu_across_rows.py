@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tensor_metrics import TensorDistinct, TensorPoolBLEU, TensorSelfBLEU
 from tensor_metrics.functional import distinct_ngrams, pairwise_bleu, pool_bleu, self_bleu
 from tests.helpers import oracles
+from tests.helpers.gpu import fewer_if_interpreted
 from tests.helpers.inputs import RULE, close, padded, rows, similar_rows
 
 recipes = st.sampled_from(
@@ -29,6 +30,7 @@ def leave_one_out(preds):
 
 
 @given(preds=sets, recipe=recipes)
+@fewer_if_interpreted
 def test_self_bleu(device, preds, recipe):
     expected = oracles.sentence_bleus(*leave_one_out(preds), **recipe)
     assert self_bleu(padded(preds, device), **recipe, **RULE).tolist() == close(expected)
@@ -62,6 +64,7 @@ def test_self_bleu_of_one_row():
 
 
 @given(preds=sets, pool=sets.filter(lambda pool: any(map(oracles.clean, pool))), recipe=recipes)
+@fewer_if_interpreted
 def test_pool(device, preds, pool, recipe):
     clean = oracles.cleaned(preds, [pool] * len(preds))
     scores = pool_bleu(padded(preds, device), padded(pool, device), **recipe, **RULE)
@@ -87,6 +90,7 @@ def test_pool_stays_out_of_checkpoints():
 
 
 @given(preds=sets, target=sets, recipe=recipes)
+@fewer_if_interpreted
 def test_pairwise(device, preds, target, recipe):
     expected = [
         close(
@@ -113,6 +117,7 @@ def test_pairwise_in_several_blocks():
 
 
 @given(preds=st.lists(rows, max_size=5), n=st.integers(1, 4))
+@fewer_if_interpreted
 def test_distinct(device, preds, n):
     grams = [gram for row in preds for gram in oracles.ngrams(oracles.clean(row, unknown=()), n)]
     expected = close(len(set(grams)) / max(len(grams), 1))

@@ -7,6 +7,7 @@ from nltk.stem import PorterStemmer
 from tensor_metrics import TensorMETEOR
 from tensor_metrics.functional import build_stem_table, sentence_meteor
 from tests.helpers import oracles
+from tests.helpers.gpu import fewer_if_interpreted
 from tests.helpers.inputs import RULE, batches, close, padded
 
 
@@ -17,6 +18,7 @@ from tests.helpers.inputs import RULE, batches, close, padded
     ),
     stems=st.sampled_from([None, [0, 0, 0, 0, 0, 1, 1], [9, 9, 9, 5, -1, 5, -1]]),
 )
+@fewer_if_interpreted
 def test_meteor(device, batch, options, stems):
     def stem(word):
         known = stems and word.isdigit() and int(word) < len(stems) and stems[int(word)] >= 0

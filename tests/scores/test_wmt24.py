@@ -16,6 +16,7 @@ from tensor_metrics.functional import align, pairwise_chrf, sentence_meteor, sen
 from tensor_metrics.text import TextBLEU, TextCER, TextCHRF, TextCIDEr, TextMETEOR, TextROUGE, TextWER
 from tests.helpers import oracles
 from tests.helpers.decoding import TOKENIZERS, check_against_decoding, cut_and_random_rows
+from tests.helpers.gpu import CUDA
 from tests.helpers.inputs import QUIET, close, load_tokenizer, padded
 from tests.helpers.paired_systems import check_against_sacrebleu, check_report
 from tests.helpers.processes import on_ranks
@@ -89,6 +90,7 @@ def test_a_collection_through_lightning_on_two_ranks(two_ranks, t5_tokenizer, sy
     assert two_ranks.run(validated, list(zip(preds, target, strict=True))) == [close(expected)] * 2
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("key", ["rouge1", "rouge2", "rougeL", "rougeLsum", "meteor"])
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_rouge_and_meteor(t5_tokenizer, system, key):
@@ -105,10 +107,9 @@ def test_rouge_and_meteor(t5_tokenizer, system, key):
         def score(*sides, **options):
             return torch.stack(sentence_rouge(*sides, key, separator_token_ids=separator, **options), dim=1)
 
-    cuda = torch.cuda.is_available()
     # The interpreter takes about a second for a row.
-    for backend, step in (("numba", 1), ("torch", 1), ("triton", 1 if cuda else 100)):
-        device = "cuda" if cuda and backend != "numba" else "cpu"
+    for backend, step in (("numba", 1), ("torch", 1), ("triton", 1 if CUDA else 100)):
+        device = "cuda" if CUDA and backend != "numba" else "cpu"
         with use_backend(backend):
             scores = score(padded(preds[::step], device), target[::step], tokenizer=t5_tokenizer)
         torch.testing.assert_close(scores.cpu(), torch.tensor(expected[::step]), atol=1e-6, rtol=0)

@@ -8,12 +8,11 @@ from sacrebleu.metrics import BLEU
 from tensor_metrics import MetricCollection, TensorBLEU, TensorROUGE
 from tensor_metrics.text import TextBLEU
 from tests.helpers import oracles
+from tests.helpers.gpu import GPU_ONLY
 from tests.helpers.inputs import QUIET, close, padded
 from tests.helpers.wmt24 import FOLDER, SYSTEMS, token_ids
 
-pytestmark = pytest.mark.skipif(
-    not (FOLDER and torch.cuda.is_available()), reason="needs CUDA and TENSOR_METRICS_WMT24"
-)
+pytestmark = [*GPU_ONLY, pytest.mark.skipif(not FOLDER, reason="needs TENSOR_METRICS_WMT24")]
 
 
 class Validator(lightning.LightningModule):

@@ -479,10 +479,10 @@ def test_stop_syncing():
 
 
 PRIVATE = {
-    "_apply", "_compute_groups_create_state_ref", "_computed", "_defaults", "_device", "_filter_kwargs",
-    "_forward_cache", "_is_synced", "_load_from_state_dict", "_persistent", "_plot", "_reduce_states",
-    "_reductions", "_state_is_copy", "_sync_dist", "_to_sync", "_update_count", "_wrap_compute",
-    "_wrap_update",
+    "_apply", "_compute_groups_create_state_ref", "_computed", "_defaults", "_device",
+    "_enable_compute_groups", "_filter_kwargs", "_forward_cache", "_groups_checked", "_is_synced",
+    "_load_from_state_dict", "_persistent", "_plot", "_reduce_states", "_reductions", "_state_is_copy",
+    "_sync_dist", "_to_sync", "_update_count", "_wrap_compute", "_wrap_update",
 }  # fmt: skip
 
 
@@ -502,7 +502,7 @@ def test_the_private_names_of_torchmetrics_exist_and_are_in_one_file():
     paths = [
         each
         for each in (ROOT / "tensor_metrics").rglob("*.py")
-        if not {"kernels", "words", "tokenizer", "batch"} & {*each.parts}
+        if not {"kernels", "words", "tokenizer", "batch"} & {*each.relative_to(ROOT).parts}
     ]
     used = {path: private_names_in(path) for path in paths}
     assert {str(path): names for path, names in used.items() if names} == {module.__file__: PRIVATE}

@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import tensor_metrics as tm
 from tensor_metrics.state import fixed_point
-from tensor_metrics.state.fixed_point import LIMIT, sum_of_scores, summable, to_fixed_point
+from tensor_metrics.state.fixed_point import LIMIT, guarded_fixed_point, sum_of_scores
 from tensor_metrics.state.metric_state import BatchStatistics
 from tensor_metrics.state.module import StatefulMetric
 from tensor_metrics.state.saved_format import Layout, encode
@@ -40,7 +40,7 @@ class SumOfScores(StatefulMetric):
         super().__init__({"metric": "scores"}, Layout(2, False, False))
 
     def _count(self, preds, *unused):
-        return BatchStatistics(to_fixed_point(summable(torch.tensor(preds, dtype=torch.float64))))
+        return BatchStatistics(guarded_fixed_point(torch.tensor(preds, dtype=torch.float64)))
 
     def _result(self, totals):
         return sum_of_scores(totals.sums[1:])

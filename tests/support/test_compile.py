@@ -14,11 +14,12 @@ import tensor_metrics as tm
 from tensor_metrics import functional
 from tensor_metrics.support import compile_operator
 from tests.helpers.contract import METRICS
+from tests.helpers.gpu import CUDA, needs_cuda
 from tests.helpers.inputs import RULE, assert_same, padded, similar_rows
 from tests.helpers.subclass import Tracking
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-pytestmark = pytest.mark.filterwarnings("ignore")
+DEVICE = "cuda" if CUDA else "cpu"
+pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("ignore")]
 
 
 @pytest.fixture(autouse=True)
@@ -204,7 +205,7 @@ def test_a_training_step(t5_tokenizer, backend):
     check_trained(trained(ours, run, DEVICE), trained(expected, expected, DEVICE))
 
 
-@pytest.mark.skipif(DEVICE == "cpu", reason="needs CUDA")
+@needs_cuda
 def test_cuda_graphs_skip_no_update(t5_tokenizer):
     ours, expected = (Model(t5_tokenizer).cuda() for _ in range(2))
     run = torch.compile(ours, fullgraph=True, mode="reduce-overhead")
