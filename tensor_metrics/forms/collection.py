@@ -18,6 +18,7 @@ from ..batch.batch import sharing_batches
 from ..state.module import (
     all_or_nothing,
     in_step_with_other_ranks,
+    refuse_capture_of_copies,
     refuse_capture_of_first_update,
     share_states,
 )
@@ -66,6 +67,11 @@ class MetricCollection(torchmetrics.MetricCollection):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self._handle = new_handle(self)
+
+    def __getitem__(self, key: str, copy_state: bool = True) -> torchmetrics.Metric:
+        if copy_state:
+            refuse_capture_of_copies(self)
+        return super().__getitem__(key, copy_state)
 
     def _lock(self) -> Lock:
         """Made at first use, so that the collection can keep TorchMetrics' constructor."""

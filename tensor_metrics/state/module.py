@@ -61,6 +61,13 @@ def refuse_capture_of_first_update(collection: MetricCollection) -> None:
         raise cannot_capture("a collection's first update, which compares the members' counts", WARM_UP)
 
 
+def refuse_capture_of_copies(collection: MetricCollection) -> None:
+    """Handing out a member, TorchMetrics copies a compute group's state. A replay would copy it again."""
+    copies = not collection._state_is_copy and any(len(each) > 1 for each in collection._groups.values())
+    if copies and is_capturing():
+        raise cannot_capture("taking a member out of a collection", "Take it out before capturing.")
+
+
 def all_or_nothing(metrics: Module, add: Callable[[], Result], *, only_appends: bool) -> Result:
     """Call `add` while other threads wait. If it raises, every metric in `metrics` is put back as it was."""
     members = [each for each in metrics.modules() if isinstance(each, Metric)]

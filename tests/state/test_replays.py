@@ -297,6 +297,8 @@ def test_other_refusals(machine, monkeypatch):
     refused(machine, bleu, lambda *unused: bleu.compute(), "compute")
     refused(machine, fresh, fresh.update, "first batch.*once before capturing")
     refused(machine, grouped, grouped.update, "first update.*once before capturing")
+    machine.eager(grouped.update, 0)
+    refused(machine, grouped, lambda *unused: grouped["recall"], "taking a member out")
     refused(machine, tracking, tracking, "Tracking, which keeps rows, largest, sizes")
     refused(machine, mixed, mixed.update, "SumMetric")
     syncing.distributed_available_fn, syncing.sync_on_compute = lambda: True, False

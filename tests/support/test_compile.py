@@ -179,7 +179,7 @@ class Model(torch.nn.Module):
         self.text.update(preds, target)
         scores = self.scores(preds, target)
         rewards = functional.bleu_token_rewards(target, target, tokenizer=self.tokenizer)
-        return (logits[:, 1:].logsumexp(-1) * rewards).sum() * (1 + scores["a/rows"].sum()), scores
+        return (logits[:, 1:].logsumexp(-1) * rewards[:, :-1]).sum() * (1 + scores["a/rows"].sum()), scores
 
 
 def trained(model, run, device, shapes=SHAPES):
