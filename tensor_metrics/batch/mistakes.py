@@ -14,7 +14,7 @@ import torch
 from ..kernels.across_rows import stream
 from ..kernels.types import DROP, END
 from ..support.ragged import trimmed
-from ..tokenizer.token_rule import TokenRule, roles_by_priority
+from ..tokenizer.padding_and_eos import TokenRule, roles_by_priority
 from ..words.splitting import Splitting
 from ..words.texts import Texts
 from ..words.unicode_ranges import count_unspaced, is_unspaced, unspaced_script

@@ -11,8 +11,8 @@ from ..support.checks import flag, one_of, optional_callable, settle
 from ..tokenizer.decoder_spaces import decoder_spaces
 from ..tokenizer.decoding import vocabulary_of
 from ..tokenizer.loading import is_processor, loaded
+from ..tokenizer.padding_and_eos import NO_SEPARATORS, Separators, TokenRule, Unset, token_rule
 from ..tokenizer.special_ids import spelt_filler
-from ..tokenizer.token_rule import NO_SEPARATORS, Separators, TokenRule, Unset, token_rule
 from ..words.schemes import CHRF_CHARACTERS_AND_SPACES
 from ..words.splitting import Splitting
 from .answers import AnswerReader

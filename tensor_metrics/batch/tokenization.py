@@ -19,7 +19,7 @@ from ..support.fingerprint import name_of
 from ..support.ragged import bounds_from, bounds_of, runs
 from ..tokenizer.decoder_spaces import DecoderSpaces
 from ..tokenizer.decoding import Vocabulary
-from ..tokenizer.token_rule import TokenRule, roles_by_priority
+from ..tokenizer.padding_and_eos import TokenRule, roles_by_priority
 from ..words.numbering import number_words
 from ..words.splitting import SHORTEST_STEMMED, Splitting
 from ..words.stemming import stems_of

@@ -10,7 +10,7 @@ from string import punctuation
 from ..batch.tokenization import AsGiven, FromText, Tokenization
 from ..score import Described, IndexedScore, Score
 from ..tokenizer.ctc import Ctc
-from ..tokenizer.token_rule import ROLE_NAMES, describe_roles
+from ..tokenizer.padding_and_eos import ROLE_NAMES, describe_roles
 
 _DIGESTS = ("images", "corpus", "pool")
 """What CIDEr-D and a pool say of their references. It depends on the tokens that those have."""

@@ -19,9 +19,9 @@ from ..batch.tensors import unwrap
 from ..kernels.types import DROP, END
 from ..support.checks import missing, plain
 from ..tokenizer.chat_template import encoded
+from ..tokenizer.padding_and_eos import TokenRule, token_rule
 from ..tokenizer.reasoning import THINK, Reasoned, answer_in, markup_in, opening_at_end, opening_in_ids
 from ..tokenizer.special_ids import special_ids
-from ..tokenizer.token_rule import TokenRule, token_rule
 
 
 class Selection(NamedTuple):

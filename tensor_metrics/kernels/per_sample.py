@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from .backend import PLAIN, select
-from .torch.token_rule import roles_of
+from .torch.padding_and_eos import roles_of
 from .types import BleuFormula, Counts, Sides
 
 # Questions about a token's original position have one answer, in PyTorch, on every device.

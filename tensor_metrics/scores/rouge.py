@@ -26,8 +26,8 @@ from ..score import Described, MeanScore
 from ..state.fixed_point import from_fixed_point, to_fixed_point
 from ..support.checks import one_of, real_number, settle
 from ..support.fingerprint import name_of
+from ..tokenizer.padding_and_eos import read_separators, separator_words
 from ..tokenizer.special_ids import has_line_break
-from ..tokenizer.token_rule import read_separators, separator_words
 from .references import best_reference
 
 ROUGE_KEYS = (*(f"rouge{order}" for order in range(1, 10)), "rougeL", "rougeLsum")

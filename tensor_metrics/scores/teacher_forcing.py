@@ -19,7 +19,7 @@ from ..kernels.torch.tables import constant_table
 from ..kernels.types import DROP, END, Roles
 from ..support.public_calls import Tokens
 from ..tokenizer.chat_template import Ids
-from ..tokenizer.token_rule import TokenRule
+from ..tokenizer.padding_and_eos import TokenRule
 from ..words.texts import WRONG_ID
 
 # Starting on one more run of positions costs as much as reading this many logits.

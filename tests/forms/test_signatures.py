@@ -11,7 +11,7 @@ from torchmetrics import Metric
 
 import tensor_metrics as tm
 from tensor_metrics import functional, rewards, text
-from tensor_metrics.kernels.torch.token_rule import rule_table
+from tensor_metrics.kernels.torch.padding_and_eos import rule_table
 from tests.helpers.contract import METRICS
 from tests.helpers.inputs import RULE, load_tokenizer
 

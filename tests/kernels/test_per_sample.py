@@ -11,7 +11,7 @@ from tensor_metrics.batch.tokenization import AsGiven
 from tensor_metrics.kernels.across_rows import number
 from tensor_metrics.kernels.backend import select
 from tensor_metrics.kernels.per_sample import align, count_ngrams, lcs
-from tensor_metrics.tokenizer.token_rule import token_rule
+from tensor_metrics.tokenizer.padding_and_eos import token_rule
 from tests.helpers import oracles
 from tests.helpers.inputs import RULE, batches, padded, similar_rows
 

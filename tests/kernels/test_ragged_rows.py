@@ -107,7 +107,7 @@ def test_stream_gives_the_same_as_on_padded_rows(batch, masked):
 @pytest.mark.parametrize("separator", [False, True])
 @pytest.mark.parametrize("layout", ["padded", "ragged", "ragged from the second row"])
 def test_tritons_stream_is_pytorchs(triton_backend, layout, separator):
-    block = triton_backend.token_rule.BLOCK
+    block = triton_backend.padding_and_eos.BLOCK
     batch = [
         [3],
         [],

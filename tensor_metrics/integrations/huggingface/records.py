@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ...batch.arguments import read
 from ...batch.options import TextOptions
-from ...tokenizer.token_rule import TokenRule
+from ...tokenizer.padding_and_eos import TokenRule
 from .examples import Example, stacked
 
 TEXT_FIELDS = "prompt", "output", "reference"

@@ -17,8 +17,8 @@ from ...scores.teacher_forcing import forced_pair
 from ...state.module import stop_syncing
 from ...tokenizer.chat_template import encoded
 from ...tokenizer.decoding import Vocabulary
+from ...tokenizer.padding_and_eos import TokenRule, token_rule
 from ...tokenizer.reasoning import opening_in_ids
-from ...tokenizer.token_rule import TokenRule, token_rule
 from .examples import Example, stacked
 
 

@@ -12,8 +12,8 @@ from .lcs_and_edits import edits, lcs
 from .lcs_pairs import lcs_pairs
 from .look_up import match_pool, weighted_matches
 from .ngrams import count_ngrams
+from .padding_and_eos import stream
 from .threads import map_on_threads
-from .token_rule import stream
 
 __all__ = [
     "add_rows",

@@ -12,8 +12,8 @@ from ..types import PREDS_BLANK, TARGET_BLANK, Counts, Sides
 from .jit import Array, Pointer, address, as_int64, clear, fetch_add, kernel, opaque, shifted
 from .lanes import LANES
 from .numbering import Tables, table_sizes
+from .padding_and_eos import RowSource, host_arrays, keep_tokens, prefetch_after, rule_table
 from .threads import share_rows
-from .token_rule import RowSource, host_arrays, keep_tokens, prefetch_after, rule_table
 
 # Entries to spare in each scratch array. Loops run a little over an array's end, or start before it.
 _MARGIN = 8 * LANES

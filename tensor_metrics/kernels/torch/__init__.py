@@ -11,8 +11,8 @@ from .bleu import bleu_score, bleu_stats
 from .lcs_and_edits import edits, lcs, lcs_pairs
 from .ngrams import count_ngrams
 from .numbering import number
+from .padding_and_eos import stream
 from .sums import add_rows, fixed_point
-from .token_rule import stream
 
 __all__ = [
     "add_rows",

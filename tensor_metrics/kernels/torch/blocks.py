@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ..types import PREDS_BLANK, TARGET_BLANK, Counts, Rows, Sides
-from .token_rule import keep_tokens, stream
+from .padding_and_eos import keep_tokens, stream
 
 # A block has about this many tokens, which bounds working memory.
 _BLOCK_TOKENS = {"cpu": 1 << 17}

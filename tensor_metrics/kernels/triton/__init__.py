@@ -12,8 +12,8 @@ from .align import align
 from .bleu import bleu_score, bleu_stats
 from .lcs_and_edits import edits, lcs
 from .ngrams import count_ngrams
+from .padding_and_eos import stream
 from .sums import add_rows, fixed_point
-from .token_rule import stream
 
 __all__ = [
     "add_rows",

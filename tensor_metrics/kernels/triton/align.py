@@ -11,7 +11,7 @@ from torch import Tensor
 from ..types import Counts, Sides
 from .launch import Kernel
 from .ngrams import LAST_BASE, MEDIUM_BLOCK, SCRATCH, block_for, clear, give_ids, ranks_in_block
-from .token_rule import PREDS_BLANK, TARGET_BLANK, keep_row, rule_arguments, span
+from .padding_and_eos import PREDS_BLANK, TARGET_BLANK, keep_row, rule_arguments, span
 
 # The positions that are compared with each other at once. More would not fit in the registers.
 RANK_BLOCK = tl.constexpr(32)

@@ -11,7 +11,7 @@ import triton.language as tl
 
 from ..types import Counts, Sides
 from .launch import Kernel
-from .token_rule import PREDS_BLANK, TARGET_BLANK, keep_row, rule_arguments, span
+from .padding_and_eos import PREDS_BLANK, TARGET_BLANK, keep_row, rule_arguments, span
 
 WORDS = tl.constexpr(32)
 BLOCK = tl.constexpr(128)

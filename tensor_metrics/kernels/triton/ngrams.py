@@ -14,7 +14,7 @@ import triton.language as tl
 
 from ..types import Counts, Sides
 from .launch import Kernel
-from .token_rule import PREDS_BLANK, TARGET_BLANK, keep_row, rule_arguments, span
+from .padding_and_eos import PREDS_BLANK, TARGET_BLANK, keep_row, rule_arguments, span
 
 # The positions that a program takes at once. It has a warp for every 64.
 SMALL_BLOCK, MEDIUM_BLOCK, LARGE_BLOCK = 64, 256, 1024

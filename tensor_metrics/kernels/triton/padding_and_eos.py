@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 
 from .. import types as contract
-from ..torch import token_rule as plain
+from ..torch import padding_and_eos as plain
 from ..types import Roles, Rows, Sides, Stream
 from .launch import Kernel
 
