@@ -480,7 +480,7 @@ def test_stop_syncing():
 
 PRIVATE = {
     "_apply", "_compute_groups_create_state_ref", "_computed", "_defaults", "_device",
-    "_enable_compute_groups", "_filter_kwargs", "_forward_cache", "_groups_checked", "_is_synced",
+    "_enable_compute_groups", "_filter_kwargs", "_forward_cache", "_groups", "_groups_checked", "_is_synced",
     "_load_from_state_dict", "_persistent", "_plot", "_reduce_states", "_reductions", "_state_is_copy",
     "_sync_dist", "_to_sync", "_update_count", "_wrap_compute", "_wrap_update",
 }  # fmt: skip
