@@ -1,7 +1,9 @@
 """From an argument to the text that is scored: token IDs are decoded, and each text is cut to its answer."""
 
 from collections.abc import Iterable, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,7 +11,7 @@ import numpy as np
 import torch
 
 from ..kernels.across_rows import stream
-from ..kernels.backend import HOST
+from ..kernels.backend import HOST, select
 from ..kernels.types import Roles, Rows
 from ..support.ragged import bounds_from, bounds_of, trimmed
 from ..tokenizer.ctc import Ctc
@@ -29,6 +31,7 @@ from .forced_pairs import AnswerSpan, answer_spans, host_ids
 
 # No string can hold `WRONG_MARK`, so this noncharacter stands in for it while decoded text is edited.
 _WRONG_IN_A_STRING = 0x10FFFF
+_WORTH_A_THREAD = 2**18
 
 
 class Answers(NamedTuple):
@@ -67,7 +70,7 @@ class AnswerReader:
         if argument.kind == "text":
             return Answers(*self.answers_in(argument.content, predicted=predicted))
         labels = None if callable(self.extract) else argument.labels
-        texts = self._decoded(argument) if predicted or labels is None else self._decoded_labels(labels)
+        texts = self._decoded(argument if predicted or labels is None else labels)
         if not self._finds_answers(predicted):
             return Answers(texts)
         if labels is not None:
@@ -155,7 +158,20 @@ class AnswerReader:
         special = [text for _, text in self.markers]
         return [without_special_markers(text, special, predicted=predicted) for text in decoded]
 
+    def decode_side_by_side(self, arguments: Sequence[Argument]) -> None:
+        """Decode large arguments on a thread each, ahead of `answers`. A table's loops release the GIL."""
+        on_cpu = [each for each in arguments if each.kind == "token IDs" and each.content.ids.is_cpu]
+        positions = sum(each.content.ids.numel() for each in on_cpu)
+        if positions >= _WORTH_A_THREAD and self.vocabulary and self.vocabulary.has_table:
+            tasks = [
+                partial(copy_context().run, self._decoded, each) for each in on_cpu if each.labels is None
+            ]
+            select(HOST, "map_on_threads").map_on_threads(lambda task: task(), tasks, positions)
+
     def _decoded(self, argument: Argument) -> Texts:
+        return argument.remember(("decoded", self), lambda: self._decode_argument(argument))
+
+    def _decode_argument(self, argument: Argument) -> Texts:
         """The text of rows of IDs. If an answer will be looked for, the special markers are spelt out."""
         if argument.kind is None:
             return Texts.of([""] * argument.rows)
@@ -177,15 +193,12 @@ class AnswerReader:
         bounds = bounds_from(kept.spans.numpy())
         return self.vocabulary.decode(kept.ids.numpy(), bounds, markers, None if predicted else self.unknown)
 
-    def _decoded_labels(self, labels: Argument) -> Texts:
-        return labels.remember(("decoded", self), lambda: self._decoded(labels))
-
     def _spans(self, labels: Argument, forced: Sequence[int]) -> dict[int, list[AnswerSpan]]:
         """Where the answers lie, in each `forced` row of labels that has markup."""
         assert self.vocabulary
         markers, bounds = dict(self.markers), labels.content.row_bounds()
         spans = {}
-        for row in sorted(_rows_with_markup(self._decoded_labels(labels)).keys() & forced):
+        for row in sorted(_rows_with_markup(self._decoded(labels)).keys() & forced):
             ids = host_ids(labels)[bounds[row] : bounds[row + 1]]
             tokens = self.vocabulary.decode(ids, np.arange(len(ids) + 1), markers, self.unknown)
             spans[row] = answer_spans(ids, tokens, markers.values(), keeps_tags=self.extract is not None)

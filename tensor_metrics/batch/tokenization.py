@@ -216,6 +216,7 @@ class FromText:
 
     def _split_answers(self, arguments: tuple[Argument, ...]) -> Tokenized:
         def joined() -> Texts:
+            self.reader.decode_side_by_side(arguments)
             answers: list[Any] = [self.reader.answers(each).texts for each in arguments]
             if Texts in map(type, answers):
                 return reduce(Texts.joined, map(self.texts, arguments))

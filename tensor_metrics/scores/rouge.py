@@ -21,6 +21,7 @@ from ..forms.function import function_of
 from ..forms.metric import ScoreMetric
 from ..forms.results import delivered
 from ..forms.reward import Reward
+from ..kernels.backend import HOST
 from ..kernels.types import DROP, SEPARATOR, Counts
 from ..score import Described, MeanScore
 from ..state.fixed_point import from_fixed_point, to_fixed_point
@@ -33,9 +34,10 @@ from .references import best_reference
 ROUGE_KEYS = (*(f"rouge{order}" for order in range(1, 10)), "rougeL", "rougeLsum")
 
 
+# Added to a divisor, it changes none but 0.
 _TINY = sys.float_info.min
 # On a GPU, a scalar on the host needs no copy.
-_SCALARS = {each: torch.tensor(each, dtype=torch.float64, device="cpu") for each in (1.0, _TINY)}
+_ONE = torch.tensor(1.0, dtype=torch.float64, device="cpu")
 
 
 class RougeScore(NamedTuple):
@@ -59,11 +61,6 @@ class _AtSeparators(NamedTuple):
 
 def _library_of(values: Any) -> Any:
     return torch if isinstance(values, Tensor) else np
-
-
-def _at_least(values: Any, lowest: float) -> Any:
-    """As float64, also for integers."""
-    return values.maximum(_SCALARS[lowest]) if isinstance(values, Tensor) else np.maximum(values, lowest)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,7 +158,8 @@ class Rouge(MeanScore):
     def sizes(self, lengths: Any) -> Any:
         """What the hits are shares of: the n-grams or tokens of rows that long, as float64 of at least 1."""
         fewer = (self.order or 1) - 1
-        return _at_least(lengths - fewer if fewer else lengths, 1.0)
+        sizes = lengths - fewer if fewer else lengths
+        return sizes.maximum(_ONE) if isinstance(sizes, Tensor) else np.maximum(sizes, 1.0)
 
     def _hits(self, batch: Batch) -> Counts:
         if self.order:
@@ -186,7 +184,7 @@ class Rouge(MeanScore):
         rows, references, _ = hits.shape
         shape = (3, rows) if references == 1 else (3, rows, references)
         if hits.is_cpu:  # NumPy's operators start five times as quickly as PyTorch's.
-            hits, lengths, scores = hits.numpy(), lengths.numpy(), np.empty(shape)
+            hits, lengths, scores = hits.numpy().astype(float), lengths.numpy().astype(float), np.empty(shape)
         else:
             scores = hits.new_empty(shape, dtype=torch.float64)
         sizes, divide = self.sizes(lengths), _library_of(scores).divide
@@ -207,7 +205,7 @@ class Rouge(MeanScore):
         else:
             product = (1 + weight) * precision * recall
             mean = (precision if weight == 1 else weight * precision) + recall
-        _library_of(scores).divide(product, _at_least(mean, _TINY), out=scores[2])
+        _library_of(scores).divide(product, mean + _TINY, out=scores[2])
         return scores
 
 
@@ -219,6 +217,9 @@ def sentence_rouge(rouge: Rouge, batch: Batch, dtype: torch.dtype) -> RougeScore
     tensor([0.8000])
     """
     scores = rouge.measures(batch) if batch.is_plain else batch.by_row(lambda part: rouge.measures(part).T).T
+    if dtype is torch.float32 and scores.device == batch.device == HOST:
+        # NumPy's cast and views save an eighth of a small call.
+        return RougeScore(*map(torch.from_numpy, scores.numpy().astype(np.float32, order="C")))
     return RougeScore(*delivered(scores, dtype, batch.device).contiguous().unbind())
 
 

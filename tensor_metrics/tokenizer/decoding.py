@@ -81,6 +81,11 @@ class Vocabulary:
         codes = np.insert(codes, starts[seams.after].repeat(np.diff(marks.bounds)), marks.codes)
         return Texts(codes, starts[seams.first] + marks.bounds[at.searchsorted(bounds)])
 
+    @property
+    def has_table(self) -> bool:
+        """Whether earlier calls have found that a table can stand in for the tokenizer."""
+        return self._table is not None and self._table.pieces is not None
+
     def _decode_parts(self, ids: Ints, bounds: Ints, unknown: int | None) -> Texts:
         unknown = unknown if unknown is not None and unknown in ids else None
         if merges_repeats(self.tokenizer):

@@ -561,3 +561,16 @@ def test_a_named_extractor_reads_a_forced_pair_after_its_labels_reasoning(gpt2_t
         assert (
             metric(tokenizer=gpt2_tokenizer, extract=name)(*forced(gpt2_tokenizer, [turn], wrong)) == expected
         )
+
+
+def test_a_large_batch_whose_sides_are_decoded_on_two_threads(t5_tokenizer, two_threads):
+    generator = torch.Generator().manual_seed(0)
+    preds = torch.randint(3, 300, (1500, 100), generator=generator)
+    target = preds.where(torch.rand(preds.shape, generator=generator) < 0.8, 57)
+    texts = [t5_tokenizer.batch_decode(side, skip_special_tokens=True) for side in (preds, target)]
+    expected = tm.TextWER(reduction="none", tokenize="none")(*texts)
+    metric = tm.TextWER(tokenizer=t5_tokenizer, reduction="none", tokenize="none")
+    # The first call builds the table that the threads need.
+    for _ in range(2):
+        assert torch.equal(metric(preds, target), expected)
+    assert 0 < expected.mean() < 1
