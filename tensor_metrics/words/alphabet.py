@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,8 +75,11 @@ _AFTER_DETACHED_POINT, _AFTER_POINT_AFTER_DIGIT = (
 # Both loops give -1 at the first text with a character whose entry lacks the `required` bit.
 @host_loop
 def _spell_words(
-    codes: NDArray[np.uint32],
+    given_codes: NDArray[np.uint32],
     bounds: Ints,
+    prepared_rows: Ints,
+    prepared_codes: NDArray[np.uint32],
+    prepared_bounds: Ints,
     table: Ints,
     required: int,
     strips_start: bool,
@@ -85,9 +89,12 @@ def _spell_words(
     word_bounds: Ints,
 ) -> int:
     """Write the words end to end. No branch depends on a letter, since mispredicted ones would dominate."""
-    size = count = word_bounds[0] = 0
+    size = count = prepared = word_bounds[0] = 0
     for row in range(len(bounds) - 1):
-        start, end = bounds[row], bounds[row + 1]
+        codes, start, end = given_codes, bounds[row], bounds[row + 1]
+        if prepared < len(prepared_rows) and prepared_rows[prepared] == row:
+            codes, start, end = prepared_codes, prepared_bounds[prepared], prepared_bounds[prepared + 1]
+            prepared += 1
         while strips_start and start < end and table[codes[start]] & (required | _SIZE_BITS) == required:
             start += 1
         while start < end and table[codes[end - 1]] & (required | _SIZE_BITS) == required:
@@ -141,6 +148,16 @@ def _list_characters(
     return count
 
 
+class _Prepared(NamedTuple):
+    """The `texts` that stand in for some `rows`. Putting them in their places would copy all the others."""
+
+    rows: Ints
+    texts: Texts
+
+
+_NONE_PREPARED = _Prepared(np.empty(0, np.int64), Texts.of([]))
+
+
 class Alphabet:
     """What a scheme makes of each character."""
 
@@ -148,19 +165,22 @@ class Alphabet:
         self._scheme, self._lowercase = scheme, lowercase
         self._table = CharacterTable(self._entry)
 
-    def spell_words(self, texts: Texts, required: int = _PLAIN) -> tuple[Spellings, Ints]:
+    def spell_words(
+        self, texts: Texts, required: int = _PLAIN, prepared: _Prepared = _NONE_PREPARED
+    ) -> tuple[Spellings, Ints]:
         """The words of all the texts, and the bounds of each text among them."""
-        most, scheme = len(texts.codes), self._scheme
+        most, scheme = len(texts.codes) + len(prepared.texts.codes), self._scheme
         # One large block meets far fewer page faults than two smaller ones would.
         block = np.empty(8 * (most + 1) + 4 * most + SLACK, np.uint8)
         starts: Ints = np.ndarray(most + 1, np.int64, block)
         data, word_bounds = block[starts.nbytes :], np.empty(len(texts.bounds), np.int64)
         four_bytes: NDArray[np.uint32] = np.ndarray(len(data) - 3, np.uint32, data, 0, (1,))
-        ends = scheme.strips_start, scheme.bare_ends
-        count = _spell_words(*texts, self._table.entries, required, *ends, four_bytes, starts, word_bounds)
+        rules = self._table.entries, required, scheme.strips_start, scheme.bare_ends
+        sources = *texts, prepared.rows, *prepared.texts
+        count = _spell_words(*sources, *rules, four_bytes, starts, word_bounds)
         if count < 0:
             del block, starts, data, four_bytes  # The second try then gets the same pages, already mapped.
-            return self.spell_words(self._prepared(texts), KNOWN)
+            return self.spell_words(texts, KNOWN, self._prepared(texts))
         return Spellings(data, starts[: count + 1]), word_bounds
 
     def list_characters(
@@ -170,7 +190,10 @@ class Alphabet:
         ids, id_bounds = np.empty(len(texts.codes), np.int64), np.empty(len(texts.bounds), np.int64)
         count = _list_characters(*texts, self._table.entries, required, keep_gaps, strip, ids, id_bounds)
         if count < 0:
-            return self.list_characters(self._prepared(texts), keep_gaps, strip, KNOWN)
+            rows, new = self._prepared(texts)
+            return self.list_characters(
+                texts.replaced(rows, new) if len(rows) else texts, keep_gaps, strip, KNOWN
+            )
         return Split(ids[:count], id_bounds, None)
 
     def rewritten(self, texts: Texts, keep_gaps: bool) -> Texts:
@@ -178,18 +201,16 @@ class Alphabet:
         ids, bounds, _ = self.list_characters(texts, keep_gaps, np.zeros(len(texts.bounds), np.bool_))
         return Texts(ids.astype(np.uint32), bounds)
 
-    def _prepared(self, texts: Texts) -> Texts:
+    def _prepared(self, texts: Texts) -> _Prepared:
         """Run `Scheme.prepare` on the texts that need it, and add all new characters to the table."""
         rows = (self._table.cover(texts) & _PLAIN == 0).nonzero()[0]
-        if not len(rows):
-            return texts
         strings = texts.strings_at(rows)
         prepared = list(map(self._scheme.prepare, map(str.lower, strings) if self._lowercase else strings))
         if prepared == strings:
-            return texts
+            return _NONE_PREPARED
         new = Texts.of(prepared)
         self._table.cover(new)
-        return texts.replaced(rows, new)
+        return _Prepared(rows, new)
 
     def _entry(self, character: str) -> int:
         scheme = self._scheme
