@@ -89,7 +89,9 @@ def from_ids(preds: list[str], target: list[str], case: str, tokenizer: Any) -> 
         BLEU,
         lambda: [tokenizer.batch_decode(side, skip_special_tokens=True) for side in ids],
     )
-    yield from race(case, [theirs, updating(TextBLEU(tokenizer=tokenizer), *ids)])
+    # `batch_decode` drops a reference's unknown tokens, which we would keep.
+    unknown = {tokenizer.unk_token_id} - {tokenizer.eos_token_id}
+    yield from race(case, [theirs, updating(TextBLEU(tokenizer=tokenizer, ignore_token_ids=unknown), *ids)])
 
 
 def at_each_size(preds: list[str], target: list[str]) -> Iterator[Row]:
