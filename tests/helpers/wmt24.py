@@ -19,3 +19,11 @@ def references():
 def token_ids(tokenizer, system):
     preds, *streams = (tokenizer(side)["input_ids"] for side in (lines(f"systems/{system}"), *references()))
     return [[0, *row] for row in preds], list(map(list, zip(*streams, strict=True)))
+
+
+def decoded(tokenizer, preds, target):
+    """For sacreBLEU. A reference's unknown token stays, as a letter that no prediction has."""
+    return tokenizer.batch_decode(preds, skip_special_tokens=True), [
+        [tokenizer.decode(row).removesuffix("</s>").replace("<unk>", "ж") for row in side]
+        for side in zip(*target, strict=True)
+    ]

@@ -21,7 +21,7 @@ from tests.helpers.inputs import QUIET, close, load_tokenizer, padded
 from tests.helpers.paired_systems import check_against_sacrebleu, check_report
 from tests.helpers.processes import on_ranks
 from tests.helpers.synonyms import wordnet
-from tests.helpers.wmt24 import FOLDER, SYSTEMS, lines, references, token_ids
+from tests.helpers.wmt24 import FOLDER, SYSTEMS, decoded, lines, references, token_ids
 
 pytestmark = pytest.mark.skipif(not FOLDER, reason="TENSOR_METRICS_WMT24 is not set")
 PERIOD = 5
@@ -79,10 +79,7 @@ def validated(rank, world, rows):
 def test_a_collection_through_lightning_on_two_ranks(two_ranks, t5_tokenizer, system):
     # Without the first line, which is no translation, the sampler must repeat a row.
     preds, target = (side[1:] for side in token_ids(t5_tokenizer, system))
-    said, *streams = (
-        t5_tokenizer.batch_decode(list(side), skip_special_tokens=True)
-        for side in (preds, *zip(*target, strict=True))
-    )
+    said, streams = decoded(t5_tokenizer, preds, target)
     on_ids = oracles.bleu(*oracles.cleaned(preds, target), corpus=True)
     words, chrf = (each().corpus_score(said, streams).score / 100 for each in (BLEU, CHRF))
     expected = {"bleu": on_ids, "ids": on_ids, "words": words, "chrf": chrf}

@@ -10,7 +10,7 @@ from tensor_metrics.text import TextBLEU
 from tests.helpers import oracles
 from tests.helpers.gpu import GPU_ONLY
 from tests.helpers.inputs import QUIET, close, padded
-from tests.helpers.wmt24 import FOLDER, SYSTEMS, token_ids
+from tests.helpers.wmt24 import FOLDER, SYSTEMS, decoded, token_ids
 
 pytestmark = [*GPU_ONLY, pytest.mark.skipif(not FOLDER, reason="needs TENSOR_METRICS_WMT24")]
 
@@ -43,10 +43,6 @@ def test_validation_equals_sacrebleu(t5_tokenizer, system):
     clean = oracles.cleaned(preds, target)
     bleu = oracles.bleu(*clean, corpus=True)
     rouge = sum(oracles.rouge(*pair, "rougeL", None)[2] for pair in zip(*clean, strict=True)) / len(preds)
-    texts, *streams = (
-        t5_tokenizer.batch_decode(list(side), skip_special_tokens=True)
-        for side in (preds, *zip(*target, strict=True))
-    )
-    text = BLEU().corpus_score(texts, streams).score / 100
+    text = BLEU().corpus_score(*decoded(t5_tokenizer, preds, target)).score / 100
     print(f"{system} on CUDA: {logged['bleu']:.7f}, sacreBLEU {bleu:.7f}")
     assert logged == close({"bleu": bleu, "member": bleu, "rougeL": rouge, "text": text})
