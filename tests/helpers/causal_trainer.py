@@ -1,7 +1,6 @@
 """A tiny causal model whose output is known, in Hugging Face's real Trainer."""
 
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -13,11 +12,6 @@ from . import oracles
 from .inputs import close
 
 transformers = pytest.importorskip("transformers")
-
-needs_the_hub = pytest.mark.skipif(
-    os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"),
-    reason="downloads a model or a tokenizer",
-)
 
 PAD, EOS, SIZE = 0, 1, 16
 NEXT = [12, 3, 3, *range(4, SIZE), EOS]

@@ -33,7 +33,6 @@ from tests.helpers.causal_trainer import (
     labelled,
     make_tokenizer,
     make_trainer,
-    needs_the_hub,
     plain_loop_bleu,
     random_model,
     sft_trainer,
@@ -296,7 +295,6 @@ def test_the_last_turn_is_the_reference(tmp_path, capsys):
     assert "prompt:    '3'\noutput:    '4 5 6 13 14'\nreference: '4 5 13 15'\n" in capsys.readouterr().out
 
 
-@needs_the_hub
 def test_a_masked_eos_does_not_make_the_line_break_a_turn(tmp_path, capsys):
     chat = load_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
     model = counting_model()

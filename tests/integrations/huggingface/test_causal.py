@@ -36,7 +36,6 @@ from tests.helpers.causal_trainer import (
     labelled,
     make_tokenizer,
     make_trainer,
-    needs_the_hub,
     sft_trainer,
 )
 from tests.helpers.inputs import close, load_tokenizer
@@ -246,7 +245,6 @@ def test_a_loop_that_cannot_be_followed_is_refused(tmp_path, cls):
         bleu(tmp_path, labelled(), cls=cls)
 
 
-@needs_the_hub
 def test_sft_trainer_on_conversations_while_it_trains(tmp_path):
     tokenizer = load_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
     answers = ["It is in the north of France.", "Yes."]

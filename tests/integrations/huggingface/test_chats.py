@@ -26,7 +26,6 @@ from tests.helpers.causal_trainer import (
     forced_bleu,
     labelled,
     make_trainer,
-    needs_the_hub,
     records,
     saying,
     sft_trainer,
@@ -99,9 +98,7 @@ def test_whole_chats_equal_trls_prompts_and_completions(tmp_path, family):
 @pytest.mark.parametrize(
     "form", ["whole", "masked EOS", "shifted", "flattened", "only the metric's template"]
 )
-@pytest.mark.parametrize(
-    "name", ["qwen 3", pytest.param("HuggingFaceTB/SmolLM2-135M-Instruct", marks=needs_the_hub)]
-)
+@pytest.mark.parametrize("name", ["qwen 3", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_whole_chats_in_a_plain_trainer(tmp_path, name, form):
     tokenizer = chat_tokenizer(name) if name in FAMILIES else load_tokenizer(name)
     rows = [{"input_ids": (ids := ids_of(tokenizer, each)), "labels": ids} for each in CHATS]

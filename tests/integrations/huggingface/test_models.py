@@ -17,7 +17,6 @@ from tests.helpers.causal_trainer import (
     bleu,
     labelled,
     make_trainer,
-    needs_the_hub,
     tiny_t5,
 )
 from tests.helpers.inputs import close, load_tokenizer
@@ -165,7 +164,6 @@ def test_parakeet(tmp_path, options):
     assert all(heard)
 
 
-@needs_the_hub
 def test_whisper_generates_in_a_plain_trainer(tmp_path):
     tokenizer = load_tokenizer("openai/whisper-tiny")
     model = transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny")

@@ -10,12 +10,11 @@ from rouge_score.rouge_scorer import RougeScorer
 
 from tensor_metrics import MetricCollection, TensorLength, TrainerMetrics
 from tensor_metrics.text import TextBLEU, TextROUGE, TextWER
-from tests.helpers.causal_trainer import needs_the_hub
 from tests.helpers.inputs import close, load_tokenizer
 from tests.helpers.translator import REFERENCES, SOURCES, t5
 
 transformers = pytest.importorskip("transformers")
-pytestmark = [needs_the_hub, pytest.mark.filterwarnings("ignore")]
+pytestmark = pytest.mark.filterwarnings("ignore")
 
 ROUGE_KEYS = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
 ARTICLES = {

@@ -32,7 +32,6 @@ from tests.helpers.causal_trainer import (
     labelled,
     make_tokenizer,
     make_trainer,
-    needs_the_hub,
     plain_loop_bleu,
     random_model,
     records,
@@ -81,7 +80,6 @@ def test_causal(on_both, way):
         assert on_both(bleu, ASKED, tokenizer=make_tokenizer("left"), **GENERATING, **way) == generated_bleu()
 
 
-@needs_the_hub
 @pytest.mark.parametrize("way", [*WAYS[:2], {"streamed": True}, {"attach": {}}], ids=str)
 def test_t5(on_both, way):
     assert on_both(t5.evaluate, **way) == t5.expected()

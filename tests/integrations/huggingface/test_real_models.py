@@ -5,13 +5,11 @@ import pytest
 from tensor_metrics import TensorBLEU, TrainerMetrics
 from tensor_metrics.functional import bleu_stats, sentence_bleu, teacher_forced
 from tests.helpers import oracles
-from tests.helpers.causal_trainer import needs_the_hub
 from tests.helpers.inputs import close
 from tests.helpers.t5_trainer import evaluate, expected, shared_t5
 from tests.helpers.translator import REFERENCES, SOURCES, t5
 
 transformers = pytest.importorskip("transformers")
-pytestmark = needs_the_hub
 
 
 @pytest.mark.parametrize("beams", [1, 3])
